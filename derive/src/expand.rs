@@ -1,0 +1,84 @@
+//! Writing the impls.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Generics, parse_quote};
+
+use crate::input::Record;
+
+pub fn impls(item: &DeriveInput, record: &Record<'_>) -> TokenStream {
+    let Record { ndnpy, fields, is_newtype } = record;
+    let private = quote!(#ndnpy::__private);
+    let (writable, element) = (quote!(#ndnpy::WritableElement), quote!(#ndnpy::Element));
+    let as_trait = |name: &TokenStream| -> Vec<TokenStream> {
+        fields
+            .iter()
+            .map(|field| field.ty)
+            .map(|ty| quote_spanned!(ty.span()=> <#ty as #name>))
+            .collect()
+    };
+    let (writables, elements) = (as_trait(&writable), as_trait(&element));
+    let members: Vec<_> = fields.iter().map(|field| &field.member).collect();
+
+    let forms = fields.iter().zip(&writables).map(|(field, ty)| match &field.dtype {
+        Some(dtype) => {
+            quote!(#private::Form::Stated(::std::boxed::Box::new(#ty::npy_form()), #dtype))
+        }
+        None => quote!(#ty::npy_form()),
+    });
+    let names = fields.iter().map(|field| &field.name);
+    let form = match is_newtype {
+        true => quote!(#(#forms)*),
+        false => quote!(#private::Form::Record(::std::vec![#((#names, #forms)),*])),
+    };
+
+    let name = &item.ident;
+    let (write_generics, read_generics) =
+        (bounded(item, record, &writable), bounded(item, record, &element));
+    let (parameters, arguments, write_bounds) = write_generics.split_for_impl();
+    let read_bounds = &read_generics.where_clause;
+    quote! {
+        #[automatically_derived]
+        impl #parameters #writable for #name #arguments #write_bounds {
+            const NPY_SIZE: usize = #private::sum(&[#(#writables::NPY_SIZE),*]);
+            const NPY_TEXTS: usize = #private::sum(&[#(#writables::NPY_TEXTS),*]);
+
+            fn npy_form() -> #private::Form {
+                #form
+            }
+
+            #[inline]
+            fn npy_measure(__value: &Self, __widths: &mut #private::Widths<'_>) {
+                #(#writables::npy_measure(&__value.#members, __widths);)*
+            }
+
+            #[inline]
+            fn npy_encode(__value: &Self, __out: &mut #private::Encoder<'_>) -> ::core::result::Result<(), #ndnpy::ErrorDetail> {
+                #(#writables::npy_encode(&__value.#members, __out)?;)*
+                ::core::result::Result::Ok(())
+            }
+        }
+
+        #[automatically_derived]
+        impl #parameters #element for #name #arguments #read_bounds {
+            #[inline]
+            fn npy_decode(__input: &mut #private::Decoder<'_>) -> ::core::result::Result<Self, #ndnpy::ErrorDetail> {
+                ::core::result::Result::Ok(Self { #(#members: #elements::npy_decode(__input)?),* })
+            }
+        }
+    }
+}
+
+/// A bound on each field's type, rather than each parameter, serves units and `&str` as well. It
+/// also makes a field without a dtype one error instead of six.
+fn bounded(item: &DeriveInput, record: &Record<'_>, bound: &TokenStream) -> Generics {
+    let mut generics = item.generics.clone();
+    let mut seen = std::collections::HashSet::new();
+    for ty in
+        record.fields.iter().map(|field| field.ty).filter(|ty| seen.insert(quote!(#ty).to_string()))
+    {
+        generics.make_where_clause().predicates.push(parse_quote!(#ty: #bound));
+    }
+    generics
+}

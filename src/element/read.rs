@@ -1,0 +1,137 @@
+//! Reading a part as elements. Only the loop that decodes is compiled for each type.
+
+use ndarray::{ArrayRef, Dimension};
+
+use super::{Decoder, Element, Form, Wire};
+use crate::engine::plan::{Misfit, Plan};
+use crate::engine::{Part, Receiver};
+use crate::error::{Result, fault};
+use crate::format::literal::Tuple;
+use crate::sys::{Slots, StridedMut, build_vec};
+
+/// A read whose types agree.
+struct Reading {
+    wire: Wire,
+    plan: Plan,
+    /// With the axes of an element that is itself an array.
+    full_shape: Vec<usize>,
+}
+
+impl Reading {
+    /// Checks the dtype and then the rank.
+    fn new(part: &mut Part<'_>, form: Form, ndim: Option<usize>) -> Result<Self> {
+        let wire = Wire::for_reading(form, part.dtype())?;
+        let plan = Plan::new(part.dtype(), &wire.dtype, &part.settings.rules, &wire.stated)?;
+        let full_shape = part.shape();
+        if !wire.inner.is_empty() {
+            let along_rows = part.rows.is_some() && full_shape.len() == wire.inner.len();
+            if !full_shape.ends_with(&wire.inner) || along_rows {
+                let (shape, inner) = (Tuple(&full_shape), Tuple(&wire.inner));
+                return Err(fault!(
+                    DType,
+                    "found shape {shape}, but the element type needs rows of {inner}"
+                ));
+            }
+            part.fortran = false;
+        }
+        let reading = Self { wire, plan, full_shape };
+        Part::check_rank(reading.shape(), ndim)?;
+        Ok(reading)
+    }
+
+    fn shape(&self) -> &[usize] {
+        &self.full_shape[..self.full_shape.len() - self.wire.inner.len()]
+    }
+
+    /// The most that one element's text can take on the heap.
+    fn text_size<A: Element>(&self) -> usize {
+        self.wire.size() - A::NPY_SIZE
+    }
+
+    /// The elements in a block of `items`.
+    #[inline]
+    fn decode<'a, A: Element>(
+        &'a self,
+        bytes: &'a [u8],
+        items: usize,
+    ) -> impl Iterator<Item = Result<A>> + 'a {
+        let size = if A::NPY_TEXTS == 0 { A::NPY_SIZE } else { self.wire.size() };
+        (0..items / self.wire.inner_len()).map(move |number| {
+            let bytes = &bytes[number * size..][..size];
+            A::npy_decode(&mut Decoder { bytes, texts: &self.wire.texts })
+        })
+    }
+
+    fn misfit(&self, (number, error): (usize, crate::error::ErrorDetail)) -> Misfit {
+        Misfit { item: number * self.wire.inner_len(), error }
+    }
+}
+
+/// The elements in the order that `part.fortran` tells afterwards, and their shape.
+pub(crate) fn read_vec<A: Element>(
+    part: &mut Part<'_>,
+    ndim: Option<usize>,
+) -> Result<(Vec<A>, Vec<usize>)> {
+    let mut reading = Reading::new(part, A::npy_form(), ndim)?;
+    part.admit(reading.shape(), size_of::<A>() + reading.text_size::<A>())?;
+    let len = reading.shape().iter().product();
+    let elements = match A::NPY_PLAIN {
+        Some(plain) => {
+            plain.build(len, |bytes| part.read_packed(&reading.plan, &reading.full_shape, bytes))
+        }
+        None => build_vec(len, |slots| decode_into(part, &reading, slots)),
+    }?;
+    reading.full_shape.truncate(reading.shape().len());
+    Ok((elements, reading.full_shape))
+}
+
+fn decode_into<A: Element>(
+    part: &mut Part<'_>,
+    reading: &Reading,
+    mut slots: Slots<'_, A>,
+) -> Result<()> {
+    let wire = &reading.wire;
+    if wire.inner_len() == 0 {
+        let empty = || A::npy_decode(&mut Decoder { bytes: &[], texts: &wire.texts });
+        return slots.extend(std::iter::repeat_with(empty)).map_err(|(_, error)| error);
+    }
+    part.read_blocks(&reading.plan, wire.inner.len(), false, &mut |items| {
+        let mut slots = slots.split_off(items / wire.inner_len());
+        Box::new(move |bytes, items| {
+            slots.extend(reading.decode(bytes, items)).map_err(|e| reading.misfit(e))
+        })
+    })
+}
+
+pub(crate) fn read_into<A: Element, D: Dimension>(
+    part: &mut Part<'_>,
+    out: &mut ArrayRef<A, D>,
+) -> Result<()> {
+    // Elements that are decoded arrive one by one, best in the order of the file.
+    part.fortran = !part.selection.layout.rises();
+    let reading = Reading::new(part, A::npy_form(), Some(out.ndim()))?;
+    if reading.shape() != out.shape() {
+        let (found, wanted) = (Tuple(reading.shape()), Tuple(out.shape()));
+        return Err(fault!(Shape, "found shape {found}, but the array to read into has {wanted}"));
+    }
+    part.admit(reading.shape(), size_of::<A>() + reading.text_size::<A>())?;
+    let wire = &reading.wire;
+    let plain = A::NPY_PLAIN
+        .and_then(|plain| StridedMut::of_array(out, plain, &wire.inner, wire.dtype.item_size()));
+    if let Some(to) = plain {
+        return part.read_into(&reading.plan, to);
+    }
+    let view = if part.fortran { out.view_mut().reversed_axes() } else { out.view_mut() };
+    let (reading, mut places) = (&reading, Some(view.into_iter()));
+    part.read_blocks(&reading.plan, wire.inner.len(), true, &mut |_| -> Receiver<'_> {
+        let mut places = places.take().into_iter().flatten();
+        Box::new(move |bytes, items| {
+            for ((number, element), place) in
+                reading.decode(bytes, items).enumerate().zip(&mut places)
+            {
+                *place = element.map_err(|error| reading.misfit((number, error)))?;
+            }
+            Ok(())
+        })
+    })
+}

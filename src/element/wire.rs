@@ -1,0 +1,91 @@
+//! Cursors over one element's bytes on the wire. They are inlined, so that for a type without text
+//! every offset is a constant.
+
+use std::mem;
+
+use crate::error::Result;
+use crate::format::Kind;
+
+/// A text or bytes part of an element, as it is on the wire in this read or write.
+#[derive(Debug)]
+pub(crate) struct TextPart {
+    pub kind: Kind,
+    pub size: usize,
+    /// Names the field, at the start of a message.
+    pub prefix: String,
+}
+
+/// Reads the parts of an element in order.
+#[derive(Debug)]
+pub struct Decoder<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) texts: &'a [TextPart],
+}
+
+impl Decoder<'_> {
+    #[inline(always)]
+    pub(super) fn number<T: bytemuck::Pod>(&mut self) -> T {
+        let bytes;
+        (bytes, self.bytes) = self.bytes.split_at(size_of::<T>());
+        bytemuck::pod_read_unaligned(bytes)
+    }
+
+    #[inline]
+    pub(super) fn text<T>(&mut self, decode: impl FnOnce(Kind, &[u8]) -> Result<T>) -> Result<T> {
+        let (part, bytes);
+        (part, self.texts) = (&self.texts[0], &self.texts[1..]);
+        (bytes, self.bytes) = self.bytes.split_at(part.size);
+        decode(part.kind, bytes).map_err(|error| error.after(&part.prefix))
+    }
+}
+
+/// Writes the parts of an element in order.
+#[derive(Debug)]
+pub struct Encoder<'a> {
+    pub(super) bytes: &'a mut [u8],
+    pub(super) texts: &'a [TextPart],
+}
+
+impl<'a> Encoder<'a> {
+    #[inline(always)]
+    fn next(&mut self, len: usize) -> &'a mut [u8] {
+        let bytes;
+        (bytes, self.bytes) = mem::take(&mut self.bytes).split_at_mut(len);
+        bytes
+    }
+
+    #[inline(always)]
+    pub(super) fn number<T: bytemuck::Pod>(&mut self, value: T) -> Result<()> {
+        self.next(size_of::<T>()).copy_from_slice(bytemuck::bytes_of(&value));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn text(
+        &mut self,
+        encode: impl FnOnce(Kind, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let part;
+        (part, self.texts) = (&self.texts[0], &self.texts[1..]);
+        encode(part.kind, self.next(part.size)).map_err(|error| error.after(&part.prefix))
+    }
+}
+
+/// The width of the longest value seen so far, for each text part of an element.
+#[derive(Debug)]
+pub struct Widths<'a> {
+    pub(super) longest: &'a mut [usize],
+    pub(super) next: usize,
+}
+
+impl Widths<'_> {
+    /// Takes a cheap upper bound on the width, which usually spares counting.
+    #[inline]
+    pub(super) fn see(&mut self, at_most: usize, width: impl FnOnce() -> usize) {
+        let longest = &mut self.longest[self.next];
+        if at_most > *longest {
+            *longest = width().max(*longest);
+        }
+        self.next += 1;
+    }
+}

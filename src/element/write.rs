@@ -1,0 +1,72 @@
+//! Offering an array of elements to the engine.
+
+use std::borrow::Cow;
+
+use ndarray::{ArrayViewD, Slice};
+
+use super::{Encoder, Widths, Wire, WritableElement};
+use crate::engine::{Items, Values};
+use crate::error::Result;
+use crate::format::{Header, index_at};
+use crate::sys::{Buffer, Region, Strided};
+
+pub(crate) fn with_values<A: WritableElement>(
+    array: ArrayViewD<'_, A>,
+    consume: &mut dyn FnMut(Values<'_>) -> Result<()>,
+) -> Result<()> {
+    let mut longest = vec![0; A::NPY_TEXTS];
+    if A::NPY_TEXTS != 0 {
+        array.for_each(|value| {
+            A::npy_measure(value, &mut Widths { longest: &mut longest, next: 0 })
+        });
+    }
+    let (wire, stored) = Wire::for_writing(&A::npy_form(), &longest)?;
+    let fortran =
+        wire.inner.is_empty() && !array.is_standard_layout() && array.t().is_standard_layout();
+    let header = Header::new(wire.dtype.clone(), [array.shape(), &wire.inner].concat(), fortran)?;
+
+    let encode =
+        |region: &Region, fortran, out: &mut [u8]| encode(&array, &wire, region, fortran, out);
+    let mut encoded;
+    let items = match A::NPY_PLAIN {
+        Some(plain) => {
+            Items::Plain(Strided::of_array(&array, plain, &wire.inner, wire.dtype.item_size()))
+        }
+        None if wire.inner.is_empty() || header.is_empty() => Items::Encoded(&encode),
+        // A block may end within such an element, so all of them are encoded first.
+        None => {
+            encoded = Buffer::zeroed(array.len(), wire.size())?;
+            encode(&array.shape().iter().map(|&len| 0..len).collect(), false, &mut encoded)?;
+            Items::Plain(Strided::packed(&encoded, header.shape(), wire.dtype.item_size(), false))
+        }
+    };
+    let (header, stated) = (Cow::Borrowed(&header), wire.stated.clone());
+    consume(Values { header, stored: Some(stored), stated, items })
+}
+
+fn encode<A: WritableElement>(
+    array: &ArrayViewD<'_, A>,
+    wire: &Wire,
+    region: &Region,
+    fortran: bool,
+    out: &mut [u8],
+) -> Result<()> {
+    let part = array.slice_each_axis(|axis| Slice::from(region[axis.axis.index()].clone()));
+    let size = if A::NPY_TEXTS == 0 { A::NPY_SIZE } else { wire.size() };
+    let one = |(number, value): (usize, &A)| {
+        let bytes = &mut out[number * size..][..size];
+        A::npy_encode(value, &mut Encoder { bytes, texts: &wire.texts })
+            .map_err(|error| (number, error))
+    };
+    let in_order = if fortran { part.t() } else { part.view() };
+    let outcome = match in_order.as_slice() {
+        Some(values) => values.iter().enumerate().try_for_each(one),
+        None => in_order.iter().enumerate().try_for_each(one),
+    };
+    outcome.map_err(|(number, error)| {
+        error.at_position(number as u64).locate(|number| {
+            let within = index_at(number, part.shape(), fortran);
+            within.iter().zip(region).map(|(index, range)| range.start + index).collect()
+        })
+    })
+}

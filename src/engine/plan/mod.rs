@@ -1,0 +1,267 @@
+//! Conversions between dtypes: decided once, then run over blocks of bytes.
+
+mod float;
+mod number;
+mod record;
+mod rules;
+mod scalar;
+pub(crate) mod text;
+pub(crate) mod time;
+
+pub(crate) use float::{bf16_from_f32, f16_from_f32};
+pub use rules::{Assume, Cast};
+pub(crate) use rules::{Rules, Stated};
+
+use crate::error::{ErrorDetail, Result, brief, fault};
+use crate::format::{DType, Kind};
+use crate::sys::{Buffer, simd};
+
+/// A value that cannot be converted.
+#[derive(Debug)]
+pub struct Misfit {
+    /// Its number among those that the call was given.
+    pub(crate) item: usize,
+    pub(crate) error: ErrorDetail,
+}
+
+impl Misfit {
+    /// The error, at the position that the caller knows for the item.
+    pub(crate) fn at(self, position: impl FnOnce(usize) -> u64) -> ErrorDetail {
+        self.error.at_position(position(self.item))
+    }
+}
+
+impl From<ErrorDetail> for Misfit {
+    fn from(error: ErrorDetail) -> Self {
+        Self { item: 0, error }
+    }
+}
+
+/// Converts a number of items. On a misfit, those before it are converted.
+type Kernel = Box<dyn Fn(&[u8], &mut [u8], usize) -> Result<(), Misfit> + Send + Sync>;
+
+/// A series of steps from items of one dtype to items of another. With no steps, it is the identity.
+pub(crate) struct Plan {
+    input_size: usize,
+    /// Each step, with the size of the items that it makes.
+    steps: Vec<(Kernel, usize)>,
+}
+
+/// The place in a dtype that is being planned for.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    rules: &'a Rules,
+    stated: &'a [Stated],
+    field: Option<&'a FieldPath<'a>>,
+}
+
+/// Linked, so that a plan for many fields under a long name does not copy that name for each.
+struct FieldPath<'a> {
+    name: &'a str,
+    outer: Option<&'a FieldPath<'a>>,
+}
+
+impl Site<'_> {
+    fn names(&self) -> Vec<&str> {
+        let inner_first = std::iter::successors(self.field, |field| field.outer);
+        let mut names: Vec<&str> = inner_first.map(|field| field.name).collect();
+        names.reverse();
+        names
+    }
+
+    /// Says that `from` is not `to`, and what to do about it.
+    fn refuse(&self, from: &DType, to: &DType, advice: &str) -> ErrorDetail {
+        let field = field_prefix(&self.names());
+        let to = if to.kind() == Kind::BFloat16 { "bfloat16".to_owned() } else { brief(to) };
+        fault!(DType, "{field}found dtype {}, wanted {to}; {advice}", brief(from))
+    }
+
+    /// The cast to use between two types that need at least `needed`.
+    fn cast(&self, from: &DType, to: &DType, needed: Cast) -> Result<Cast> {
+        let (asked, writing) = (self.rules.cast, self.rules.writing);
+        if needed == Cast::Exact {
+            return Ok(asked);
+        }
+        let stored = if writing { to } else { from };
+        let is_stated = self.stated.iter().any(|stated| stated.covers(&self.names(), stored));
+        // Whoever declares a float field to be stored as a narrower one expects rounding.
+        let rounds =
+            writing && matches!(stored.kind(), Kind::Float | Kind::BFloat16 | Kind::Complex);
+        let cast = match is_stated {
+            true if rounds && matches!(from.kind(), Kind::Float | Kind::Complex) => Cast::Lossy,
+            true => asked.max(Cast::Checked),
+            false => asked,
+        };
+        match needed {
+            _ if cast >= needed => Ok(cast),
+            Cast::Checked => Err(self.refuse(
+                from,
+                to,
+                "`.cast(Cast::Checked)` converts if every value fits, and `.cast(Cast::Lossy)` always",
+            )),
+            _ => Err(self.refuse(from, to, &format!("`.cast(Cast::{needed:?})` converts it"))),
+        }
+    }
+}
+
+/// The start of a message about a field, if there is one.
+pub(crate) fn field_prefix(names: &[&str]) -> String {
+    names.iter().map(|name| format!("field {:?}: ", brief(name))).collect()
+}
+
+/// The advice for types that no cast connects.
+pub(crate) fn no_cast_advice(stored: &DType) -> &'static str {
+    match stored.kind() {
+        Kind::Record => "derive `Element` for a struct, or read one column with `field`",
+        Kind::Text => "read text as `String`",
+        Kind::Bytes | Kind::Void => "read bytes as `ByteString`",
+        Kind::DateTime(_) => "read it as `DateTime64`",
+        Kind::TimeDelta(_) => "read it as `TimeDelta64`",
+        _ => "no cast converts between them, but `AnyArray` holds any dtype",
+    }
+}
+
+impl Plan {
+    pub fn new(from: &DType, to: &DType, rules: &Rules, stated: &[Stated]) -> Result<Self> {
+        Self::refuse_objects(from)?;
+        if to.has_objects() {
+            return Err(fault!(DType, "object arrays cannot be written, since they are pickles"));
+        }
+        Self::at(from, to, Site { rules, stated, field: None })
+    }
+
+    pub fn refuse_objects(stored: &DType) -> Result<()> {
+        match stored.has_objects() {
+            true => Err(fault!(
+                DType,
+                "the dtype {} holds pickled Python objects; read them with \
+                 `NpyReader::read_objects` (feature `pickle`), which runs no code",
+                brief(stored)
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn at(from: &DType, to: &DType, site: Site<'_>) -> Result<Self> {
+        if from == to {
+            return Ok(Self::identity(from.item_size()));
+        }
+        let plan = match (from.kind(), to.kind()) {
+            (Kind::Record, Kind::Record) => Some(record::fields(from, to, site)?),
+            (Kind::Subarray, _) | (_, Kind::Subarray) => Some(record::subarray(from, to, site)?),
+            (Kind::DateTime(_) | Kind::TimeDelta(_), _)
+            | (_, Kind::DateTime(_) | Kind::TimeDelta(_)) => time::plan(from, to, site)?,
+            _ => match text::plan(from, to) {
+                None => number::plan(from, to, site)?,
+                text => text,
+            },
+        };
+        let advice =
+            if site.rules.writing { "no cast converts between them" } else { no_cast_advice(from) };
+        plan.ok_or_else(|| site.refuse(from, to, advice))
+    }
+
+    pub fn identity(item_size: usize) -> Self {
+        Self { input_size: item_size, steps: Vec::new() }
+    }
+
+    fn then(
+        mut self,
+        item_size: usize,
+        kernel: impl Fn(&[u8], &mut [u8], usize) -> Result<(), Misfit> + Send + Sync + 'static,
+    ) -> Self {
+        self.steps.push((Box::new(kernel), item_size));
+        self
+    }
+
+    /// Reverses every `width` bytes, if `wanted`.
+    fn then_swap(self, width: usize, wanted: bool) -> Self {
+        let swap = match width {
+            _ if !wanted => return self,
+            2 => swap::<2>,
+            4 => swap::<4>,
+            8 => swap::<8>,
+            12 => swap::<12>,
+            16 => swap::<16>,
+            _ => return self,
+        };
+        let item_size = self.output_size();
+        self.then(item_size, move |input, output, _| {
+            swap(input, output);
+            Ok(())
+        })
+    }
+
+    pub fn is_identity(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn input_size(&self) -> usize {
+        self.input_size
+    }
+
+    pub fn output_size(&self) -> usize {
+        self.steps.last().map_or(self.input_size, |&(_, size)| size)
+    }
+
+    /// The larger of the two sizes, and never zero: what a block's size is divided by.
+    pub fn widest_item(&self) -> usize {
+        self.input_size.max(self.output_size()).max(1)
+    }
+
+    /// Converts `count` items, or reports the first that does not fit.
+    pub fn run(&self, input: &[u8], output: &mut [u8], count: usize) -> Result<(), Misfit> {
+        match &self.steps[..] {
+            [] => output.copy_from_slice(input),
+            [(only, _)] => only(input, output, count)?,
+            _ => self.run_in_strips(input, output, count)?,
+        }
+        Ok(())
+    }
+
+    /// Converts a few items into new memory.
+    pub fn convert(&self, input: &[u8], count: usize) -> Result<Buffer> {
+        let mut output = Buffer::zeroed(count, self.output_size())?;
+        self.run(input, &mut output, count).map_err(|misfit| misfit.error)?;
+        Ok(output)
+    }
+
+    /// Between steps, items stay in the innermost cache.
+    fn run_in_strips(&self, input: &[u8], output: &mut [u8], count: usize) -> Result<(), Misfit> {
+        const STRIP: usize = 8 << 10;
+        let widest = self.steps.iter().map(|&(_, size)| size).fold(self.widest_item(), usize::max);
+        let strip = (STRIP / widest).max(1);
+        let (mut previous, mut next) = (Buffer::default(), Buffer::default());
+        for start in (0..count).step_by(strip) {
+            let mut len = strip.min(count - start);
+            let (mut size_before, mut outcome) = (self.input_size, Ok(()));
+            for (number, &(ref kernel, size)) in self.steps.iter().enumerate() {
+                let from = if number == 0 { &input[start * size_before..] } else { &previous[..] };
+                let to = match number == self.steps.len() - 1 {
+                    true => &mut output[start * size..][..len * size],
+                    false => next.reuse(len, size)?,
+                };
+                // A later step may still find an earlier misfit.
+                if let Err(misfit) = kernel(&from[..len * size_before], to, len) {
+                    len = misfit.item;
+                    outcome = Err(Misfit { item: start + len, ..misfit });
+                }
+                std::mem::swap(&mut previous, &mut next);
+                size_before = size;
+            }
+            outcome?;
+        }
+        Ok(())
+    }
+}
+
+fn swap<const N: usize>(input: &[u8], output: &mut [u8]) {
+    simd::widest(
+        #[inline(always)]
+        || {
+            for (from, to) in input.as_chunks::<N>().0.iter().zip(output.as_chunks_mut::<N>().0) {
+                *to = std::array::from_fn(|byte| from[N - 1 - byte]);
+            }
+        },
+    );
+}

@@ -1,0 +1,195 @@
+//! Plans between bools, integers, floats and complex numbers.
+
+use std::fmt::Display;
+
+use super::float::{binary128_to_f64, x87_to_f64};
+use super::scalar::Real;
+use super::{Assume, Cast, Misfit, Plan, Site};
+use crate::error::{Result, fault};
+use crate::format::{ByteOrder, DType, Kind};
+
+/// A numeric dtype, as one or two real parts.
+#[derive(Clone, Copy)]
+struct Number {
+    /// `None` for a long double.
+    real: Option<Real>,
+    parts: usize,
+    part_size: usize,
+    swapped: bool,
+}
+
+impl Number {
+    fn of(dtype: &DType, void_is_bfloat16: bool) -> Option<Self> {
+        let parts = if dtype.kind() == Kind::Complex { 2 } else { 1 };
+        let part_size = dtype.item_size() / parts;
+        let by_size = |reals: [Real; 4]| reals.get(part_size.ilog2() as usize).copied();
+        let real = match (dtype.kind(), part_size) {
+            (Kind::Bool, _) => Some(Real::Bool),
+            (Kind::Int, _) => by_size([Real::I8, Real::I16, Real::I32, Real::I64]),
+            (Kind::UInt, _) => by_size([Real::U8, Real::U16, Real::U32, Real::U64]),
+            (Kind::Float, 2) => Some(Real::F16),
+            (Kind::Float | Kind::Complex, 4) => Some(Real::F32),
+            (Kind::Float | Kind::Complex, 8) => Some(Real::F64),
+            (Kind::Float | Kind::Complex, _) => None,
+            (Kind::BFloat16, _) => Some(Real::BF16),
+            (Kind::Void, 2) if void_is_bfloat16 => Some(Real::BF16),
+            _ => return None,
+        };
+        // `|V2` is what NumPy makes of ml_dtypes' `<V2` when it saves it again.
+        let swapped = dtype.byte_order().unwrap_or(ByteOrder::Little) != ByteOrder::NATIVE;
+        Some(Self { real, parts, part_size, swapped })
+    }
+}
+
+/// `None` unless both are numbers.
+pub(super) fn plan(from: &DType, to: &DType, site: Site<'_>) -> Result<Option<Plan>> {
+    // Naming bfloat16 on one side says what the opaque bytes on the other are.
+    let is_bfloat16 = |dtype: &DType| dtype.kind() == Kind::BFloat16;
+    let stated = site.stated.iter().any(|s| is_bfloat16(&s.dtype) && s.field == site.names());
+    let bfloat16 = site.rules.bfloat16 || stated || is_bfloat16(from) || is_bfloat16(to);
+    let Some(target) = Number::of(to, bfloat16) else { return Ok(None) };
+    let Some(source) = Number::of(from, bfloat16) else {
+        return match Number::of(from, true) {
+            Some(_) => {
+                Err(site.refuse(from, to, "if it is bfloat16, say `.assume(Assume::BFloat16)`"))
+            }
+            None => Ok(None),
+        };
+    };
+    let plan = Plan::identity(from.item_size());
+    if (source.real, source.parts, source.part_size)
+        == (target.real, target.parts, target.part_size)
+    {
+        return Ok(Some(plan.then_swap(source.part_size, source.swapped != target.swapped)));
+    }
+    let Some(wanted) = target.real else {
+        return Err(site.refuse(from, to, "nothing converts to a long double"));
+    };
+    let lossless =
+        source.parts <= target.parts && source.real.is_some_and(|real| wanted.holds_all(real));
+    if source.real.is_none() && wanted != Real::F64 {
+        return Err(site.refuse(
+            from,
+            to,
+            "a long double converts to `f64` with `.cast(Cast::Lossy)`",
+        ));
+    }
+    let cast = site.cast(from, to, if lossless { Cast::Lossless } else { Cast::Checked })?;
+    let checked = (!lossless && cast != Cast::Lossy).then(|| to.clone());
+
+    let (mut plan, mut real) = match source.real {
+        Some(real) => (plan.then_swap(source.part_size, source.swapped), real),
+        None => (from_long_double(plan, from, source, site, checked.clone())?, Real::F64),
+    };
+    let mut parts = source.parts;
+    if let Some((wide, widen)) = real.widening().filter(|_| real != wanted) {
+        real = wide;
+        plan = plan.then(wide.size(), move |input, output, _| {
+            widen(input, output);
+            Ok(())
+        });
+    }
+    // As a bool, a complex number is true if either part is.
+    if parts > target.parts && (wanted != Real::Bool || checked.is_some()) {
+        plan = real_part(plan, real, checked.clone());
+        parts = 1;
+    }
+    if real != wanted {
+        let kernels = real.kernels(wanted);
+        let checked = checked.filter(|_| !wanted.holds_all(real));
+        plan = plan.then(wanted.size() * parts, move |input, output, _| {
+            (kernels.convert)(input, output);
+            let Some(to) = &checked else { return Ok(()) };
+            let changed = (kernels.first_changed)(input, output);
+            changed.map_or(Ok(()), |(at, value)| Err(misfit(at / parts, "value", value, to)))
+        });
+    }
+    if parts != target.parts {
+        plan = plan.then(to.item_size(), if parts == 1 { add_imaginary_part } else { either_part });
+    }
+    Ok(Some(plan.then_swap(target.part_size, target.swapped)))
+}
+
+#[cold]
+fn misfit(item: usize, what: &str, value: impl Display, to: &DType) -> Misfit {
+    let error = fault!(
+        Value,
+        "the {what} {value} does not fit {to}; `.cast(Cast::Lossy)` converts it anyway"
+    );
+    Misfit { item, error }
+}
+
+fn from_long_double(
+    plan: Plan,
+    from: &DType,
+    source: Number,
+    site: Site<'_>,
+    checked: Option<DType>,
+) -> Result<Plan> {
+    let decode = match site.rules.long_double {
+        Some(Assume::Binary128) if source.part_size == 16 => binary128_to_f64,
+        None if source.part_size == 16 => {
+            let advice =
+                "long doubles differ by platform; `assume` `Assume::X87` or `Assume::Binary128`";
+            return Err(site.refuse(from, &DType::native(Kind::Float, 8), advice));
+        }
+        _ => x87_to_f64,
+    };
+    let Number { parts, part_size, .. } = source;
+    let plan = plan.then_swap(part_size, from.byte_order() == Some(ByteOrder::Big));
+    Ok(plan.then(8 * parts, move |input, output, _| {
+        for (at, (from, to)) in
+            input.chunks_exact(part_size).zip(output.as_chunks_mut().0).enumerate()
+        {
+            let Some((value, exact)) = decode(from) else {
+                let advice = "if the file is from Arm Linux, say `.assume(Assume::Binary128)`";
+                let error = fault!(Value, "the bytes are no x87 long double; {advice}");
+                return Err(Misfit { item: at / parts, error });
+            };
+            if let Some(dtype) = checked.as_ref().filter(|_| !exact) {
+                return Err(misfit(at / parts, "value near", format_args!("{value:?}"), dtype));
+            }
+            *to = value.to_ne_bytes();
+        }
+        Ok(())
+    }))
+}
+
+fn real_part(plan: Plan, real: Real, checked: Option<DType>) -> Plan {
+    let size = real.size();
+    plan.then(size, move |input, output, _| {
+        for (item, (from, to)) in
+            input.chunks_exact(2 * size).zip(output.chunks_exact_mut(size)).enumerate()
+        {
+            to.copy_from_slice(&from[..size]);
+            let Some(dtype) = &checked else { continue };
+            let imaginary = match real {
+                Real::F32 => bytemuck::pod_read_unaligned::<f32>(&from[size..]).into(),
+                _ => bytemuck::pod_read_unaligned::<f64>(&from[size..]),
+            };
+            if imaginary != 0.0 {
+                return Err(misfit(item, "imaginary part", format_args!("{imaginary:?}"), dtype));
+            }
+        }
+        Ok(())
+    })
+}
+
+fn add_imaginary_part(input: &[u8], output: &mut [u8], count: usize) -> Result<(), Misfit> {
+    let size = input.len().checked_div(count).unwrap_or(1);
+    output.fill(0);
+    for (from, to) in input.chunks_exact(size).zip(output.chunks_exact_mut(2 * size)) {
+        to[..size].copy_from_slice(from);
+    }
+    Ok(())
+}
+
+fn either_part(input: &[u8], output: &mut [u8], _count: usize) -> Result<(), Misfit> {
+    input
+        .as_chunks()
+        .0
+        .iter()
+        .zip(output)
+        .for_each(|([real, imaginary], to)| *to = real | imaginary);
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Which items of a stored array a read wants.
+
+use ndarray::SliceInfoElem;
+
+use crate::error::{Result, brief, fault, some_names};
+use crate::format::literal::Tuple;
+use crate::format::{DType, Field, Header, check_shape};
+use crate::sys::{Axis, Layout};
+
+/// Items of one dtype, by their offsets in the source.
+#[derive(Clone, Debug)]
+pub(crate) struct Selection {
+    pub dtype: DType,
+    pub layout: Layout,
+}
+
+impl Selection {
+    pub fn whole(header: &Header, data_offset: u64) -> Self {
+        let dtype = header.dtype().clone();
+        let layout = Layout::packed(header.shape(), dtype.item_size(), header.fortran_order());
+        Self { dtype, layout: Layout { offset: data_offset as i64, ..layout } }
+    }
+
+    /// One field of each record. As in NumPy, the axes of a subarray join the shape.
+    pub fn field(&self, name: &str) -> Result<Self> {
+        let Some(field) = self.dtype.field(name) else {
+            return Err(match self.dtype.fields() {
+                [] => fault!(DType, "no field {name:?}: the dtype {} has none", brief(&self.dtype)),
+                fields => {
+                    let names = some_names(fields.iter().map(Field::name));
+                    fault!(DType, "no field {name:?}; the fields are {names}")
+                }
+            });
+        };
+        let (item, axes) = field.dtype().base();
+        let mut layout = self.layout.clone();
+        layout.offset = layout.offset.saturating_add(field.offset() as i64);
+        layout.axes.extend(Layout::packed(&axes, item.item_size(), false).axes);
+        check_shape(&layout.shape(), item.item_size())?;
+        Ok(Self { dtype: item.clone(), layout })
+    }
+
+    /// Slices as ndarray does, but gives an error where that panics.
+    pub fn slice(&self, slice: &[SliceInfoElem]) -> Result<Self> {
+        let given = slice.iter().filter(|elem| !elem.is_new_axis()).count();
+        if given != self.layout.axes.len() {
+            let shape = self.layout.shape();
+            return Err(fault!(
+                Slice,
+                "the slice has {given} axes, but the shape {} has {}; write `..` for a whole axis",
+                Tuple(&shape),
+                shape.len()
+            ));
+        }
+        let mut layout = Layout { offset: self.layout.offset, axes: Vec::new() };
+        let mut number = 0;
+        for &elem in slice {
+            let (start, end, step) = match elem {
+                SliceInfoElem::Slice { start, end, step } => (start, end, step),
+                SliceInfoElem::Index(index) => (index, None, 1),
+                SliceInfoElem::NewAxis => {
+                    layout.axes.push(Axis { len: 1, stride: 0 });
+                    continue;
+                }
+            };
+            let Axis { len, stride } = self.layout.axes[number];
+            let outside =
+                || fault!(Slice, "{elem} is out of range for axis {number}, of length {len}");
+            let resolve = |index: isize| {
+                let index =
+                    if index < 0 { len.checked_add_signed(index) } else { Some(index as usize) };
+                index
+                    .filter(|&index| index < len + usize::from(elem.is_slice()))
+                    .ok_or_else(outside)
+            };
+            let (start, end) = (resolve(start)?, end.map_or(Ok(len), resolve)?);
+            if step == 0 {
+                return Err(fault!(Slice, "the step on axis {number} is zero"));
+            }
+            let count = end.saturating_sub(start).div_ceil(step.unsigned_abs());
+            if count != 0 {
+                let first = if step < 0 { end - 1 } else { start };
+                layout.offset = layout.offset.saturating_add(stride.saturating_mul(first as i64));
+            }
+            if elem.is_slice() {
+                let stride = if count > 1 { stride.saturating_mul(step as i64) } else { 0 };
+                layout.axes.push(Axis { len: count, stride });
+            }
+            number += 1;
+        }
+        check_shape(&layout.shape(), self.dtype.item_size())?;
+        Ok(Self { dtype: self.dtype.clone(), layout })
+    }
+
+    pub fn narrow(&self, region: &[std::ops::Range<usize>]) -> Self {
+        Self { dtype: self.dtype.clone(), layout: self.layout.narrow(region) }
+    }
+
+    /// The length of the first axis, for a read that goes along it.
+    pub fn row_count(&self) -> Result<usize> {
+        let first = self.layout.axes.first();
+        first
+            .map(|axis| axis.len)
+            .ok_or_else(|| fault!(Slice, "a 0-d array has no rows; use `read`"))
+    }
+
+    /// Whether each row ends before the next begins, as in C order.
+    pub fn rows_follow_each_other(&self) -> bool {
+        let Some((first, rest)) = self.layout.axes.split_first() else { return true };
+        first.len <= 1
+            || rest.iter().all(|axis| axis.len <= 1 || axis.stride.abs() <= first.stride)
+                && first.stride >= 0
+    }
+}

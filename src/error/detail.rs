@@ -1,0 +1,220 @@
+//! The one error that the inside of the crate passes around, and that the public variants carry.
+
+use std::fmt::{self, Write};
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) type Result<T, E = ErrorDetail> = std::result::Result<T, E>;
+
+/// Which public variant a failure becomes.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cause {
+    Io,
+    EndOfStream,
+    NotNpy,
+    Header,
+    Truncated,
+    DType,
+    Rank {
+        wanted: usize,
+        found: Vec<usize>,
+    },
+    Shape,
+    Slice,
+    Value,
+    Misaligned,
+    Limit,
+    Memory,
+    NotAppendable,
+    #[cfg(feature = "npz")]
+    Archive,
+    #[cfg(feature = "npz")]
+    Name,
+}
+
+/// The file and archive member that an operation works on.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Place {
+    pub path: Option<PathBuf>,
+    pub member: Option<String>,
+}
+
+/// What went wrong, where, and what to do about it.
+///
+/// Most error variants of this crate carry one. Its message may be reworded in any release, so
+/// match on the variant and use the accessors.
+#[derive(Debug)]
+pub struct ErrorDetail(Box<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    cause: Cause,
+    message: String,
+    place: Place,
+    /// A byte offset or an item's number, for a caller that knows the shape to make an index of.
+    position: Option<u64>,
+    index: Option<Vec<usize>>,
+    io: Option<io::Error>,
+}
+
+/// Makes an [`ErrorDetail`] from a [`Cause`] and a format string.
+macro_rules! fault {
+    ($cause:ident, $($message:tt)+) => {
+        $crate::error::ErrorDetail::new($crate::error::Cause::$cause, format_args!($($message)+))
+    };
+}
+pub(crate) use fault;
+
+impl ErrorDetail {
+    /// The file that was being read or written, if it was opened by path.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.place.path.as_deref()
+    }
+
+    /// The archive member that was being read or written.
+    pub fn member(&self) -> Option<&str> {
+        self.0.place.member.as_deref()
+    }
+
+    /// The index of the value at fault. For a slice, it counts in the whole stored array.
+    pub fn index(&self) -> Option<&[usize]> {
+        self.0.index.as_deref()
+    }
+
+    /// The error as the system or the caller's reader or writer gave it.
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.0.io.as_ref()
+    }
+
+    #[cold]
+    pub(crate) fn new(cause: Cause, message: fmt::Arguments<'_>) -> Self {
+        Self(Box::new(Inner {
+            cause,
+            message: message.to_string(),
+            place: Place::default(),
+            position: None,
+            index: None,
+            io: None,
+        }))
+    }
+
+    /// An I/O error, after words of our own.
+    #[cold]
+    pub(crate) fn explain_io(error: io::Error, message: fmt::Arguments<'_>) -> Self {
+        let mut detail = Self::new(Cause::Io, message);
+        detail.0.io = Some(error);
+        detail
+    }
+
+    /// The input holds only `len` bytes. The caller knows how many it should, and says so.
+    pub(crate) fn ended_at(len: u64) -> Self {
+        fault!(Truncated, "the input ends early, after {len} bytes").at_position(len)
+    }
+
+    pub(crate) fn cause(&self) -> &Cause {
+        &self.0.cause
+    }
+
+    /// The length of an input that [`Self::ended_at`] reported.
+    pub(crate) fn input_len(&self) -> Option<u64> {
+        self.0.position.filter(|_| self.0.cause == Cause::Truncated)
+    }
+
+    pub(crate) fn with_cause(mut self, cause: Cause) -> Self {
+        self.0.cause = cause;
+        self
+    }
+
+    /// Puts words in front of the message.
+    pub(crate) fn after(mut self, words: &str) -> Self {
+        self.0.message.insert_str(0, words);
+        self
+    }
+
+    pub(crate) fn at_position(mut self, position: u64) -> Self {
+        self.0.position = Some(position);
+        self
+    }
+
+    /// Turns the position of a bad value into its index.
+    pub(crate) fn locate(mut self, index_of: impl FnOnce(u64) -> Vec<usize>) -> Self {
+        if self.0.cause == Cause::Value && self.0.index.is_none() {
+            self.0.index = self.0.position.take().map(index_of);
+        }
+        self
+    }
+
+    /// Names the place, unless a call further in already has.
+    pub(crate) fn at(mut self, place: &Place) -> Self {
+        if self.path().is_none() && self.member().is_none() {
+            self.0.place = place.clone();
+        }
+        self
+    }
+
+    pub(crate) fn at_path(self, path: &Path) -> Self {
+        self.at(&Place { path: Some(path.to_owned()), member: None })
+    }
+
+    /// A copy, for an error that is reported on every later call.
+    pub(crate) fn repeat(&self) -> Self {
+        Self::new(self.0.cause.clone(), format_args!("{}", self.0.message))
+    }
+
+    /// Keeps the kind of an I/O error, and the error itself if there is nothing to add to it.
+    pub(crate) fn into_io(mut self) -> io::Error {
+        let bare = self.0.message.is_empty() && self.path().is_none() && self.member().is_none();
+        match self.0.io.take_if(|_| bare) {
+            Some(error) => error,
+            None => {
+                let kind = self.io_error().map_or(io::ErrorKind::InvalidData, io::Error::kind);
+                io::Error::new(kind, self)
+            }
+        }
+    }
+}
+
+impl From<io::Error> for ErrorDetail {
+    fn from(error: io::Error) -> Self {
+        Self::explain_io(error, format_args!(""))
+    }
+}
+
+impl fmt::Display for ErrorDetail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut parts = Vec::new();
+        parts.extend(self.path().map(|path| path.display().to_string()));
+        parts.extend(self.member().map(|name| format!("member {name:?}")));
+        parts.extend(self.index().map(|index| format!("at index {index:?}")));
+        parts.extend((!self.0.message.is_empty()).then(|| self.0.message.clone()));
+        parts.extend(self.io_error().map(io::Error::to_string));
+        // Paths and headers are other people's text, and messages end up on terminals.
+        parts.join(": ").chars().try_for_each(|c| match c.is_control() {
+            true => write!(f, "{}", c.escape_default()),
+            false => f.write_char(c),
+        })
+    }
+}
+
+impl std::error::Error for ErrorDetail {}
+
+/// Cuts text from a file down to a length that suits a message.
+pub(crate) fn brief(text: impl fmt::Display) -> String {
+    const MOST_CHARS: usize = 200;
+    let mut text = text.to_string();
+    if let Some((end, _)) = text.char_indices().nth(MOST_CHARS) {
+        text.replace_range(end.., "...");
+    }
+    text
+}
+
+/// Lists the first of `names`, for a message about one that is missing.
+pub(crate) fn some_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    const MOST_NAMES: usize = 20;
+    let left_out = names.len().saturating_sub(MOST_NAMES);
+    let shown: Vec<String> = names.take(MOST_NAMES).map(brief).collect();
+    match left_out {
+        0 => format!("{shown:?}"),
+        more => format!("{shown:?} and {more} more"),
+    }
+}

@@ -1,0 +1,157 @@
+//! A dtype as the `descr` of a header, in both directions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::dtype::Title;
+use super::literal::{self, Literal, Tuple, repr, write_items};
+use super::{BaseUnit, ByteOrder, DType, Field, Kind, type_string};
+use crate::error::{ParseDTypeError, Result, brief, fault};
+
+pub(super) fn parse(descr: &Literal<'_>) -> Result<DType> {
+    match descr {
+        Literal::Str(text) => type_string::parse(text),
+        Literal::List(entries) => record(entries),
+        Literal::Tuple(pair) if pair.len() == 2 => with_shape(&pair[0], &pair[1]),
+        _ => Err(fault!(Header, "{} is no dtype", brief(descr))),
+    }
+}
+
+fn with_shape(item: &Literal<'_>, shape: &Literal<'_>) -> Result<DType> {
+    let lens = match shape {
+        Literal::Tuple(lens) | Literal::List(lens) => lens,
+        // Metadata, which NumPy 1 could leave here.
+        Literal::Dict(_) => return parse(item),
+        len => std::slice::from_ref(len),
+    };
+    DType::array_of(parse(item)?, axes(lens)?)
+}
+
+pub(super) fn axes(lens: &[Literal<'_>]) -> Result<Vec<usize>> {
+    let mut axes = Vec::with_capacity(lens.len());
+    for len in lens {
+        match *len {
+            Literal::Int(int) if int >= 0 && int as u64 <= isize::MAX as u64 => {
+                axes.push(int as usize)
+            }
+            _ => return Err(fault!(Header, "an axis cannot have the length {}", brief(len))),
+        }
+    }
+    Ok(axes)
+}
+
+fn record(entries: &[Literal<'_>]) -> Result<DType> {
+    let mut fields = Vec::new();
+    let mut size = 0usize;
+    for entry in entries {
+        let malformed = || fault!(Header, "{} is no field", brief(entry));
+        let (Literal::Tuple(parts) | Literal::List(parts)) = entry else { return Err(malformed()) };
+        let (label, dtype) = match &parts[..] {
+            [label, dtype] => (label, parse(dtype)?),
+            [label, dtype, shape] => (label, with_shape(dtype, shape)?),
+            _ => return Err(malformed()),
+        };
+        let (title, name) = match label {
+            Literal::Str(name) => (None, name),
+            Literal::Tuple(pair) => match &pair[..] {
+                [Literal::Other("None"), Literal::Str(name)] => (None, name),
+                [Literal::Str(title), Literal::Str(name)] => {
+                    (Some(Title::Text(title.to_string())), name)
+                }
+                [title, Literal::Str(name)] => (Some(Title::Literal(title.to_string())), name),
+                _ => return Err(malformed()),
+            },
+            _ => return Err(malformed()),
+        };
+        let offset = size;
+        size = size.saturating_add(dtype.item_size());
+        let opaque = matches!(dtype.kind(), Kind::Void | Kind::Subarray);
+        let is_padding = name.is_empty() && title.is_none() && opaque;
+        if !is_padding {
+            fields.push(Field { name: name.to_string(), title, dtype, offset });
+        }
+    }
+    DType::record(fields, size)
+}
+
+impl FromStr for DType {
+    type Err = ParseDTypeError;
+
+    fn from_str(text: &str) -> Result<Self, ParseDTypeError> {
+        let is_literal =
+            text.trim_start().starts_with(['[', '\'', '"']) || text.contains(['\'', '"']);
+        match is_literal {
+            true => literal::parse(text).and_then(|descr| parse(&descr)),
+            false => type_string::parse(text),
+        }
+        .map_err(ParseDTypeError)
+    }
+}
+
+/// Displays a dtype as a Python literal: with quotes, if it is a type string.
+pub(super) struct Descr<'a>(pub &'a DType);
+
+impl fmt::Display for Descr<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.kind() {
+            Kind::Record | Kind::Subarray => self.0.fmt(f),
+            _ => write!(f, "'{}'", self.0),
+        }
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((item, shape)) = self.subarray() {
+            return write!(f, "({}, {})", Descr(item), Tuple(shape));
+        }
+        let order = match self.byte_order() {
+            Some(ByteOrder::Little) => '<',
+            Some(ByteOrder::Big) => '>',
+            None => '|',
+        };
+        let size = self.item_size();
+        let time = |letter, unit: super::TimeUnit| match unit.base() {
+            BaseUnit::Generic => format!("{letter}8"),
+            _ => format!("{letter}8[{unit}]"),
+        };
+        let name = match self.kind() {
+            Kind::Bool => format!("b{size}"),
+            Kind::Int => format!("i{size}"),
+            Kind::UInt => format!("u{size}"),
+            Kind::Float => format!("f{size}"),
+            Kind::Complex => format!("c{size}"),
+            Kind::Text => format!("U{}", size / 4),
+            Kind::Bytes => format!("S{size}"),
+            Kind::Void | Kind::BFloat16 => format!("V{size}"),
+            Kind::DateTime(unit) => time('M', unit),
+            Kind::TimeDelta(unit) => time('m', unit),
+            Kind::Object => "O".to_owned(),
+            Kind::Record | Kind::Subarray => return write_items(f, "[", entries(self), "]"),
+        };
+        f.pad(&format!("{order}{name}"))
+    }
+}
+
+/// The fields of a record, and the padding between them.
+fn entries(record: &DType) -> Vec<String> {
+    let padding = |len: usize| (len != 0).then(|| format!("('', '|V{len}')"));
+    let mut entries = Vec::new();
+    let mut end = 0;
+    for field in record.fields() {
+        entries.extend(padding(field.offset - end));
+        end = field.offset + field.dtype.item_size();
+        let name = repr(&field.name);
+        let label = match &field.title {
+            None => name.to_string(),
+            Some(Title::Text(title)) => format!("({}, {name})", repr(title)),
+            Some(Title::Literal(title)) => format!("({title}, {name})"),
+        };
+        entries.push(match field.dtype.subarray() {
+            Some((item, shape)) => format!("({label}, {}, {})", Descr(item), Tuple(shape)),
+            None => format!("({label}, {})", Descr(&field.dtype)),
+        });
+    }
+    entries.extend(padding(record.item_size() - end));
+    entries
+}

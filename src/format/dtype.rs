@@ -1,0 +1,337 @@
+//! NumPy's data types.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use super::{MOST_AXES, MOST_DEPTH, MOST_FIELDS, TimeUnit};
+use crate::error::{Result, brief, fault};
+
+/// NumPy keeps an item's size in a C `int`.
+const MOST_ITEM_BYTES: usize = i32::MAX as usize;
+
+/// The order of the bytes within a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ByteOrder {
+    /// `<`
+    Little,
+    /// `>`
+    Big,
+}
+
+impl ByteOrder {
+    /// The order of the machine that this runs on: NumPy's `=`.
+    pub const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
+}
+
+/// The family of a [`DType`]: NumPy's `dtype.kind`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// `b`
+    Bool,
+    /// `i`
+    Int,
+    /// `u`
+    UInt,
+    /// `f`. One of 12 or 16 bytes is a C long double.
+    Float,
+    /// The `bfloat16` of ml_dtypes. A header can only say `<V2`, so a file's dtype is never this.
+    BFloat16,
+    /// `c`
+    Complex,
+    /// `U`: four bytes for each code point, padded with zeros.
+    Text,
+    /// `S`: bytes, padded with zeros.
+    Bytes,
+    /// `V`: opaque bytes.
+    Void,
+    /// `M`
+    DateTime(TimeUnit),
+    /// `m`
+    TimeDelta(TimeUnit),
+    /// `O`: pickled Python objects.
+    Object,
+    /// Named fields. See [`DType::fields`].
+    Record,
+    /// A field that is itself an array. See [`DType::subarray`].
+    Subarray,
+}
+
+/// The type of an array's items: NumPy's `np.dtype`.
+///
+/// It parses from whatever a header's `descr` may hold, and displays as NumPy writes it there.
+///
+/// ```
+/// use ndnpy::{DType, Kind};
+///
+/// assert_eq!("float32".parse::<DType>()?, DType::of::<f32>());
+///
+/// let table: DType = "[('name', '<U6'), ('price', '>i4')]".parse()?;
+/// let price = table.field("price").unwrap();
+/// assert_eq!((price.offset(), price.dtype().kind()), (24, Kind::Int));
+/// assert_eq!(price.dtype().to_string(), ">i4");
+/// # Ok::<(), ndnpy::ParseDTypeError>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct DType {
+    kind: Kind,
+    order: Option<ByteOrder>,
+    size: usize,
+    compound: Option<Arc<Compound>>,
+}
+
+/// The parts of a record or subarray, with totals that spare walking them.
+#[derive(PartialEq, Eq, Hash)]
+struct Compound {
+    parts: Parts,
+    depth: usize,
+    fields: usize,
+    empty_values: u64,
+    has_objects: bool,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Parts {
+    Fields(Vec<Field>),
+    Subarray(DType, Vec<usize>),
+}
+
+/// One field of a record: an entry of NumPy's `dtype.fields`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub(crate) name: String,
+    pub(crate) title: Option<Title>,
+    pub(crate) dtype: DType,
+    pub(crate) offset: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Title {
+    Text(String),
+    /// Any other Python value, as it is written.
+    Literal(String),
+}
+
+impl Field {
+    /// The field's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A second name, under which the field can be found too.
+    pub fn title(&self) -> Option<&str> {
+        match &self.title {
+            Some(Title::Text(title)) => Some(title),
+            _ => None,
+        }
+    }
+
+    /// The field's type.
+    pub fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    /// Where the field starts within the record, in bytes.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    pub(crate) fn new(name: String, dtype: DType) -> Self {
+        Self { name, title: None, dtype, offset: 0 }
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        [self.name()].into_iter().chain(self.title())
+    }
+}
+
+impl DType {
+    /// The family that the type belongs to.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The bytes that one item takes: NumPy's `itemsize`.
+    pub fn item_size(&self) -> usize {
+        self.size
+    }
+
+    /// `None` where NumPy writes `|`, and for records and subarrays.
+    pub fn byte_order(&self) -> Option<ByteOrder> {
+        self.order
+    }
+
+    /// The fields of a record, in the order of their offsets. Padding is not listed, and other
+    /// kinds have none.
+    pub fn fields(&self) -> &[Field] {
+        match self.compound.as_deref() {
+            Some(Compound { parts: Parts::Fields(fields), .. }) => fields,
+            _ => &[],
+        }
+    }
+
+    /// The field with this name or title.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields().iter().find(|field| field.keys().any(|key| key == name))
+    }
+
+    /// The item type and shape of a subarray: NumPy's `subdtype`.
+    pub fn subarray(&self) -> Option<(&DType, &[usize])> {
+        match self.compound.as_deref() {
+            Some(Compound { parts: Parts::Subarray(item, shape), .. }) => Some((item, shape)),
+            _ => None,
+        }
+    }
+
+    /// Whether this is or contains `O`, so that the data is a pickle: NumPy's `hasobject`.
+    pub fn has_objects(&self) -> bool {
+        self.compound.as_ref().map_or(self.kind == Kind::Object, |compound| compound.has_objects)
+    }
+
+    /// The same type with every number in this byte order: NumPy's `newbyteorder`.
+    #[must_use]
+    pub fn with_byte_order(&self, order: ByteOrder) -> Self {
+        let Some(compound) = self.compound.as_deref() else {
+            // Opaque bytes cannot be swapped, so they keep whatever mark they came with.
+            let swaps = self.kind != Kind::Void;
+            return Self {
+                order: self.order.map(|own| if swaps { order } else { own }),
+                ..self.clone()
+            };
+        };
+        let parts = match &compound.parts {
+            Parts::Subarray(item, shape) => {
+                Parts::Subarray(item.with_byte_order(order), shape.clone())
+            }
+            Parts::Fields(fields) => {
+                let reorder =
+                    |f: &Field| Field { dtype: f.dtype.with_byte_order(order), ..f.clone() };
+                Parts::Fields(fields.iter().map(reorder).collect())
+            }
+        };
+        Self { compound: Some(Arc::new(Compound { parts, ..*compound })), ..self.clone() }
+    }
+
+    /// A type without parts, in native order. The size must suit the kind.
+    pub(crate) const fn native(kind: Kind, size: usize) -> Self {
+        let ordered = match kind {
+            Kind::Bytes | Kind::Void | Kind::Object => false,
+            _ => size != 1,
+        };
+        Self {
+            kind,
+            order: if ordered { Some(ByteOrder::NATIVE) } else { None },
+            size,
+            compound: None,
+        }
+    }
+
+    /// A type without parts, if NumPy has one of this size. For text, `width` counts code points.
+    pub(crate) fn scalar(kind: Kind, width: usize, order: Option<ByteOrder>) -> Option<Self> {
+        let size = width.checked_mul(if kind == Kind::Text { 4 } else { 1 })?;
+        let exists = match kind {
+            Kind::Bool => size == 1,
+            Kind::Int | Kind::UInt => matches!(size, 1 | 2 | 4 | 8),
+            Kind::Float => matches!(size, 2 | 4 | 8 | 12 | 16),
+            Kind::Complex => matches!(size, 8 | 16 | 24 | 32),
+            Kind::DateTime(_) | Kind::TimeDelta(_) | Kind::Object => size == 8,
+            _ => size <= MOST_ITEM_BYTES,
+        };
+        let mut dtype = Self::native(kind, size);
+        // ml_dtypes marks its types as `<V2` and `<V1`. The mark is kept, to be written back.
+        if dtype.order.is_some() || (kind == Kind::Void && size <= 2) {
+            dtype.order = order.or(dtype.order);
+        }
+        exists.then_some(dtype)
+    }
+
+    /// A record of `size` bytes, whose fields must lie within it in order, without overlap.
+    pub(crate) fn record(fields: Vec<Field>, size: usize) -> Result<Self> {
+        let mut keys = HashSet::new();
+        if let Some(key) = fields.iter().flat_map(Field::keys).find(|&key| !keys.insert(key)) {
+            return Err(fault!(Header, "the field name {:?} occurs twice", brief(key)));
+        }
+        let end = fields.iter().try_fold(0, |end, field| {
+            field.offset.checked_add(field.dtype.size).filter(|_| field.offset >= end)
+        });
+        if end.is_none_or(|end| end > size) {
+            return Err(fault!(Header, "the fields of a record overlap or are out of order"));
+        }
+        let inner = fields.iter().map(|field| field.dtype.empty_values());
+        let empty_values = inner.fold(u64::from(size == 0), u64::saturating_add);
+        Self::compound(Kind::Record, size, Parts::Fields(fields), empty_values)
+    }
+
+    /// A record whose fields follow each other without padding.
+    pub(crate) fn packed_record(mut fields: Vec<Field>) -> Result<Self> {
+        let mut size = 0usize;
+        for field in &mut fields {
+            field.offset = size;
+            size = size.saturating_add(field.dtype.size);
+        }
+        Self::record(fields, size)
+    }
+
+    pub(crate) fn array_of(item: Self, shape: Vec<usize>) -> Result<Self> {
+        if shape.is_empty() {
+            return Ok(item);
+        }
+        if shape.len() + item.base().1.len() > MOST_AXES {
+            return Err(fault!(Limit, "a subarray has more than {MOST_AXES} axes"));
+        }
+        let size = shape.iter().fold(item.size, |size, &len| size.saturating_mul(len));
+        // An axis of length zero still leaves a row for each index of the others.
+        let each = item.empty_values().max(u64::from(size == 0));
+        let empty_values = shape.iter().fold(each, |n, &len| n.saturating_mul(len.max(1) as u64));
+        Self::compound(Kind::Subarray, size, Parts::Subarray(item, shape), empty_values)
+    }
+
+    fn compound(kind: Kind, size: usize, parts: Parts, empty_values: u64) -> Result<Self> {
+        let children = match &parts {
+            Parts::Fields(fields) => fields.iter().map(Field::dtype).collect(),
+            Parts::Subarray(item, _) => vec![item],
+        };
+        let inner = || children.iter().filter_map(|child| child.compound.as_deref());
+        let depth = inner().map(|child| child.depth).max().unwrap_or(0) + 1;
+        let fields = inner().map(|child| child.fields).fold(children.len(), usize::saturating_add);
+        let has_objects = children.iter().any(|child| child.has_objects());
+        if size > MOST_ITEM_BYTES {
+            return Err(fault!(Header, "an item is larger than {MOST_ITEM_BYTES} bytes"));
+        }
+        if depth > MOST_DEPTH {
+            return Err(fault!(Limit, "the dtype nests more than {MOST_DEPTH} levels deep"));
+        }
+        if fields > MOST_FIELDS {
+            return Err(fault!(Limit, "the dtype has more than {MOST_FIELDS} fields"));
+        }
+        let compound = Compound { parts, depth, fields, empty_values, has_objects };
+        Ok(Self { kind, order: None, size, compound: Some(Arc::new(compound)) })
+    }
+
+    /// How many values within one item take no bytes.
+    pub(super) fn empty_values(&self) -> u64 {
+        self.compound.as_ref().map_or(u64::from(self.size == 0), |compound| compound.empty_values)
+    }
+
+    /// The innermost item type, and the axes of all the subarrays around it.
+    pub(crate) fn base(&self) -> (&Self, Vec<usize>) {
+        let (mut item, mut axes) = (self, Vec::new());
+        while let Some((inner, shape)) = item.subarray() {
+            axes.extend(shape);
+            item = inner;
+        }
+        (item, axes)
+    }
+
+    /// Whether its numbers are in the opposite order to this machine's.
+    pub(crate) fn is_swapped(&self) -> bool {
+        self.order.is_some_and(|order| order != ByteOrder::NATIVE)
+    }
+}
+
+impl fmt::Debug for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DType({self})")
+    }
+}

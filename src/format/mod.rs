@@ -1,0 +1,28 @@
+//! What the bytes of an NPY file mean. No I/O, and no ndarray.
+
+mod descr;
+mod dtype;
+mod header;
+pub(crate) mod literal;
+pub(crate) mod time_text;
+mod time_unit;
+mod type_string;
+
+#[cfg(feature = "pickle")]
+pub(crate) use dtype::Title;
+pub use dtype::{ByteOrder, DType, Field, Kind};
+pub use header::Header;
+pub(crate) use header::{MAGIC, Preamble, check_shape, index_at};
+pub use time_unit::{BaseUnit, TimeUnit};
+pub(crate) use time_unit::{NAT, days_from_months, months_from_days};
+
+/// The longest header, in bytes. Real ones reach 100 KB.
+const MOST_HEADER_BYTES: usize = 8 << 20;
+/// NumPy's own limit on axes.
+pub(crate) const MOST_AXES: usize = 64;
+/// How deep records and subarrays may nest. NumPy loads 99 levels of records.
+pub(crate) const MOST_DEPTH: usize = 100;
+/// The most fields in a dtype, at all levels together.
+const MOST_FIELDS: usize = 1 << 20;
+/// How many values may take no bytes, and so escape the bound that the file's length sets.
+const MOST_EMPTY_VALUES: u64 = 1 << 24;

@@ -1,0 +1,153 @@
+//! Reads and writes NumPy's `.npy` and `.npz` files as [`ndarray`] arrays.
+//!
+//! ```
+//! use ndarray::{Array2, Axis};
+//! use ndnpy::{NpzWriter, read_npy};
+//! # let folder = tempfile::tempdir()?;
+//! # let bundle = folder.path().join("results.npz");
+//!
+//! let x: Array2<f32> = read_npy("fixtures/example.npy")?;
+//! assert_eq!(x.dim(), (4, 3));
+//!
+//! let mut out = NpzWriter::create(bundle)?;
+//! out.add_array("sums", &x.sum_axis(Axis(0)))?;
+//! out.add_array("note", "summed over rows")?;
+//! out.finish()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Where to look
+//!
+//! | To | Use | In NumPy |
+//! |---|---|---|
+//! | load or save a file | [`read_npy`], [`write_npy`] | `np.load`, `np.save` |
+//! | use any reader or writer | [`ReadNpyExt`], [`WriteNpyExt`] | the same, on a file object |
+//! | see the header, cast, or read a slice, rows or a column | [`NpyReader`] | `mmap_mode`, `astype` |
+//! | go through a file larger than memory | [`NpyReader::batches`] | |
+//! | load a dtype that you do not know | [`AnyArray`] | `np.load` |
+//! | store another dtype or order | [`WriteOptions`] | `astype` |
+//! | read or write an archive | [`NpzReader`], [`NpzWriter`] | `np.load`, `np.savez` |
+//! | grow a file frame by frame | [`NpyAppender`] | |
+//! | use bytes or a mapped file in place | [`ViewNpyExt`], `MappedArray` | `open_memmap` |
+//! | read pickled objects without running them | `NpyReader::read_objects` | `allow_pickle` |
+//!
+//! [`Element`](trait@Element) lists the Rust type for each dtype.
+//!
+//! # What to expect
+//!
+//! - **Reads are strict.** Only byte order is converted, unless you allow a [`Cast`].
+//! - **Writes are NumPy's.** An `.npy` file has the bytes that `np.save` gives.
+//! - **Saves are all or nothing.** A full disk, an error or a kill leaves the earlier file whole.
+//! - **Bad input is an error** that names the file, the cause and, where there is one, the call that
+//!   would work. For files that you do not trust, also set [`NpyReader::max_bytes`].
+//!
+//! # Features
+//!
+//! | Feature | Adds | Default |
+//! |---|---|---|
+//! | `npz` | archives | yes |
+//! | `compressed_npz` | deflated members | yes |
+//! | `num-complex-0_4` | `Complex<f32>` and `Complex<f64>` | yes |
+//! | `half` | `half::f16` and `half::bf16`; casting those files to `f32` needs no feature | |
+//! | `derive` | `#[derive(Element)]`, for records | |
+//! | `mmap` | `MappedArray`, `MappedArrayMut` and `NpzReader::map` | |
+//! | `pickle` | object arrays | |
+//! | `cli` | the `npy` command | |
+
+#![cfg_attr(not(feature = "npz"), allow(rustdoc::broken_intra_doc_links))]
+
+// Each module imports only from those before it.
+mod error;
+
+mod sys;
+
+mod format;
+
+mod engine;
+
+mod element;
+
+mod npy;
+
+mod print;
+
+#[cfg(feature = "pickle")]
+mod pickle;
+
+#[cfg(feature = "npz")]
+mod npz;
+
+/// [`Element`](trait@Element), by the name that ndarray-npy has for it.
+pub use element::Element as ReadableElement;
+/// [`ViewElement`], by the name that ndarray-npy has for mutable views.
+pub use element::ViewElement as ViewMutElement;
+pub use element::{
+    ByteString, DateTime64, Element, TimeDelta64, ViewElement, WritableElement, units,
+};
+pub use engine::plan::{Assume, Cast};
+pub use error::{
+    ErrorDetail, FoundShape, ParseDTypeError, ReadNpyError, TimeError, ViewNpyError, WriteNpyError,
+};
+#[cfg(feature = "npz")]
+pub use error::{ReadNpzError, WriteNpzError};
+pub use format::{BaseUnit, ByteOrder, DType, Field, Header, Kind, TimeUnit};
+/// A struct becomes a NumPy record, and a newtype becomes whatever its field is.
+///
+/// ```
+/// use ndnpy::{Element, ReadNpyExt, WriteNpyExt};
+///
+/// #[derive(Element, Debug, PartialEq)]
+/// struct Stock {
+///     #[npy(dtype = "U6")]
+///     name: String,
+///     #[npy(rename = "unit price")]
+///     price: i32,
+///     at: [f32; 2],
+/// }
+///
+/// let table = vec![Stock { name: "apel".into(), price: 5000, at: [0.5, 1.5] }];
+/// let mut file = Vec::new();
+/// table.write_npy(&mut file)?;
+/// assert_eq!(Vec::<Stock>::read_npy(&file[..])?, table);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// A struct may take some of a table's fields, in any order, by name or title. The fields of a
+/// tuple struct are `f0`, `f1` and so on. Records are written packed.
+///
+/// | Attribute | On | Meaning |
+/// |---|---|---|
+/// | `rename = "..."` | a field | Its name in the file. |
+/// | `dtype = "..."` | a field | How it is stored, such as `"U6"`, `"S12"` or `">i2"`. A value that does not fit is an error, except that floats round. That dtype reads back without a cast. |
+/// | `crate = "..."` | the struct | The path of this crate, if it is only reachable through a re-export. A rename in Cargo.toml needs no attribute. |
+///
+#[cfg(feature = "derive")]
+pub use ndnpy_derive::Element;
+pub use npy::{
+    AnyArray, Batches, Frame, FromNpy, LazyArray, NpyAppender, NpyReader, ReadNpyExt,
+    ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions, create_new_npy, read_npy, write_npy,
+    write_zeroed_npy,
+};
+#[cfg(feature = "mmap")]
+pub use npy::{MappedArray, MappedArrayMut};
+#[cfg(feature = "npz")]
+pub use npz::{Compression, Member, MemberReader, NpzReader, NpzWriter};
+#[cfg(feature = "pickle")]
+pub use pickle::Object;
+
+/// For the code that the derive writes. Not part of the API.
+#[cfg(feature = "derive")]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::element::{Decoder, Encoder, Form, Widths};
+
+    /// A chain of `+` over thousands of fields would overflow the compiler's stack.
+    pub const fn sum(mut terms: &[usize]) -> usize {
+        let mut total = 0;
+        while let [first, rest @ ..] = terms {
+            total += *first;
+            terms = rest;
+        }
+        total
+    }
+}

@@ -1,0 +1,246 @@
+//! A file that grows along its first axis, and is a valid array at every moment.
+
+use std::fs::{File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::engine::{BLOCK, Budget, Output, Values, WriteSettings, check_data_len, read_header};
+use crate::error::{Cause, Result, fault};
+use crate::format::literal::Tuple;
+use crate::format::{DType, Header, MAGIC};
+use crate::sys::file::{read_at, sync_name, write_at};
+use crate::sys::{Existing, PendingFile};
+
+#[derive(Debug)]
+pub(super) struct Log {
+    file: File,
+    pub path: PathBuf,
+    /// The header in the file, and its bytes.
+    header: Header,
+    header_bytes: Vec<u8>,
+    /// The frames accepted, which the header may not count yet.
+    pub len: usize,
+    /// The most frames whose count the header has room for.
+    most_frames: usize,
+    /// The data that is in the file. What follows it is in `buffer`.
+    written: u64,
+    buffer: Vec<u8>,
+    /// Whether the file may go on after `written`.
+    has_tail: bool,
+}
+
+fn lock(file: &File) -> Result<()> {
+    file.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => fault!(NotAppendable, "another appender has the file open"),
+        TryLockError::Error(error) => error.into(),
+    })
+}
+
+impl Log {
+    pub fn create(
+        path: &Path,
+        dtype: DType,
+        frame_shape: &[usize],
+        existing: Existing,
+    ) -> Result<Self> {
+        let header = Header::new(dtype, [&[0], frame_shape].concat(), false)?;
+        let (file, pending) = PendingFile::create(path, existing)?;
+        if !pending.is_regular() {
+            return Err(fault!(NotAppendable, "only a regular file can grow"));
+        }
+        // Another appender would go on writing to a file that has lost its name.
+        let replaced = File::open(path).ok();
+        replaced.iter().chain([&file]).try_for_each(lock)?;
+        let header_bytes = header.encode()?;
+        write_at(&file, 0, &header_bytes)?;
+        pending.publish(&file, false)?;
+        Self::resume(file, path, header, header_bytes)
+    }
+
+    /// Changes nothing in the file, so the caller can still refuse it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut file = File::options().read(true).write(true).open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(fault!(NotAppendable, "only a regular file can grow"));
+        }
+        lock(&file)?;
+        let checked =
+            read_header(&mut file, &Budget::default()).and_then(|(header, data_offset)| {
+                crate::engine::plan::Plan::refuse_objects(header.dtype())?;
+                check_data_len(&header, data_offset, file.metadata()?.len())
+                    .map(|()| (header, data_offset))
+            });
+        let (header, data_offset) = checked.map_err(|error| match error.cause() {
+            Cause::Io => error,
+            _ => error.with_cause(Cause::NotAppendable),
+        })?;
+        if header.fortran_order() {
+            let advice = "save it again with `WriteOptions::order(Order::C)`";
+            return Err(fault!(
+                NotAppendable,
+                "in Fortran order, new rows cannot go at the end; {advice}"
+            ));
+        }
+        if header.shape().is_empty() {
+            return Err(fault!(NotAppendable, "a 0-d array has no axis to grow along"));
+        }
+        let mut after = [0; MAGIC.len()];
+        read_at(&file, data_offset + header.data_len(), &mut after)?;
+        if after == *MAGIC {
+            return Err(fault!(
+                NotAppendable,
+                "another array follows in the file, and would be lost"
+            ));
+        }
+        let mut header_bytes = vec![0; data_offset as usize];
+        read_at(&file, 0, &mut header_bytes)?;
+        Self::resume(file, path, header, header_bytes)
+    }
+
+    /// Whether `open` failed only because there is nothing to resume.
+    pub fn is_absent(path: &Path) -> Option<Existing> {
+        match path.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+                Some(Existing::Refuse)
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => Some(Existing::Replace),
+            Ok(metadata) if metadata.is_file() && metadata.len() == 0 => Some(Existing::Replace),
+            _ => None,
+        }
+    }
+
+    fn resume(file: File, path: &Path, header: Header, header_bytes: Vec<u8>) -> Result<Self> {
+        let (len, written) = (header.shape()[0], header.data_len());
+        let has_tail = file.metadata()?.len() > header_bytes.len() as u64 + written;
+        let path = std::path::absolute(path)?;
+        let buffer = Vec::new();
+        let mut log = Self {
+            file,
+            path,
+            header,
+            header_bytes,
+            len,
+            most_frames: len,
+            written,
+            buffer,
+            has_tail,
+        };
+        // The more frames, the longer the header and the larger the array.
+        let mut too_many = usize::MAX;
+        while log.most_frames + 1 < too_many {
+            let middle = log.most_frames.midpoint(too_many);
+            *if log.header_for(middle).is_some() { &mut log.most_frames } else { &mut too_many } =
+                middle;
+        }
+        Ok(log)
+    }
+
+    pub fn dtype(&self) -> &DType {
+        self.header.dtype()
+    }
+
+    pub fn frame_shape(&self) -> &[usize] {
+        &self.header.shape()[1..]
+    }
+
+    fn header_for(&self, len: usize) -> Option<(Header, Vec<u8>)> {
+        let header =
+            Header::new(self.dtype().clone(), [&[len], self.frame_shape()].concat(), false).ok()?;
+        let bytes = header.encode_within(self.header_bytes.len())?;
+        Some((header, bytes))
+    }
+
+    /// Adds one frame, or a batch of them. After an error, the log is as it was.
+    pub fn push(
+        &mut self,
+        values: Values<'_>,
+        is_batch: bool,
+        settings: &WriteSettings,
+    ) -> Result<()> {
+        let output = Output::new(values, settings)?;
+        let frames = match output.header.shape() {
+            [frames, frame @ ..] if is_batch && frame == self.frame_shape() => *frames,
+            frame if !is_batch && frame == self.frame_shape() => 1,
+            shape => {
+                let (what, other) = if is_batch {
+                    ("batch", "one frame goes to `push`")
+                } else {
+                    ("frame", "a batch goes to `push_batch`")
+                };
+                let (shape, wanted) = (Tuple(shape), Tuple(self.frame_shape()));
+                return Err(fault!(
+                    Shape,
+                    "the {what} has shape {shape}, but the file's frames have {wanted}; {other}"
+                ));
+            }
+        };
+        if frames > self.most_frames - self.len {
+            return Err(fault!(
+                NotAppendable,
+                "the header has no room to count more than {} frames; read the file and save it \
+                 again, which leaves room",
+                self.most_frames
+            ));
+        }
+        let (len, end, written) = (self.len, self.written + self.buffer.len() as u64, self.written);
+        let outcome = output.write_data(&mut |bytes| self.put(bytes)).and_then(|()| {
+            self.len += frames;
+            // Once data has left the buffer, let it count.
+            if self.written == written { Ok(()) } else { self.flush() }
+        });
+        if outcome.is_err() {
+            self.len = len;
+            self.written = self.written.min(end);
+            self.buffer.truncate((end - self.written) as usize);
+            self.has_tail = true;
+        }
+        outcome
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.buffer.len() + bytes.len() <= BLOCK {
+            self.buffer.extend_from_slice(bytes);
+            return Ok(());
+        }
+        self.write_buffer()?;
+        write_at(&self.file, self.header_bytes.len() as u64 + self.written, bytes)?;
+        self.written += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn write_buffer(&mut self) -> Result<()> {
+        write_at(&self.file, self.header_bytes.len() as u64 + self.written, &self.buffer)?;
+        self.written += self.buffer.len() as u64;
+        self.buffer.clear();
+        Ok(())
+    }
+
+    /// The data goes first, so the header never counts a frame that is not there.
+    pub fn flush(&mut self) -> Result<()> {
+        self.write_buffer()?;
+        if self.has_tail {
+            self.file.set_len(self.header_bytes.len() as u64 + self.written)?;
+            self.has_tail = false;
+        }
+        if self.len == self.header.shape()[0] {
+            return Ok(());
+        }
+        let (header, bytes) = self.header_for(self.len).expect("`push` checked that there is room");
+        // Only the bytes that differ: one small write is not cut short by a kill.
+        let differs = |(old, new): (&u8, &u8)| old != new;
+        let start = self.header_bytes.iter().zip(&bytes).position(differs).unwrap_or(0);
+        let last = self.header_bytes.iter().zip(&bytes).rposition(differs).unwrap_or(0);
+        write_at(&self.file, start as u64, &bytes[start..=last])?;
+        (self.header, self.header_bytes) = (header, bytes);
+        Ok(())
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.write_buffer()?;
+        self.file.sync_data()?;
+        self.flush()?;
+        self.file.sync_data()?;
+        Ok(sync_name(&self.path)?)
+    }
+}

@@ -1,0 +1,316 @@
+//! Looking at a header, and then reading all or part of the array.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use ndarray::{ArrayRef, Dimension, Order, SliceInfoElem};
+
+use super::query::{Consume, Query, Wanted};
+use super::{AnyArray, FromNpy};
+use crate::element::{Element, read_into};
+use crate::engine::plan::{Assume, Cast};
+use crate::engine::threads::Threads;
+use crate::engine::{Budget, ReadSettings, Source, Stream};
+use crate::error::{ErrorDetail, Place, ReadNpyError, Result};
+use crate::format::Header;
+
+/// Reads an array after looking at its header: all of it, a slice, some rows, a column, or batch
+/// after batch. It does the work of `np.load`, with and without `mmap_mode`.
+///
+/// ```
+/// use ndarray::{Array1, Array2, s};
+/// use ndnpy::{Cast, NpyReader};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("big.npy");
+/// # ndnpy::write_npy(&path, &Array2::<f64>::ones((100, 8)))?;
+///
+/// let mut npy = NpyReader::open(&path)?.cast(Cast::Lossy);
+/// assert_eq!(npy.header().shape(), [100, 8]);
+/// let part: Array2<f32> = npy.read_slice(s![10..20, ..;4])?;
+/// let last: Array1<f32> = npy.read_slice(s![-1, ..])?;
+/// assert_eq!((part.dim(), last.dim()), ((10, 2), 8));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// A reader on a file, on bytes or on an archive member can be asked any number of times. One on a
+/// stream gives one read, which takes exactly this array's bytes from the stream.
+pub struct NpyReader<R> {
+    pub(crate) input: Input<R>,
+    pub(crate) query: Query,
+}
+
+pub(crate) struct Input<R> {
+    stream: Stream<R>,
+    /// Set by a constructor that knows more about `R` than that it reads.
+    direct: Option<fn(&mut R) -> &mut dyn Source>,
+}
+
+impl<R: Read> Input<R> {
+    pub fn source(&mut self) -> &mut dyn Source {
+        match self.direct {
+            Some(direct) => direct(&mut self.stream.reader),
+            None => &mut self.stream,
+        }
+    }
+
+    pub fn direct(reader: R) -> Self
+    where
+        R: Source,
+    {
+        Self::through(reader, |reader| reader)
+    }
+
+    pub fn through(reader: R, direct: fn(&mut R) -> &mut dyn Source) -> Self {
+        Self { stream: Stream::new(reader), direct: Some(direct) }
+    }
+}
+
+impl NpyReader<File> {
+    /// Opens a file and reads its header. Reads then go by offset, on several threads if they are
+    /// large. A FIFO or a device is read as a stream.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be opened, or does not start with a valid header.
+    pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpyError> {
+        let path = path.as_ref();
+        let opened = File::open(path).and_then(|file| Ok((file.metadata()?.is_file(), file)));
+        let (regular, file) =
+            opened.map_err(|e| ReadNpyError::new(ErrorDetail::from(e).at_path(path)))?;
+        Self::from_file(file, regular, path).map_err(ReadNpyError::new)
+    }
+
+    pub(super) fn from_file(file: File, regular: bool, path: &Path) -> Result<Self> {
+        let input = if regular {
+            Input::direct(file)
+        } else {
+            Input { stream: Stream::new(file), direct: None }
+        };
+        Self::start(
+            input,
+            Place { path: Some(path.to_owned()), member: None },
+            ReadSettings::default(),
+        )
+    }
+}
+
+impl<'a> NpyReader<&'a [u8]> {
+    /// Reads the header of a file that is in memory.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes do not start with a valid header.
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, ReadNpyError> {
+        Self::start(Input::direct(bytes), Place::default(), ReadSettings::default())
+            .map_err(ReadNpyError::new)
+    }
+}
+
+impl<R: Read> NpyReader<R> {
+    /// Reads a header from any stream. Pass `&mut reader` to go on to the next array afterwards.
+    ///
+    /// ```
+    /// use ndnpy::{NpyReader, ReadNpyError, WriteNpyExt};
+    ///
+    /// let mut bytes = Vec::new();
+    /// [1, 2].write_npy(&mut bytes)?;
+    /// [3].write_npy(&mut bytes)?;
+    ///
+    /// let (mut stream, mut arrays) = (&bytes[..], Vec::<Vec<i32>>::new());
+    /// loop {
+    ///     match NpyReader::new(&mut stream) {
+    ///         Err(ReadNpyError::EndOfStream(_)) => break,
+    ///         npy => arrays.push(npy?.read()?),
+    ///     }
+    /// }
+    /// assert_eq!(arrays, [vec![1, 2], vec![3]]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`ReadNpyError::EndOfStream`] if the stream has no byte left, and another error if it fails
+    /// or holds no valid header.
+    pub fn new(reader: R) -> Result<Self, ReadNpyError> {
+        let input = Input { stream: Stream::new(reader), direct: None };
+        Self::start(input, Place::default(), ReadSettings::default()).map_err(ReadNpyError::new)
+    }
+
+    pub(crate) fn start(mut input: Input<R>, place: Place, settings: ReadSettings) -> Result<Self> {
+        Ok(Self { query: Query::new(input.source(), place, settings)?, input })
+    }
+
+    /// The dtype, shape and order of the stored array.
+    pub fn header(&self) -> &Header {
+        &self.query.header
+    }
+
+    /// Where the data starts, in bytes from the start of the NPY file.
+    pub fn data_offset(&self) -> u64 {
+        self.query.data_offset
+    }
+
+    /// The dtype, shape and order of what [`field`](Self::field), [`slice`](Self::slice) and
+    /// [`order`](Self::order) have selected.
+    ///
+    /// # Errors
+    ///
+    /// If the field does not exist, or the slice is out of range.
+    pub fn selected_header(&self) -> Result<Header, ReadNpyError> {
+        self.query.selected_header().map_err(ReadNpyError::new)
+    }
+
+    /// Allows values to be converted as they are read, without a second array: NumPy's `astype`.
+    /// The default is [`Cast::Exact`].
+    #[must_use]
+    pub fn cast(mut self, cast: Cast) -> Self {
+        self.query.settings.rules.cast = cast;
+        self
+    }
+
+    /// Says what an ambiguous dtype means, so that it can be cast.
+    #[must_use]
+    pub fn assume(mut self, assume: Assume) -> Self {
+        self.query.settings.rules.assume(assume);
+        self
+    }
+
+    /// Selects one field of each record by name or title: NumPy's `a["name"]`. Call it again for a
+    /// nested field. The axes of a subarray join the shape. A wrong name fails the read.
+    #[must_use]
+    pub fn field(mut self, name: &str) -> Self {
+        self.query.select_field(name);
+        self
+    }
+
+    /// Selects a slice, to which all later calls then apply. A wrong one fails the read.
+    #[must_use]
+    pub fn slice(mut self, slice: impl AsRef<[SliceInfoElem]>) -> Self {
+        self.query.select_slice(slice.as_ref());
+        self
+    }
+
+    /// Gives results this order instead of the file's: `np.ascontiguousarray` or `np.asfortranarray`.
+    #[must_use]
+    pub fn order(mut self, order: Order) -> Self {
+        self.query.fortran = Some(order.is_column_major());
+        self
+    }
+
+    /// Sets the most threads for one read. Zero, the default, means one for each core, up to 16.
+    /// Reads of less than 16 MiB start none.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.query.settings.threads = Threads(threads);
+        self
+    }
+
+    /// Caps the bytes that all reads together may produce, for input that you do not trust. A read
+    /// that would pass the cap fails before it allocates. Text counts at its stored width.
+    #[must_use]
+    pub fn max_bytes(mut self, bytes: u64) -> Self {
+        self.query.settings.budget = Budget::new(bytes);
+        self
+    }
+
+    /// Reads the array: NumPy's `np.load`. For an archive member, this checks the CRC.
+    ///
+    /// # Errors
+    ///
+    /// [`ReadNpyError::WrongDescriptor`] and then [`ReadNpyError::WrongNdim`] come before any data
+    /// is touched, so another type can be tried, even on a stream. Others come if the data is cut
+    /// short or damaged, a value does not fit, or memory runs out.
+    pub fn read<T: FromNpy>(&mut self) -> Result<T, ReadNpyError> {
+        self.get(Wanted::All).map_err(ReadNpyError::new)
+    }
+
+    /// Reads the array in whatever dtype it is stored. No cast applies.
+    ///
+    /// # Errors
+    ///
+    /// As [`read`](Self::read). Of all dtypes, only objects are refused.
+    pub fn read_any(&mut self) -> Result<AnyArray, ReadNpyError> {
+        self.read()
+    }
+
+    /// Reads a slice, given as ndarray's [`s!`](ndarray::s): `np.load(path, mmap_mode="r")[...]`.
+    /// On a file, the cost follows the size of the slice. No CRC is checked.
+    ///
+    /// # Errors
+    ///
+    /// [`ReadNpyError::InvalidSlice`] where ndarray would panic; otherwise as [`read`](Self::read).
+    pub fn read_slice<T: FromNpy>(
+        &mut self,
+        slice: impl AsRef<[SliceInfoElem]>,
+    ) -> Result<T, ReadNpyError> {
+        self.get(Wanted::Slice(slice.as_ref())).map_err(ReadNpyError::new)
+    }
+
+    /// Reads the rows with these indices on the first axis, in this order, repeats included:
+    /// NumPy's `a[rows]`. No CRC is checked.
+    ///
+    /// # Errors
+    ///
+    /// [`ReadNpyError::InvalidSlice`] for a row that does not exist; otherwise as [`read`](Self::read).
+    pub fn read_rows<T: FromNpy>(&mut self, rows: &[usize]) -> Result<T, ReadNpyError> {
+        self.get(Wanted::Rows(rows)).map_err(ReadNpyError::new)
+    }
+
+    /// Reads the array into an existing array or view, with any strides: `out[...] = np.load(path)`.
+    ///
+    /// # Errors
+    ///
+    /// [`ReadNpyError::WrongShape`] if the shapes differ; otherwise as [`read`](Self::read). After
+    /// an error in the data, `out` may be partly overwritten.
+    pub fn read_into<A: Element, D: Dimension>(
+        &mut self,
+        out: &mut ArrayRef<A, D>,
+    ) -> Result<(), ReadNpyError> {
+        self.run(Wanted::All, &mut |part| read_into(part, out)).map_err(ReadNpyError::new)
+    }
+
+    /// Reads a slice into an existing array or view.
+    ///
+    /// # Errors
+    ///
+    /// As [`read_slice`](Self::read_slice) and [`read_into`](Self::read_into).
+    pub fn read_slice_into<A: Element, D: Dimension>(
+        &mut self,
+        slice: impl AsRef<[SliceInfoElem]>,
+        out: &mut ArrayRef<A, D>,
+    ) -> Result<(), ReadNpyError> {
+        self.run(Wanted::Slice(slice.as_ref()), &mut |part| read_into(part, out))
+            .map_err(ReadNpyError::new)
+    }
+
+    pub(crate) fn run(&mut self, wanted: Wanted<'_>, consume: Consume<'_>) -> Result<()> {
+        self.query.read(self.input.source(), wanted, consume)
+    }
+
+    pub(crate) fn get<T: FromNpy>(&mut self, wanted: Wanted<'_>) -> Result<T> {
+        self.get_with(wanted, T::from_part)
+    }
+
+    pub(crate) fn get_with<T>(
+        &mut self,
+        wanted: Wanted<'_>,
+        make: impl Fn(&mut crate::engine::Part<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut result = None;
+        self.run(wanted, &mut |part| {
+            // A second attempt must not hold two results at once.
+            result = None;
+            result = Some(make(part)?);
+            Ok(())
+        })?;
+        Ok(result.expect("a read that succeeds has made its result"))
+    }
+}
+
+impl<R> fmt::Debug for NpyReader<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.query.fmt(f)
+    }
+}

@@ -1,0 +1,157 @@
+//! Arrays that are used where their bytes lie.
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::ops::Range;
+
+use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension, Shape, ShapeBuilder};
+
+use super::read::{dimension, refused_shape};
+use crate::element::{ViewElement, Wire, WritableElement};
+use crate::engine::plan::Plan;
+use crate::engine::{Budget, Part, check_data_len, read_header};
+use crate::error::{ErrorDetail, Result, ViewNpyError, WriteNpyError, brief, fault};
+use crate::format::{ByteOrder, DType, Header, Kind, index_at};
+
+/// Views the bytes of an NPY file as an array, without copying: `np.load(path, mmap_mode="r")`
+/// once the file is mapped.
+///
+/// ```
+/// use ndarray::ArrayView2;
+/// use ndnpy::ViewNpyExt;
+///
+/// let bytes = std::fs::read("fixtures/example.npy")?;
+/// assert_eq!(ArrayView2::<f32>::view_npy(&bytes)?.dim(), (4, 3));
+/// # Ok::<(), ndnpy::ViewNpyError>(())
+/// ```
+pub trait ViewNpyExt<'a>: Sized {
+    /// Bytes after the array are ignored.
+    ///
+    /// # Errors
+    ///
+    /// If the file is damaged or has another dtype, byte order or rank; if the data is not aligned
+    /// for its type; or if a `bool` is neither 0 nor 1.
+    fn view_npy(buf: &'a [u8]) -> Result<Self, ViewNpyError>;
+}
+
+/// Views the bytes of an NPY file as a mutable array: `np.load(path, mmap_mode="r+")` once the file
+/// is mapped.
+pub trait ViewMutNpyExt<'a>: Sized {
+    /// Changes to the array go straight into `buf`.
+    ///
+    /// # Errors
+    ///
+    /// As [`ViewNpyExt::view_npy`].
+    fn view_mut_npy(buf: &'a mut [u8]) -> Result<Self, ViewNpyError>;
+}
+
+impl<'a, A: ViewElement, D: Dimension> ViewNpyExt<'a> for ArrayView<'a, A, D> {
+    fn view_npy(buf: &'a [u8]) -> Result<Self, ViewNpyError> {
+        view_bytes(buf).map_err(ViewNpyError::new)
+    }
+}
+
+impl<'a, A: ViewElement, D: Dimension> ViewMutNpyExt<'a> for ArrayViewMut<'a, A, D> {
+    fn view_mut_npy(buf: &'a mut [u8]) -> Result<Self, ViewNpyError> {
+        let viewed =
+            find_data(buf).and_then(|(header, data)| view_data_mut(&header, &mut buf[data]));
+        viewed.map_err(ViewNpyError::new)
+    }
+}
+
+pub(crate) fn view_bytes<A: ViewElement, D: Dimension>(
+    bytes: &[u8],
+) -> Result<ArrayView<'_, A, D>> {
+    let (header, data) = find_data(bytes)?;
+    view_data(&header, &bytes[data])
+}
+
+pub(super) fn view_data<'a, A: ViewElement, D: Dimension>(
+    header: &Header,
+    data: &'a [u8],
+) -> Result<ArrayView<'a, A, D>> {
+    let shape = viewed_shape::<A, D>(header)?;
+    let elements = A::NPY_VIEW.0.cast(data).map_err(|error| locate(error, header))?;
+    ArrayView::from_shape(shape, elements).map_err(refused_shape)
+}
+
+pub(super) fn view_data_mut<'a, A: ViewElement, D: Dimension>(
+    header: &Header,
+    data: &'a mut [u8],
+) -> Result<ArrayViewMut<'a, A, D>> {
+    let shape = viewed_shape::<A, D>(header)?;
+    let elements = A::NPY_VIEW.0.cast_mut(data).map_err(|error| locate(error, header))?;
+    ArrayViewMut::from_shape(shape, elements).map_err(refused_shape)
+}
+
+/// The header of a whole file, and where its data lies.
+pub(super) fn find_data(mut bytes: &[u8]) -> Result<(Header, Range<usize>)> {
+    let (header, offset) = read_header(&mut bytes, &Budget::default())?;
+    Plan::refuse_objects(header.dtype())?;
+    check_data_len(&header, offset, bytes.len() as u64)?;
+    let data = offset as usize..(offset + header.data_len()) as usize;
+    Ok((header, data))
+}
+
+/// Checks the dtype and the rank.
+pub(super) fn viewed_shape<A: ViewElement, D: Dimension>(header: &Header) -> Result<Shape<D>> {
+    check_viewable(header.dtype(), &DType::of::<A>())?;
+    Part::check_rank(header.shape(), D::NDIM)?;
+    Ok(dimension::<D>(header.shape()).set_f(header.fortran_order()))
+}
+
+fn check_viewable(stored: &DType, wanted: &DType) -> Result<()> {
+    let is_bfloat16 =
+        wanted.kind() == Kind::BFloat16 && (stored.kind(), stored.item_size()) == (Kind::Void, 2);
+    if stored == wanted
+        || (is_bfloat16 && stored.byte_order().unwrap_or(ByteOrder::Little) == ByteOrder::NATIVE)
+    {
+        return Ok(());
+    }
+    Err(fault!(
+        DType,
+        "found dtype {}, wanted {wanted}; a view cannot convert, but `NpyReader` can",
+        brief(stored)
+    ))
+}
+
+/// Only a `bool` can be invalid, so its offset is its position.
+pub(super) fn locate(error: ErrorDetail, header: &Header) -> ErrorDetail {
+    error.locate(|position| index_at(position, header.shape(), header.fortran_order()))
+}
+
+/// Writes an array of zeros in C order at the file's position, without writing the zeros where the
+/// file system can leave a hole: the first half of NumPy's `open_memmap(mode="w+")`. Whatever the
+/// file held from there on is cut off.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("zeros.npy");
+/// ndnpy::write_zeroed_npy::<f64, _>(&std::fs::File::create(&path)?, (1000, 1000))?;
+/// assert_eq!(std::fs::metadata(&path)?.len(), 128 + 8_000_000);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// If the shape overflows, or the file cannot be written or grown.
+pub fn write_zeroed_npy<A, D>(file: &File, shape: D) -> Result<(), WriteNpyError>
+where
+    A: WritableElement,
+    D: IntoDimension,
+{
+    let shape = shape.into_dimension();
+    let write = || {
+        let (wire, stored) = Wire::for_writing(&A::npy_form(), &[])?;
+        let axes = (0..shape.ndim()).map(|axis| shape[axis]).chain(wire.inner);
+        write_zeros(file, &Header::new(stored, axes.collect(), false)?)
+    };
+    write().map_err(WriteNpyError::new)
+}
+
+pub(super) fn write_zeros(mut file: &File, header: &Header) -> Result<()> {
+    file.write_all(&header.encode()?)?;
+    let data_offset = file.stream_position()?;
+    file.set_len(data_offset)?;
+    Ok(file.set_len(data_offset + header.data_len())?)
+}

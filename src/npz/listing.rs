@@ -1,0 +1,62 @@
+//! What an archive says about a member.
+
+use super::directory::key;
+use crate::error::ReadNpyError;
+use crate::format::Header;
+
+/// One line of an archive's listing, from [`NpzReader::members`](crate::NpzReader::members):
+/// Python's `ZipInfo`, with the array's header.
+#[derive(Debug)]
+pub struct Member {
+    pub(super) file_name: String,
+    pub(super) size: u64,
+    pub(super) compressed_size: u64,
+    pub(super) is_compressed: bool,
+    pub(super) header: Result<Header, ReadNpyError>,
+}
+
+impl Member {
+    /// The name as NumPy lists it, without `.npy`.
+    pub fn name(&self) -> &str {
+        key(&self.file_name)
+    }
+
+    /// The name as it stands in the archive. A lookup by this always finds this member.
+    pub fn file_name(&self) -> &str {
+        &self.file_name
+    }
+
+    /// The member's bytes once unpacked, with its NPY header.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The member's bytes in the archive.
+    pub fn compressed_size(&self) -> u64 {
+        self.compressed_size
+    }
+
+    /// Whether it is packed by any method but "stored".
+    pub fn is_compressed(&self) -> bool {
+        self.is_compressed
+    }
+
+    /// Whether it is an NPY file at all, rather than a folder or some other file. One that cannot
+    /// be unpacked counts as an array, whose [`header`](Self::header) tells what is wrong.
+    pub fn is_array(&self) -> bool {
+        !self.header.as_ref().is_err_and(is_no_array)
+    }
+
+    /// The array's dtype, shape and order.
+    ///
+    /// # Errors
+    ///
+    /// If the member is no array, or its header cannot be read.
+    pub fn header(&self) -> Result<&Header, &ReadNpyError> {
+        self.header.as_ref()
+    }
+}
+
+pub(super) fn is_no_array(error: &ReadNpyError) -> bool {
+    matches!(error, ReadNpyError::NotNpy(_) | ReadNpyError::EndOfStream(_))
+}

@@ -1,0 +1,64 @@
+//! Arrays as text, much as NumPy's `print` shows them.
+
+mod cells;
+mod float;
+mod outline;
+
+use std::fmt;
+use std::io::Read;
+
+#[cfg(feature = "pickle")]
+pub(crate) use float::{python_complex, python_float};
+pub(crate) use outline::Outline;
+
+use crate::engine::Part;
+use crate::engine::plan::{Plan, Rules};
+use crate::error::{ReadNpyError, Result};
+use crate::npy::{AnyArray, NpyReader, Wanted};
+use crate::sys::Buffer;
+
+impl<R: Read> NpyReader<R> {
+    /// The values as NumPy's `print` shows them, with the middle of long axes left out. Only the
+    /// values shown are read, so this is instant on a file of any size.
+    ///
+    /// ```
+    /// use ndnpy::AnyArray;
+    ///
+    /// let long = AnyArray::new(&(0..2000).collect::<Vec<i32>>())?;
+    /// assert_eq!(long.reader().preview()?, "[   0    1    2 ... 1997 1998 1999]");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the data is cut short or cannot be read, or holds objects.
+    pub fn preview(&mut self) -> Result<String, ReadNpyError> {
+        self.get_with(Wanted::Glimpse, preview).map_err(ReadNpyError::new)
+    }
+}
+
+fn preview(part: &mut Part<'_>) -> Result<String> {
+    Plan::refuse_objects(part.dtype())?;
+    let (shape, size) = (part.shape(), part.dtype().item_size());
+    let outline = Outline::new(&shape);
+    let layout = &part.selection.layout;
+    let mut offsets: Vec<(i64, usize)> =
+        outline.positions().map(|at| layout.offset_of(at)).zip(0..).collect();
+    offsets.sort_unstable();
+
+    part.admit(&[offsets.len()], size)?;
+    let mut items = Buffer::zeroed(offsets.len(), size)?;
+    for &(offset, place) in &offsets {
+        part.source.read_at(offset as u64, &mut items[place * size..][..size])?;
+    }
+    let rules = Rules { cast: crate::Cast::Lossy, ..part.settings.rules };
+    let cells = cells::format(part.dtype(), &items, offsets.len(), shape.is_empty(), &rules)?;
+    Ok(outline.arrange(&cells, true))
+}
+
+impl fmt::Display for AnyArray {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A formatter must not fail unless its output does.
+        f.write_str(&self.reader().preview().unwrap_or_else(|error| format!("<{error}>")))
+    }
+}

@@ -1,0 +1,85 @@
+//! Reading and writing files by offset.
+
+use std::fs::File;
+use std::io;
+
+/// Whether several threads can read one `File` at different offsets.
+pub(crate) const SHARED_READS: bool = cfg!(any(unix, windows));
+
+/// Fills `buf` from `offset`, and returns less than its length only at the end of the file. One
+/// call moves at most 2 GiB, and may be interrupted.
+pub(crate) fn read_at(file: &File, offset: u64, buf: &mut [u8]) -> io::Result<usize> {
+    fill(buf, |done, rest| read_once(file, offset + done as u64, rest))
+}
+
+/// Calls `read` with the count so far and the rest of `buf`, until that is full or the input ends.
+pub(crate) fn fill(
+    buf: &mut [u8],
+    mut read: impl FnMut(usize, &mut [u8]) -> io::Result<usize>,
+) -> io::Result<usize> {
+    let mut done = 0;
+    while done < buf.len() {
+        match read(done, &mut buf[done..]) {
+            Ok(0) => break,
+            Ok(count) => done += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(done)
+}
+
+#[cfg(unix)]
+fn read_once(file: &File, offset: u64, buf: &mut [u8]) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, buf, offset)
+}
+
+#[cfg(windows)]
+fn read_once(file: &File, offset: u64, buf: &mut [u8]) -> io::Result<usize> {
+    std::os::windows::fs::FileExt::seek_read(file, buf, offset)
+}
+
+#[cfg(not(any(unix, windows)))]
+fn read_once(mut file: &File, offset: u64, buf: &mut [u8]) -> io::Result<usize> {
+    io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+    io::Read::read(&mut file, buf)
+}
+
+/// Writes `bytes` at `offset`, and leaves the file's own position where it was.
+#[cfg(unix)]
+pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    use io::{Seek, SeekFrom, Write};
+    let position = file.stream_position()?;
+    file.seek(SeekFrom::Start(offset))?;
+    let outcome = file.write_all(bytes);
+    file.seek(SeekFrom::Start(position))?;
+    outcome
+}
+
+/// Reserves disk blocks for a coming write, which spares the file system finding them page by
+/// page. Only a hint: if the disk is full or cannot do this, the write itself will tell.
+#[cfg(target_os = "linux")]
+pub(crate) fn preallocate(file: &File, offset: u64, len: u64) {
+    use std::os::fd::AsRawFd;
+    const WORTHWHILE: u64 = 1 << 20;
+    if let (WORTHWHILE.., Ok(offset), Ok(len)) = (len, offset.try_into(), len.try_into()) {
+        // SAFETY: the call takes no pointer, and the descriptor is open while `file` is borrowed.
+        unsafe { libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, offset, len) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn preallocate(_file: &File, _offset: u64, _len: u64) {}
+
+/// Makes the name of the file at `path` last through a power cut. Only Unix has a call for this.
+pub(crate) fn sync_name(path: &std::path::Path) -> io::Result<()> {
+    match path.canonicalize()?.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}
