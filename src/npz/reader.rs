@@ -165,15 +165,26 @@ impl<R: Read + Seek> NpzReader<R> {
 
     /// Lists the members in archive order with their dtypes, shapes and sizes, from headers alone.
     pub fn members(&self) -> impl Iterator<Item = Member> + '_ {
-        (0..self.len()).filter_map(|index| {
-            let entry = self.directory.entry(index).ok()?;
-            Some(Member {
-                file_name: self.directory.file_names()[index].to_string(),
-                size: entry.size(),
-                compressed_size: entry.compressed_size(),
-                is_compressed: entry.compression() != zip::CompressionMethod::Stored,
-                header: self.array_at(index).map(|npy| npy.query.header).map_err(ReadNpyError::new),
-            })
+        (0..self.len()).filter_map(|index| self.describe(index).ok())
+    }
+
+    /// One line of that listing: Python's `ZipFile.getinfo`.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such member.
+    pub fn member(&self, name: &str) -> Result<Member, ReadNpzError> {
+        self.with_index(name, |index| self.describe(index))
+    }
+
+    fn describe(&self, index: usize) -> Result<Member> {
+        let entry = self.directory.entry(index)?;
+        Ok(Member {
+            file_name: self.directory.file_names()[index].to_string(),
+            size: entry.size(),
+            compressed_size: entry.compressed_size(),
+            is_compressed: entry.compression() != zip::CompressionMethod::Stored,
+            header: self.array_at(index).map(|npy| npy.query.header).map_err(ReadNpyError::new),
         })
     }
 

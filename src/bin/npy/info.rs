@@ -1,0 +1,115 @@
+//! `npy info`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use indicatif::HumanBytes;
+use ndnpy::{Header, Member};
+use serde_json::{Value, json};
+
+use crate::input::{Entry, Input};
+use crate::terminal::{self, escape, tuple};
+use crate::{Result, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Print a JSON list with an object for each array
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
+    let mut status = Status::Success;
+    let mut rows =
+        vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
+    let mut objects = Vec::new();
+    for path in &args.files {
+        let Ok(input) = Input::open(path).inspect_err(|error| status = terminal::report(&**error))
+        else {
+            continue;
+        };
+        for entry in input.entries() {
+            if let Some(error) = entry
+                .member
+                .as_ref()
+                .filter(|member| member.is_array())
+                .and_then(|m| m.header().err())
+            {
+                status = terminal::report(error);
+            }
+            let name = if args.files.len() == 1 && input.is_archive() {
+                escape(&entry.name)
+            } else {
+                input.label(&entry)
+            };
+            rows.push(row(name, &entry));
+            objects.push(object(&input, &entry));
+        }
+    }
+    if args.json {
+        writeln!(out, "{}", crate::json::text(&Value::from(objects)))?;
+    } else if !objects.is_empty() || status == Status::Success {
+        terminal::write_table(out, &rows)?;
+    }
+    Ok(status)
+}
+
+fn order(header: &Header) -> &'static str {
+    if header.fortran_order() { "F" } else { "C" }
+}
+
+/// The bytes of the data, or of the whole member if that is a pickle or no array.
+fn size(entry: &Entry) -> Option<u64> {
+    let data_len =
+        entry.header.as_ref().ok().filter(|_| !entry.has_objects()).map(Header::data_len);
+    data_len.or(entry.member.as_ref().map(Member::size))
+}
+
+fn row(name: String, entry: &Entry) -> Vec<String> {
+    const LONGEST_DTYPE: usize = 120;
+    let [dtype, shape, order] = match &entry.header {
+        Ok(header) => {
+            let dtype = match header.dtype().to_string() {
+                long if long.len() > LONGEST_DTYPE => {
+                    format!("record of {} fields", header.dtype().fields().len())
+                }
+                dtype => escape(dtype),
+            };
+            [dtype, tuple(header.shape()), order(header).into()]
+        }
+        Err(_) => {
+            [if entry.is_array() { "unreadable" } else { "no array" }, "-", "-"].map(String::from)
+        }
+    };
+    let compression = match &entry.member {
+        Some(member) if member.is_compressed() => {
+            format!("compressed to {}", HumanBytes(member.compressed_size()))
+        }
+        Some(_) => "stored".into(),
+        None => "-".into(),
+    };
+    vec![
+        name,
+        dtype,
+        shape,
+        order,
+        size(entry).map_or("-".into(), |size| HumanBytes(size).to_string()),
+        compression,
+    ]
+}
+
+fn object(input: &Input, entry: &Entry) -> Value {
+    let header = entry.header.as_ref().ok();
+    json!({
+        "file": input.path.to_string_lossy(),
+        "name": entry.member.as_ref().map(Member::name),
+        "dtype": header.map(|header| header.dtype().to_string()),
+        "shape": header.map(Header::shape),
+        "order": header.map(order),
+        "size": size(entry),
+        "compressed_size": entry.member.as_ref().filter(|member| member.is_compressed()).map(Member::compressed_size),
+        "error": entry.header.as_ref().err(),
+    })
+}

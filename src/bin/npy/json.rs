@@ -1,0 +1,124 @@
+//! Values as JSON, in the nesting of NumPy's `tolist`.
+
+use std::io::Write;
+
+use ndarray::ArrayD;
+use ndnpy::{AnyArray, Kind, Object};
+use serde_json::Value;
+
+use crate::{Result, terminal};
+
+/// JSON lets some control characters stand as they are, but a terminal would obey them.
+pub fn text(value: &Value) -> String {
+    let text = value.to_string();
+    if !text.contains(terminal::is_unsafe) {
+        return text;
+    }
+    let safe = |c: char| {
+        if terminal::is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+    };
+    text.chars().map(safe).collect()
+}
+
+pub fn string(string: &str) -> String {
+    text(&string.into())
+}
+
+/// Writes nested lists around items that arrive one by one in C order.
+pub struct Nested {
+    /// The items in a list of each depth, innermost first.
+    sizes: Vec<usize>,
+    written: usize,
+}
+
+impl Nested {
+    /// An array without items is written at once.
+    pub fn begin(shape: &[usize], out: &mut dyn Write) -> Result<Self> {
+        const MOST_EMPTY_LISTS: usize = 1 << 24;
+        let filled = shape.split(|&len| len == 0).next().unwrap_or_default();
+        let sizes = (0..filled.len()).rev().map(|axis| filled[axis..].iter().product()).collect();
+        let mut nested = Self { sizes, written: 0 };
+        if filled.len() < shape.len() {
+            let lists: usize = filled.iter().product();
+            if lists > MOST_EMPTY_LISTS {
+                return Err(format!("the array is {lists} empty lists, too many to print").into());
+            }
+            (0..lists).try_for_each(|_| nested.item(&Object::List(Vec::new()), out))?;
+        }
+        Ok(nested)
+    }
+
+    pub fn item(&mut self, item: &Object, out: &mut dyn Write) -> Result<()> {
+        let boundaries =
+            |at: usize| self.sizes.iter().take_while(|&&size| at.is_multiple_of(size)).count();
+        let (opened, closed) = (boundaries(self.written), boundaries(self.written + 1));
+        write!(out, "{}{:[<opened$}", if self.written == 0 { "" } else { ", " }, "")?;
+        write_object(item, out)?;
+        self.written += 1;
+        Ok(write!(out, "{:]<closed$}", "")?)
+    }
+}
+
+pub fn write_objects(objects: &ArrayD<Object>, out: &mut dyn Write) -> Result<()> {
+    let mut nested = Nested::begin(objects.shape(), out)?;
+    objects.iter().try_for_each(|item| nested.item(item, out))
+}
+
+pub fn write_object(object: &Object, out: &mut dyn Write) -> Result<()> {
+    match object {
+        Object::None => write!(out, "null")?,
+        Object::Bool(value) => write!(out, "{value}")?,
+        Object::Int(_) | Object::BigInt(_) => write!(out, "{object}")?,
+        Object::Float(value) => write!(out, "{}", float(*value))?,
+        Object::Complex(value) => {
+            write!(out, r#"{{"real": {}, "imag": {}}}"#, float(value.re), float(value.im))?
+        }
+        Object::Text(text) => write!(out, "{}", string(text))?,
+        Object::Bytes(bytes) => {
+            let latin1: String = bytes.iter().map(|&byte| char::from(byte)).collect();
+            write!(out, r#"{{"bytes": {}}}"#, string(&latin1))?;
+        }
+        Object::List(items) | Object::Tuple(items) => {
+            let mut nested = Nested::begin(&[items.len()], out)?;
+            items.iter().try_for_each(|item| nested.item(item, out))?;
+        }
+        Object::Dict(entries) => {
+            write!(out, "{{")?;
+            for (number, (key, value)) in entries.iter().enumerate() {
+                let key = key.as_str().map_or_else(|| key.to_string(), String::from);
+                write!(out, "{}{}: ", if number == 0 { "" } else { ", " }, string(&key))?;
+                write_object(value, out)?;
+            }
+            write!(out, "}}")?;
+        }
+        Object::Scalar(scalar) => write_scalar(scalar, out)?,
+        Object::Array(array) => write_objects(&array.reader().read_objects()?, out)?,
+        Object::Objects(objects) => write_objects(objects, out)?,
+        Object::Opaque(class) => write!(out, r#"{{"class": {}}}"#, string(class))?,
+        other => write!(out, "{}", string(&other.to_string()))?,
+    }
+    Ok(())
+}
+
+fn write_scalar(scalar: &AnyArray, out: &mut dyn Write) -> Result<()> {
+    match scalar.reader().read_object()? {
+        Object::Scalar(_) => match scalar.to_string() {
+            shown if shown == "NaT" => write!(out, "null")?,
+            shown if scalar.dtype().kind() == Kind::Text => {
+                write!(out, r#"{{"repr": {}}}"#, string(&shown))?
+            }
+            shown => write!(out, "{}", string(&shown))?,
+        },
+        plain => write_object(&plain, out)?,
+    }
+    Ok(())
+}
+
+fn float(value: f64) -> Value {
+    match value {
+        f64::INFINITY => "Infinity".into(),
+        f64::NEG_INFINITY => "-Infinity".into(),
+        _ if value.is_nan() => "NaN".into(),
+        _ => value.into(),
+    }
+}

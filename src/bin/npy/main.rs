@@ -1,0 +1,79 @@
+//! The `npy` command: look at, compare, convert and check NumPy files without starting Python.
+
+mod array;
+mod check;
+mod convert;
+mod diff;
+mod folder;
+mod info;
+mod input;
+mod json;
+mod show;
+mod slice;
+mod stats;
+mod terminal;
+
+use std::error::Error;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use ndnpy::{WriteNpyError, WriteNpzError};
+
+type Failure = Box<dyn Error>;
+type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// The exit status. The worst of a run counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Success = 0,
+    Mismatch = 1,
+    Error = 2,
+}
+
+/// Look at, compare, convert and check NumPy's .npy and .npz files.
+///
+/// `-` is standard input. The exit status is 0 for success, 1 for a difference or a failed check,
+/// and 2 for an error.
+#[derive(Parser)]
+#[command(name = "npy", version)]
+enum Command {
+    /// List each array's dtype, shape, order, size and compression, from headers alone
+    Info(info::Args),
+    /// Print the values of an array, or of every array in an archive
+    Show(show::Args),
+    /// Compare the values of two files
+    Diff(diff::Args),
+    /// Change dtype, order or compression, take a slice, pack files or take members out
+    Convert(convert::Args),
+    /// Read everything, verify CRCs, and warn of bytes after the data
+    Check(check::Args),
+}
+
+fn main() -> ExitCode {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = match Command::parse() {
+        Command::Info(args) => info::run(&args, &mut out),
+        Command::Show(args) => show::run(&args, &mut out),
+        Command::Diff(args) => diff::run(&args, &mut out),
+        Command::Convert(args) => convert::run(&args, &mut out),
+        Command::Check(args) => check::run(&args, &mut out),
+    };
+    let status = match (outcome, out.flush()) {
+        (Ok(status), Ok(())) => status,
+        (Ok(status), Err(error)) if is_closed_pipe(&error) => status,
+        (Err(error), _) if is_closed_pipe(&*error) => Status::Success,
+        (Ok(_), Err(error)) => terminal::report(&error),
+        (Err(error), _) => terminal::report(&*error),
+    };
+    ExitCode::from(status as u8)
+}
+
+fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
+    match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref::<io::Error>()) {
+        (Some(WriteNpyError::Io(error)), ..)
+        | (_, Some(WriteNpzError::Io(error)), _)
+        | (.., Some(error)) => error.kind() == io::ErrorKind::BrokenPipe,
+        _ => false,
+    }
+}

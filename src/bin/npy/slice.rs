@@ -1,0 +1,59 @@
+//! NumPy's slices, as ndarray's.
+
+use ndarray::SliceInfoElem;
+
+use crate::Result;
+use crate::terminal::tuple;
+
+/// Resolves text such as `10:20, ::2` for an array of this shape.
+pub fn parse(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
+    let parts: Vec<&str> = text.trim().split_terminator(',').map(str::trim).collect();
+    let is_new_axis = |part: &str| matches!(part, "None" | "newaxis" | "np.newaxis");
+    let given = parts.iter().filter(|&&part| part != "..." && !is_new_axis(part)).count();
+    let Some(left_out) = shape.len().checked_sub(given) else {
+        return Err(format!("the slice has {given} axes, but the shape is {}", tuple(shape)).into());
+    };
+    if parts.iter().filter(|&&part| part == "...").count() > 1 {
+        return Err("a slice can have only one `...`".into());
+    }
+    let mut lens = shape.iter();
+    let mut slice = Vec::new();
+    for part in parts {
+        match part {
+            "..." => slice.extend(lens.by_ref().take(left_out).map(|_| SliceInfoElem::from(..))),
+            _ if is_new_axis(part) => slice.push(SliceInfoElem::NewAxis),
+            _ => slice.push(on_axis(part, lens.next().map_or(0, |&len| len as i128))?),
+        }
+    }
+    slice.extend(lens.map(|_| SliceInfoElem::from(..)));
+    Ok(slice)
+}
+
+fn on_axis(text: &str, len: i128) -> Result<SliceInfoElem> {
+    let malformed = || format!("{text:?} is no index or start:stop:step");
+    let number = |text: &str| {
+        (!text.trim().is_empty()).then(|| text.trim().parse::<i64>().map(i128::from)).transpose()
+    };
+    let numbers: Vec<Option<i128>> =
+        text.split(':').map(number).collect::<Result<_, _>>().map_err(|_| malformed())?;
+    let (start, stop, step) = match numbers[..] {
+        [Some(index)] if (-len..len).contains(&index) => {
+            return Ok(SliceInfoElem::Index(index as isize));
+        }
+        [Some(index)] => {
+            return Err(format!("index {index} is out of range for an axis of length {len}").into());
+        }
+        [_, _, Some(0)] => return Err("the step of a slice cannot be zero".into()),
+        [start, stop] => (start, stop, 1),
+        [start, stop, step] => (start, stop, step.unwrap_or(1)),
+        _ => return Err(malformed().into()),
+    };
+    // NumPy clamps the bounds. Going down, it starts at `start`; ndarray starts below `end`.
+    let bound = |bound: i128| {
+        (bound + if bound < 0 { len } else { 0 } + i128::from(step < 0)).clamp(0, len)
+    };
+    let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
+    let (start, end) = (low.map_or(0, bound) as isize, high.map_or(len, bound) as isize);
+    let step = step.clamp(-len.max(1), len.max(1)) as isize;
+    Ok(SliceInfoElem::Slice { start, end: Some(end.max(start)), step })
+}

@@ -1,0 +1,73 @@
+//! What goes to a person: messages, tables and progress.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::Status;
+
+/// Keeps other people's text from steering the terminal, or reordering what stands beside it.
+pub fn escape(text: impl Display) -> String {
+    let mut escaped = String::new();
+    for c in text.to_string().chars() {
+        match is_unsafe(c) {
+            true => escaped.extend(c.escape_default()),
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// An error of the library, with its advice given in flags.
+pub fn message(error: &dyn std::error::Error) -> String {
+    let flags = [
+        (".cast(Cast::Lossless)", "--cast lossless"),
+        (".cast(Cast::Checked)", "--cast checked"),
+        (".cast(Cast::Lossy)", "--cast lossy"),
+    ];
+    flags.iter().fold(escape(error), |text, (call, flag)| text.replace(call, flag))
+}
+
+pub fn report(error: &dyn std::error::Error) -> Status {
+    // There is nowhere left to report a failure to write here.
+    let _ = writeln!(io::stderr(), "npy: {}", message(error));
+    Status::Error
+}
+
+/// Aligns the columns, but lets a very long cell stick out.
+pub fn write_table(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Result<()> {
+    const WIDEST: usize = 48;
+    let width = |column: usize| {
+        let widths = rows.iter().filter_map(|row| Some(row.get(column)?.chars().count()));
+        widths.filter(|&width| width <= WIDEST).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<String> =
+            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        writeln!(out, "{}", cells.join("  ").trim_end())
+    })
+}
+
+/// A bar on stderr, if that is a terminal and the work is long. It vanishes when dropped.
+pub fn progress(bytes: u64) -> ProgressBar {
+    const LONG: u64 = 64 << 20;
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}");
+    match style {
+        Ok(style) if bytes >= LONG => {
+            ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear)
+        }
+        _ => ProgressBar::hidden(),
+    }
+}
+
+/// A shape as Python writes it.
+pub fn tuple(shape: &[usize]) -> String {
+    let lens: Vec<String> = shape.iter().map(usize::to_string).collect();
+    format!("({}{})", lens.join(", "), if shape.len() == 1 { "," } else { "" })
+}
