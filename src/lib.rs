@@ -120,7 +120,6 @@ pub use format::{BaseUnit, ByteOrder, DType, Field, Header, Kind, TimeUnit};
 /// | `rename = "..."` | a field | Its name in the file. |
 /// | `dtype = "..."` | a field | How it is stored, such as `"U6"`, `"S12"` or `">i2"`. A value that does not fit is an error, except that floats round. That dtype reads back without a cast. |
 /// | `crate = "..."` | the struct | The path of this crate, if it is only reachable through a re-export. A rename in Cargo.toml needs no attribute. |
-///
 #[cfg(feature = "derive")]
 pub use ndnpy_derive::Element;
 pub use npy::{

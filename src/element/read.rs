@@ -5,9 +5,12 @@ use ndarray::{ArrayRef, Dimension};
 use super::{Decoder, Element, Form, Wire};
 use crate::engine::plan::{Misfit, Plan};
 use crate::engine::{Part, Receiver};
-use crate::error::{Result, fault};
+use crate::error::{ErrorDetail, Result, fault};
 use crate::format::literal::Tuple;
 use crate::sys::{Slots, StridedMut, build_vec};
+
+/// How many bytes of an element were decoded, and why the last of them failed.
+type Failure = (usize, ErrorDetail);
 
 /// A read whose types agree.
 struct Reading {
@@ -54,16 +57,19 @@ impl Reading {
         &'a self,
         bytes: &'a [u8],
         items: usize,
-    ) -> impl Iterator<Item = Result<A>> + 'a {
+    ) -> impl Iterator<Item = Result<A, Failure>> + 'a {
         let size = if A::NPY_TEXTS == 0 { A::NPY_SIZE } else { self.wire.size() };
         (0..items / self.wire.inner_len()).map(move |number| {
-            let bytes = &bytes[number * size..][..size];
-            A::npy_decode(&mut Decoder { bytes, texts: &self.wire.texts })
+            let mut input =
+                Decoder { bytes: &bytes[number * size..][..size], texts: &self.wire.texts };
+            A::npy_decode(&mut input).map_err(|error| (size - input.bytes.len(), error))
         })
     }
 
-    fn misfit(&self, (number, error): (usize, crate::error::ErrorDetail)) -> Misfit {
-        Misfit { item: number * self.wire.inner_len(), error }
+    fn misfit(&self, (number, (decoded, error)): (usize, Failure)) -> Misfit {
+        // The decoder stands just after the part that did not fit.
+        let within = decoded.saturating_sub(1) / self.wire.dtype.item_size().max(1);
+        Misfit { item: number * self.wire.inner_len() + within, error }
     }
 }
 

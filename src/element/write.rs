@@ -54,19 +54,21 @@ fn encode<A: WritableElement>(
     let part = array.slice_each_axis(|axis| Slice::from(region[axis.axis.index()].clone()));
     let size = if A::NPY_TEXTS == 0 { A::NPY_SIZE } else { wire.size() };
     let one = |(number, value): (usize, &A)| {
-        let bytes = &mut out[number * size..][..size];
-        A::npy_encode(value, &mut Encoder { bytes, texts: &wire.texts })
-            .map_err(|error| (number, error))
+        let mut out = Encoder { bytes: &mut out[number * size..][..size], texts: &wire.texts };
+        A::npy_encode(value, &mut out).map_err(|error| (number, size - out.bytes.len(), error))
     };
     let in_order = if fortran { part.t() } else { part.view() };
     let outcome = match in_order.as_slice() {
         Some(values) => values.iter().enumerate().try_for_each(one),
         None => in_order.iter().enumerate().try_for_each(one),
     };
-    outcome.map_err(|(number, error)| {
+    outcome.map_err(|(number, encoded, error)| {
         error.at_position(number as u64).locate(|number| {
             let within = index_at(number, part.shape(), fortran);
-            within.iter().zip(region).map(|(index, range)| range.start + index).collect()
+            let outer = within.iter().zip(region).map(|(index, range)| range.start + index);
+            // The encoder stands just after the part that did not fit.
+            let item = encoded.saturating_sub(1) / wire.dtype.item_size().max(1);
+            outer.chain(index_at(item as u64, &wire.inner, false)).collect()
         })
     })
 }

@@ -185,7 +185,8 @@ impl fmt::Display for ErrorDetail {
         let mut parts = Vec::new();
         parts.extend(self.path().map(|path| path.display().to_string()));
         parts.extend(self.member().map(|name| format!("member {name:?}")));
-        parts.extend(self.index().map(|index| format!("at index {index:?}")));
+        let index = self.index().filter(|index| !index.is_empty());
+        parts.extend(index.map(|index| format!("at index {index:?}")));
         parts.extend((!self.0.message.is_empty()).then(|| self.0.message.clone()));
         parts.extend(self.io_error().map(io::Error::to_string));
         // Paths and headers are other people's text, and messages end up on terminals.

@@ -14,6 +14,10 @@ use super::zip_error;
 use crate::error::{Result, fault, some_names};
 use crate::format::MAGIC;
 
+/// Where the name starts in a member's own header, and in its entry of the directory.
+const LOCAL_NAME: usize = 30;
+const CENTRAL_NAME: usize = 46;
+
 pub(super) struct Directory {
     entries: Arc<ZipArchiveMetadata>,
     /// As they stand in the archive, with `.npy`.
@@ -135,23 +139,24 @@ impl Directory {
 
     /// Reads the local header. The zip crate would need the reader to itself for that.
     pub fn extent(&self, archive: &dyn ReadAt, index: usize) -> Result<Extent> {
-        const FIXED: usize = 30;
         const SMALL: u64 = 4 << 10;
         const USUAL_EXTRA: usize = 96;
         let entry = self.entry(index)?;
         let (at, name, packed_len) =
             (entry.header_start(), entry.name_raw(), entry.compressed_size());
         let along = if packed_len <= SMALL { USUAL_EXTRA + packed_len as usize } else { 0 };
-        let mut head = vec![0; FIXED + name.len() + along];
+        let mut head = vec![0; LOCAL_NAME + name.len() + along];
         let found = if at < self.archive_len { archive.read_some_at(at, &mut head)? } else { 0 };
         head.truncate(found);
-        if found < FIXED || !head.starts_with(b"PK\x03\x04") {
+        if found < LOCAL_NAME || !head.starts_with(b"PK\x03\x04") {
             return Err(fault!(Archive, "the archive is damaged: no member starts at byte {at}"));
         }
-        let name_end = FIXED + usize::from(LittleEndian::read_u16(&head[26..]));
+        let name_end = LOCAL_NAME + usize::from(LittleEndian::read_u16(&head[26..]));
         let header_len = name_end + usize::from(LittleEndian::read_u16(&head[28..]));
-        // No CRC covers names. One that is not ASCII may rightly differ, through an extra field.
-        if name.is_ascii() && head.get(FIXED..name_end) != Some(name) {
+        // No CRC covers names.
+        if head.get(LOCAL_NAME..name_end) != Some(name)
+            && !is_renamed(archive, &entry, name_end - LOCAL_NAME)?
+        {
             return Err(fault!(
                 Archive,
                 "the archive is damaged: the member has another name in its own header"
@@ -175,6 +180,15 @@ impl Directory {
             cached: cached.map(<[u8]>::to_vec),
         })
     }
+}
+
+/// Whether the two headers agree after all, on a name of `len` bytes that an extra field overrides.
+fn is_renamed(archive: &dyn ReadAt, entry: &ZipFileEntry<'_>, len: usize) -> Result<bool> {
+    let (mut local, mut central) = (vec![0; LOCAL_NAME + len], vec![0; CENTRAL_NAME + len]);
+    archive.read_some_at(entry.header_start(), &mut local)?;
+    archive.read_some_at(entry.central_header_start(), &mut central)?;
+    let same_len = usize::from(LittleEndian::read_u16(&central[28..])) == len;
+    Ok(same_len && local[LOCAL_NAME..] == central[CENTRAL_NAME..])
 }
 
 impl Extent {

@@ -14,6 +14,7 @@ pub(crate) use outline::Outline;
 use crate::engine::Part;
 use crate::engine::plan::{Plan, Rules};
 use crate::error::{ReadNpyError, Result};
+use crate::format::Kind;
 use crate::npy::{AnyArray, NpyReader, Wanted};
 use crate::sys::Buffer;
 
@@ -53,7 +54,13 @@ fn preview(part: &mut Part<'_>) -> Result<String> {
     }
     let rules = Rules { cast: crate::Cast::Lossy, ..part.settings.rules };
     let cells = cells::format(part.dtype(), &items, offsets.len(), shape.is_empty(), &rules)?;
-    Ok(outline.arrange(&cells, true))
+    match (&cells[..], part.dtype().kind()) {
+        // NumPy prints a lone string bare. Ours keeps its quotes if anything in it had to be escaped.
+        ([quoted], Kind::Text) if shape.is_empty() && !quoted.contains('\\') => {
+            Ok(quoted[1..quoted.len() - 1].to_owned())
+        }
+        _ => Ok(outline.arrange(&cells, true)),
+    }
 }
 
 impl fmt::Display for AnyArray {

@@ -51,9 +51,9 @@ impl PendingFile {
 
         let folder = target.parent().unwrap_or(&target);
         let (file, temporary) = create_in(folder, replaced.is_some()).map_err(|error| {
-            let advice = match error.kind() {
-                ErrorKind::NotFound => "does the folder exist?",
-                _ => "to overwrite in place instead, open a `File` and write into that",
+            let advice = match folder.is_dir() {
+                false => "does the folder exist?",
+                true => "to overwrite in place instead, open a `File` and write into that",
             };
             ErrorDetail::explain_io(error, format_args!("cannot make a file beside it ({advice})"))
         })?;

@@ -43,17 +43,25 @@ impl Nested {
             if lists > MOST_EMPTY_LISTS {
                 return Err(format!("the array is {lists} empty lists, too many to print").into());
             }
-            (0..lists).try_for_each(|_| nested.item(&Object::List(Vec::new()), out))?;
+            (0..lists).try_for_each(|_| nested.place(out, |out| Ok(write!(out, "[]")?)))?;
         }
         Ok(nested)
     }
 
     pub fn item(&mut self, item: &Object, out: &mut dyn Write) -> Result<()> {
+        self.place(out, |out| write_object(item, out))
+    }
+
+    fn place(
+        &mut self,
+        out: &mut dyn Write,
+        write_item: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
         let boundaries =
             |at: usize| self.sizes.iter().take_while(|&&size| at.is_multiple_of(size)).count();
         let (opened, closed) = (boundaries(self.written), boundaries(self.written + 1));
         write!(out, "{}{:[<opened$}", if self.written == 0 { "" } else { ", " }, "")?;
-        write_object(item, out)?;
+        write_item(out)?;
         self.written += 1;
         Ok(write!(out, "{:]<closed$}", "")?)
     }

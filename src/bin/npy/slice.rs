@@ -3,7 +3,6 @@
 use ndarray::SliceInfoElem;
 
 use crate::Result;
-use crate::terminal::tuple;
 
 /// Resolves text such as `10:20, ::2` for an array of this shape.
 pub fn parse(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
@@ -11,7 +10,7 @@ pub fn parse(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
     let is_new_axis = |part: &str| matches!(part, "None" | "newaxis" | "np.newaxis");
     let given = parts.iter().filter(|&&part| part != "..." && !is_new_axis(part)).count();
     let Some(left_out) = shape.len().checked_sub(given) else {
-        return Err(format!("the slice has {given} axes, but the shape is {}", tuple(shape)).into());
+        return Err(format!("the slice has {given} axes, but the array has {}", shape.len()).into());
     };
     if parts.iter().filter(|&&part| part == "...").count() > 1 {
         return Err("a slice can have only one `...`".into());

@@ -1,0 +1,164 @@
+//! Files that grow.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use ndarray::{Array1, Array2, Array3, Axis, s};
+use ndnpy::{NpyAppender, WriteNpyError, read_npy};
+
+use crate::support::{
+    array, as_child, child, file_of, folder, names_in, read, saved, says, special, storing,
+};
+
+#[test]
+fn frames_and_batches_make_the_file_that_numpy_saves() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    let frames: Array3<u32> = read(&special("frames"));
+
+    let mut log = NpyAppender::<u32>::open_or_create(&path, &[2, 3]).unwrap();
+    log.push(&frames.index_axis(Axis(0), 0)).unwrap();
+    assert_eq!((log.len(), read_npy::<_, Array3<u32>>(&path).unwrap().dim()), (1, (0, 2, 3)));
+    log.flush().unwrap();
+    assert_eq!(read_npy::<_, Array3<u32>>(&path).unwrap(), frames.slice(s![..1, .., ..]));
+    log.push_batch(&frames.slice(s![1..9, .., ..]).t().to_owned().t()).unwrap();
+    drop(log);
+
+    let mut log = NpyAppender::<u32>::open(&path).unwrap();
+    assert_eq!((log.len(), log.frame_shape()), (9, &[2, 3][..]));
+    log.push_batch(&frames.slice(s![9.., .., ..])).unwrap();
+    log.sync().unwrap();
+    log.finish().unwrap();
+    assert_eq!(fs::read(&path).unwrap(), special("frames"));
+
+    assert!(NpyAppender::<u32>::create(&path, &[]).unwrap().is_empty());
+    assert_eq!(names_in(folder.path()), ["log.npy"]);
+}
+
+#[test]
+fn a_file_from_numpy_is_resumed_and_loses_only_a_torn_tail() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    fs::write(&path, [&array("span_big")[..], b"torn"].concat()).unwrap();
+    type Span = ndnpy::TimeDelta64<ndnpy::units::Hours, 25>;
+    let mut log = NpyAppender::<Span>::open_or_create(&path, &[]).unwrap();
+    assert_eq!(fs::read(&path).unwrap(), array("span_big"));
+    log.push(&Span::from_ticks(2)).unwrap();
+    log.finish().unwrap();
+    assert!(fs::read(&path).unwrap().ends_with(&2i64.to_be_bytes()));
+    assert_eq!(read_npy::<_, Vec<Span>>(&path).unwrap().len(), 6);
+}
+
+#[test]
+fn a_wrong_frame_changes_nothing() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    let mut log = NpyAppender::<i64>::open_or_create_with(&path, &[2], &storing("u1")).unwrap();
+    log.push(&[1, 2]).unwrap();
+    assert!(matches!(says(log.push(&[1, 2, 3]), &["(3,)", "(2,)"]), WriteNpyError::WrongShape(_)));
+    says(log.push(&Array2::zeros((1, 2))), &["push_batch"]);
+    // Large enough that most of it is in the file when the last value fails.
+    let mut batch = Array2::ones((1_000_000, 2));
+    batch[[999_999, 1]] = 256;
+    says(log.push_batch(&batch), &["[999999, 1]", "256"]);
+    log.push(&vec![3, 4]).unwrap();
+    log.finish().unwrap();
+    assert_eq!(fs::read(&path).unwrap(), saved(&[[1u8, 2], [3, 4]]));
+}
+
+#[test]
+fn a_file_that_cannot_grow_is_refused_and_left_alone() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    let cases = [
+        (array("i4_big_fortran"), "Fortran order"),
+        (array("f4"), "found dtype <f4, wanted <i4"),
+        (array("column"), "frames of shape (1,)"),
+        (saved(&1), "0-d"),
+        (array("i4")[..200].to_vec(), "cut short"),
+        ([array("i4"), array("i4")].concat(), "another array follows"),
+        (b"some notes".to_vec(), "not an NPY file"),
+    ];
+    for (file, reason) in cases {
+        let file = [&file[..], b"tail"].concat();
+        fs::write(&path, &file).unwrap();
+        says(NpyAppender::<i32>::open_or_create(&path, &[3, 4]), &["log.npy", reason]);
+        assert_eq!(fs::read(&path).unwrap(), file);
+    }
+}
+
+#[test]
+fn an_old_header_grows_while_it_has_room() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    fs::write(&path, file_of("'|u1'", "(2,), ", &[0, 1])).unwrap();
+    let mut log = NpyAppender::<u8>::open(&path).unwrap();
+    (2..9).for_each(|value| log.push(&value).unwrap());
+    assert!(matches!(
+        says(log.push(&9), &["no room", "9 frames"]),
+        WriteNpyError::NotAppendable(_)
+    ));
+    log.finish().unwrap();
+    assert_eq!(read_npy::<_, Vec<u8>>(&path).unwrap(), Vec::from_iter(0..9));
+}
+
+#[test]
+fn text_needs_a_width() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    says(NpyAppender::<String>::create(&path, &[]), &["stated width"]);
+    let mut log = NpyAppender::<String>::open_or_create_with(&path, &[], &storing("U3")).unwrap();
+    log.push("a").unwrap();
+    drop(log);
+    let mut log = NpyAppender::<&str>::open(&path).unwrap();
+    says(log.push(&"four"), &["width of 4"]);
+    log.push(&"abc").unwrap();
+    log.finish().unwrap();
+    assert_eq!(fs::read(&path).unwrap(), saved(&["a", "abc"]));
+}
+
+#[test]
+fn a_second_appender_is_refused() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    let mut first = NpyAppender::<u8>::create(&path, &[]).unwrap();
+    says(NpyAppender::<u8>::open(&path), &["another appender"]);
+    says(NpyAppender::<u8>::create(&path, &[]), &["another appender"]);
+    first.push(&1).unwrap();
+    first.finish().unwrap();
+    assert_eq!(NpyAppender::<u8>::open(&path).unwrap().len(), 1);
+}
+
+#[test]
+fn a_kill_at_any_moment_keeps_every_flushed_frame() {
+    const FRAME: usize = 301;
+    let frame = |number: usize| Array1::from_shape_fn(FRAME, |at| (number * FRAME + at) as u64);
+    if let Some(path) = as_child() {
+        let mut log = NpyAppender::<u64>::open_or_create(path, &[FRAME]).unwrap();
+        // The parent kills this long before.
+        for _ in 0..1_000_000 {
+            log.push(&frame(log.len())).unwrap();
+            if log.len() % 300 < 20 {
+                log.flush().unwrap();
+                println!("flushed {}", log.len());
+            }
+        }
+        return;
+    }
+    let (folder, mut rng) = (folder(), fastrand::Rng::with_seed(5));
+    for round in 0..60 {
+        let path = folder.path().join(format!("{}.npy", round / 10));
+        let mut process = child("", &path).stdout(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let mut counts =
+            lines.filter_map(|line| line.split_once("flushed ")?.1.parse::<usize>().ok());
+        let first = counts.next().unwrap();
+        std::thread::sleep(std::time::Duration::from_micros(rng.u64(..2000)));
+        process.kill().and_then(|()| process.wait()).unwrap();
+
+        let frames: Array2<u64> = read_npy(&path).unwrap();
+        assert!(frames.nrows() >= counts.last().unwrap_or(first));
+        assert!(frames.iter().copied().eq(0..frames.len() as u64));
+    }
+}

@@ -1,0 +1,200 @@
+//! What the tests share: fixtures, sources and child processes.
+
+use std::fmt::{Debug, Display};
+use std::fs;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ndnpy::{Compression, NpzWriter, WriteNpyExt, WriteOptions};
+use tempfile::TempDir;
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+}
+
+/// The file `fixtures/arrays/NAME.npy`.
+pub fn array(name: &str) -> Vec<u8> {
+    fs::read(fixture(&format!("arrays/{name}.npy"))).unwrap()
+}
+
+/// The name and bytes of each file in a folder of fixtures.
+pub fn all(folder: &str) -> Vec<(String, Vec<u8>)> {
+    let paths = fs::read_dir(fixture(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = paths
+        .map(|path| {
+            (path.file_stem().unwrap().to_str().unwrap().to_owned(), fs::read(path).unwrap())
+        })
+        .collect();
+    assert!(!files.is_empty());
+    files.sort();
+    files
+}
+
+/// A member as the zip crate reads it, with no code of ours.
+pub fn unzip(archive: &[u8], member: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    zip::ZipArchive::new(Cursor::new(archive))
+        .unwrap()
+        .by_name(member)
+        .unwrap()
+        .read_to_end(&mut bytes)
+        .unwrap();
+    bytes
+}
+
+pub fn expected(member: &str) -> Vec<u8> {
+    unzip(include_bytes!("../../fixtures/expected.npz"), member)
+}
+
+pub fn special(name: &str) -> Vec<u8> {
+    unzip(include_bytes!("../../fixtures/special.npz"), &format!("{name}.npy"))
+}
+
+pub fn read<T: ndnpy::ReadNpyExt>(file: &[u8]) -> T {
+    T::read_npy(file).unwrap()
+}
+
+pub fn npy(file: &[u8]) -> ndnpy::NpyReader<&[u8]> {
+    ndnpy::NpyReader::from_bytes(file).unwrap()
+}
+
+pub fn saved<T: WriteNpyExt + ?Sized>(array: &T) -> Vec<u8> {
+    saved_with(&WriteOptions::new(), array)
+}
+
+pub fn saved_with<T: WriteNpyExt + ?Sized>(options: &WriteOptions, array: &T) -> Vec<u8> {
+    let mut file = Vec::new();
+    options.write(&mut file, array).unwrap();
+    file
+}
+
+pub fn storing(dtype: &str) -> WriteOptions {
+    WriteOptions::new().dtype(dtype.parse().unwrap())
+}
+
+/// An NPY file around any header text.
+pub fn framed(text: &str, data: &[u8]) -> Vec<u8> {
+    [b"\x93NUMPY\x03\x00", &(text.len() as u32).to_le_bytes()[..], text.as_bytes(), data].concat()
+}
+
+pub fn file_of(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    framed(&format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}"), data)
+}
+
+/// An archive with `file` as its member `x`.
+pub fn zipped(file: &[u8], compression: Compression) -> Vec<u8> {
+    let mut npz = NpzWriter::new(Vec::new()).compression(compression);
+    npz.add_file("x.npy", file).unwrap();
+    npz.finish().unwrap()
+}
+
+pub fn folder() -> TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let mut names: Vec<String> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+/// Checks that the message of the error holds each of `parts`, and returns the error.
+#[track_caller]
+pub fn says<T: Debug, E: Display>(outcome: Result<T, E>, parts: &[&str]) -> E {
+    let Err(error) = outcome else { panic!("expected an error that says {parts:?}") };
+    assert!(
+        parts.iter().all(|part| error.to_string().contains(part)),
+        "{error}\nshould say {parts:?}"
+    );
+    error
+}
+
+/// Gives at most `step` bytes a call, and is interrupted before each.
+pub struct Trickle<'a> {
+    pub bytes: &'a [u8],
+    pub step: usize,
+    pub interrupted: bool,
+}
+
+impl Read for Trickle<'_> {
+    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+        self.interrupted ^= true;
+        let len = buf.len().min(self.step);
+        if self.interrupted {
+            Err(io::ErrorKind::Interrupted.into())
+        } else {
+            self.bytes.read(&mut buf[..len])
+        }
+    }
+}
+
+/// Runs the body once for each kind of source, with a closure that opens `$file` from it.
+macro_rules! each_source {
+    ($file:expr, |$open:ident| $body:block) => {{
+        use ndnpy::{Compression, NpyReader, NpzReader};
+        let file: &[u8] = $file;
+        let folder = crate::support::folder();
+        let path = |name: &str, bytes: &[u8]| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, bytes).map(|()| path).unwrap()
+        };
+        let step = if file.len() < 1 << 20 { 1 } else { 100_003 };
+        let on_disk = path("x.npy", file);
+        let [stored, deflated] = [Compression::stored(), Compression::deflate_level(1)].map(|how| crate::support::zipped(file, how));
+        let in_files = [("stored", &stored), ("deflated", &deflated)].map(|(name, npz)| NpzReader::open(path(name, npz)).unwrap().threads(3));
+        let in_reader = NpzReader::new(std::io::Cursor::new(&stored)).unwrap();
+        let in_memory = NpzReader::from_bytes(&stored).unwrap();
+        each_source!(@ $open, $body, NpyReader::from_bytes(file));
+        each_source!(@ $open, $body, NpyReader::new(crate::support::Trickle { bytes: file, step, interrupted: false }));
+        for threads in [1, 3] {
+            each_source!(@ $open, $body, NpyReader::open(&on_disk).map(|npy| npy.threads(threads)));
+        }
+        for npz in &in_files {
+            each_source!(@ $open, $body, npz.array("x"));
+        }
+        for npz in [&in_reader, &in_memory] {
+            each_source!(@ $open, $body, npz.array("x"));
+        }
+    }};
+    (@ $open:ident, $body:block, $reader:expr) => {{
+        let $open = || $reader.unwrap();
+        $body
+    }};
+}
+
+const CHILD: &str = "NDNPY_TEST_CHILD";
+
+/// In a process that [`child`] started, the path that it was given.
+pub fn as_child() -> Option<PathBuf> {
+    std::env::var_os(CHILD).map(PathBuf::from)
+}
+
+/// Runs the calling test again in a process of its own, after the shell commands in `limits`.
+pub fn child(limits: &str, path: &Path) -> Command {
+    let program = std::env::current_exe().unwrap();
+    let mut command =
+        Command::new(if limits.is_empty() { program.as_path() } else { Path::new("sh") });
+    if !limits.is_empty() {
+        command.args(["-c", &format!("{limits}; exec \"$@\""), "sh"]).arg(program);
+    }
+    command
+        .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
+        .env(CHILD, path);
+    command
+}
+
+#[track_caller]
+pub fn assert_passes(mut child: Command) {
+    let output = child.output().unwrap();
+    let [out, errors] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(
+        output.status.success() && out.contains("1 passed"),
+        "{}\n{out}\n{errors}",
+        output.status
+    );
+}
