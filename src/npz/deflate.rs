@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use super::chunks::{CHUNK, EMPTY_STORED_BLOCK};
 use super::join_crcs;
-use super::strategy::Packer;
+use super::pack::Packer;
 use crate::engine::threads::{Maker, Threads, in_order, lock};
 use crate::error::Result;
 use crate::sys::Buffer;

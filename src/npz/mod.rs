@@ -14,11 +14,11 @@ mod inflate;
 mod ledger;
 mod listing;
 mod member;
+#[cfg(feature = "compressed_npz")]
+mod pack;
 mod reader;
 mod sink;
 mod stored;
-#[cfg(feature = "compressed_npz")]
-mod strategy;
 mod writer;
 
 pub use compression::Compression;

@@ -5,12 +5,12 @@
 #[inline(always)]
 pub(crate) fn widest<T>(kernel: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
+        #[target_feature(enable = "avx2,bmi2")]
         fn with_avx2<T>(kernel: impl FnOnce() -> T) -> T {
             kernel()
         }
-        // SAFETY: the processor has AVX2.
+        // SAFETY: the processor has both.
         return unsafe { with_avx2(kernel) };
     }
     kernel()

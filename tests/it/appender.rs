@@ -92,7 +92,7 @@ fn a_file_that_cannot_grow_is_refused_and_left_alone() {
 fn an_old_header_grows_while_it_has_room() {
     let folder = folder();
     let path = folder.path().join("log.npy");
-    fs::write(&path, file_of("'|u1'", "(2,), ", &[0, 1])).unwrap();
+    fs::write(&path, file_of("'|u1'", "(2,),", &[0, 1])).unwrap();
     let mut log = NpyAppender::<u8>::open(&path).unwrap();
     (2..9).for_each(|value| log.push(&value).unwrap());
     assert!(matches!(
