@@ -1,4 +1,4 @@
-"""Random arrays for the live check."""
+"""Arrays for the live check."""
 
 from typing import Any
 
@@ -55,3 +55,21 @@ def random_array(rng: np.random.Generator) -> Any:
     array = zeros(shape, random_dtype(rng, pick(rng, [0, 0, 1, 3])), pick(rng, "CF"))
     fill(rng, array)
     return array
+
+
+def typical_arrays() -> dict[str, Any]:
+    """Kinds of data that want different deflate settings, each several chunks long."""
+    rng, size = np.random.default_rng(0), 1 << 20
+    noise, wave = rng.standard_normal(size, "f4"), np.sin(np.arange(1024) / 50, dtype="f4")
+    return {
+        "noise": noise,
+        "field": np.outer(wave, wave + 2),
+        "labels": rng.integers(0, 10, size),
+        "sparse": np.where(rng.random(size) < 0.95, 0, noise),
+        "walk": rng.integers(-8, 9, size, "i2").cumsum(dtype="i2"),
+        "wide walk": rng.integers(-90, 91, size, "i2").cumsum(dtype="i2"),
+        "counting": np.arange(size, dtype="i4"),
+        "mask": rng.random(4 * size) < 0.1,
+        "rounded": noise.astype("f8").round(2),
+        "patches": np.where(np.arange(size) % 100_000 < 60_000, noise, 1),
+    }

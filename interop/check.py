@@ -2,6 +2,7 @@
 
 NumPy writes random arrays, ndnpy reads and rewrites them, and the result must be byte for byte
 what NumPy writes. Every .npy and .npz file in the folders is compared with `np.load` too.
+It needs `unzip`, which tests the deflated archives.
 """
 
 import subprocess

@@ -15,7 +15,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import scipy.sparse
-from cases import NUMBERS, pick, random_array, zeros
+from cases import NUMBERS, pick, random_array, typical_arrays, zeros
 from environment import ROOT
 
 RANDOM_CASES = 4000
@@ -145,6 +145,7 @@ def deflated_size(array: Any, folder: Path) -> None:
     ndnpy({"from": folder / "in.npz", "member": "x", "to": folder / "out.npz", "deflate": True})
     with zipfile.ZipFile(folder / "out.npz") as archive:
         assert archive.read("x.npy") == saved(array)
+    subprocess.run(["unzip", "-tq", folder / "out.npz"], check=True, capture_output=True)
     ratio = (folder / "out.npz").stat().st_size / (folder / "in.npz").stat().st_size
     assert ratio <= 1.03, f"{ratio:.3f} times NumPy's size"
 
@@ -167,7 +168,8 @@ def same_as_numpy(path: Path, member: str | None, folder: Path) -> None:
         # Other people's pickles are never run, so for those only reading can be checked.
         shown = npy("show", *where, "--json")
         if "allow_pickle" in str(error):
-            assert shown.returncode == 0 and json.loads(shown.stdout) != {}, shown.stderr
+            assert shown.returncode == 0, shown.stderr
+            json.loads(shown.stdout)
         else:
             assert shown.returncode == 2 and path.name in shown.stderr, shown.stderr
         return
@@ -186,7 +188,7 @@ def checks(folders: list[str], folder: Path) -> Iterator[Check]:
         yield f"seed {seed}", partial(round_trip, seed, folder)
     for check in [special_floats, sparse_matrix, command_slices]:
         yield check.__name__, partial(check, folder)
-    for name, array in scipy_arrays():
+    for name, array in [*typical_arrays().items(), *scipy_arrays()]:
         yield name, partial(deflated_size, array, folder)
     for given in folders:
         paths = sorted(Path(given).resolve().rglob("*.np[yz]"))

@@ -6,7 +6,7 @@ use byteorder::{ByteOrder, LittleEndian};
 
 use super::descr::{self, Descr};
 use super::literal::{self, Literal, Tuple};
-use super::{DType, MOST_AXES, MOST_EMPTY_VALUES, MOST_HEADER_BYTES};
+use super::{DType, MOST_AXES, MOST_EMPTY_VALUES, MOST_HEADER_BYTES, type_string};
 use crate::error::{Result, brief, fault};
 
 pub(crate) const MAGIC: &[u8; 6] = b"\x93NUMPY";
@@ -159,6 +159,41 @@ impl Header {
     }
 
     pub(crate) fn parse(preamble: Preamble, text: &[u8]) -> Result<Self> {
+        let Some(header) = Self::parse_usual(text) else { return Self::parse_any(preamble, text) };
+        debug_assert_eq!(Self::parse_any(preamble, text).ok().as_ref(), Some(&header));
+        Ok(header)
+    }
+
+    /// A valid header without fields, spelled as `np.save` does. For a small array, the whole
+    /// grammar would take half the time of the read.
+    fn parse_usual(text: &[u8]) -> Option<Self> {
+        let rest = text.strip_prefix(b"{'descr': '")?;
+        let (descr, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'\'')?);
+        let (fortran, mut rest) = match rest.strip_prefix(b"', 'fortran_order': False, 'shape': (")
+        {
+            Some(rest) => (false, rest),
+            None => (true, rest.strip_prefix(b"', 'fortran_order': True, 'shape': (")?),
+        };
+        let mut shape = Vec::with_capacity(4);
+        while let [b'1'..=b'9', ..] = rest {
+            let mut len = 0usize;
+            while let [digit @ b'0'..=b'9', after @ ..] = rest {
+                (len, rest) = (len.checked_mul(10)?.checked_add((digit - b'0').into())?, after);
+            }
+            shape.push(len);
+            rest = match rest {
+                [b',', b' ', after @ ..] | [b',', after @ ..] => after,
+                [b')', ..] if shape.len() > 1 => rest,
+                _ => return None,
+            };
+        }
+        let padding = rest.strip_prefix(b"), }")?.strip_suffix(b"\n")?;
+        padding.iter().fold(true, |blank, &byte| blank & (byte == b' ')).then_some(())?;
+        let descr = str::from_utf8(descr).ok().filter(|descr| descr.is_ascii())?;
+        Self::new(type_string::scalar(descr)?, shape, fortran).ok()
+    }
+
+    fn parse_any(preamble: Preamble, text: &[u8]) -> Result<Self> {
         let text = preamble.decode(text)?;
         let (mut dtype, mut fortran, mut shape) = (None, None, None);
         literal::parse_entries(&text, |key, value| {

@@ -82,7 +82,7 @@ fn split_order(text: &str) -> (Option<ByteOrder>, &str) {
     }
 }
 
-fn scalar(text: &str) -> Option<DType> {
+pub(super) fn scalar(text: &str) -> Option<DType> {
     let (order, text) = split_order(text);
     let (kind, width) = sized(text).or_else(|| time(text)).or_else(|| {
         let &(_, kind, width) = ALIASES.iter().find(|alias| alias.0.contains(&text))?;

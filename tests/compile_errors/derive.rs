@@ -36,4 +36,9 @@ struct GivenTwice {
     a: i32,
 }
 
+#[derive(Element)]
+struct NoDType {
+    letter: char,
+}
+
 fn main() {}

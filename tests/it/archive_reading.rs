@@ -36,6 +36,11 @@ fn names_follow_numpys_rules() {
 }
 
 #[test]
+fn a_name_may_come_from_an_extra_field() {
+    assert_eq!(open("renamed").read::<i64>("π").unwrap(), 3);
+}
+
+#[test]
 fn the_listing_comes_from_headers_alone() {
     let first = open("deflated").members().next().unwrap();
     assert_eq!((first.name(), first.file_name(), first.size()), ("x", "x.npy", 176));

@@ -12,6 +12,7 @@ mod casts;
 #[cfg(feature = "cli")]
 mod command;
 mod damage;
+mod deflate;
 mod faults;
 mod fixtures;
 mod large;

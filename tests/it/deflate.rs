@@ -1,0 +1,51 @@
+//! What our own encoder writes, as the zip crate inflates it.
+
+use fastrand::Rng;
+use ndnpy::Compression;
+
+use crate::support::{unzip, zipped};
+
+/// Stretches of noise, small integers, runs, and copies from every distance.
+fn patchwork(rng: &mut Rng, len: usize) -> Vec<u8> {
+    let (kinds, longest) = (rng.u8(1..32), 1 << rng.u32(2..20));
+    let (item, classes) = (1 << rng.u32(0..4), rng.u8(1..));
+    let mut bytes = vec![rng.u8(..)];
+    while bytes.len() < len {
+        let (kind, stretch) = (rng.u8(0..5), rng.usize(1..longest));
+        let distance = [rng.usize(1..40_000), 1 << rng.u32(0..17), 32_769][rng.usize(..3)];
+        for number in (0..stretch).filter(|_| kinds >> kind & 1 == 1) {
+            bytes.push(match kind {
+                0 => rng.u8(..),
+                1 if number % item == 0 => rng.u8(..classes),
+                1 | 2 => 0,
+                // So skewed that the best code would be too long for deflate.
+                3 => rng.u32(..).trailing_zeros() as u8,
+                _ => bytes[bytes.len().saturating_sub(distance)],
+            });
+        }
+    }
+    bytes.truncate(len);
+    bytes
+}
+
+#[test]
+fn any_data_inflates_to_itself() {
+    for seed in 0..400 {
+        let mut rng = Rng::with_seed(seed);
+        let len = match seed % 4 {
+            0 => seed as usize / 4,
+            1 => rng.usize(..20_000),
+            2 if seed % 40 == 2 => (1 << 20) - 10 + rng.usize(..40),
+            _ => rng.usize(90_000..200_000),
+        };
+        let bytes = patchwork(&mut rng, len);
+        assert!(unzip(&zipped(&bytes, Compression::deflate()), "x.npy") == bytes, "seed {seed}");
+    }
+}
+
+#[test]
+fn noise_hardly_grows() {
+    let mut bytes = vec![0; 1 << 20];
+    Rng::with_seed(0).fill(&mut bytes);
+    assert!(zipped(&bytes, Compression::deflate()).len() < bytes.len() + 500);
+}
