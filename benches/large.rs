@@ -67,7 +67,10 @@ fn clear(numpy: &NumPy) {
 fn vector(numpy: &NumPy, len: usize) {
     let values = pattern(len);
     let crc = crc32fast::hash(&values);
-    measure("write a `u8` vector", len, 0, || {
+    measure("the limit: `fs::write` of a `u8` vector", len, 0, || {
+        fs::write("v", &values).map(|()| Written("v")).unwrap()
+    });
+    measure("`write_npy` of it", len, 0, || {
         write_npy("v.npy", &values).map(|()| Written("v.npy")).unwrap()
     })
     .keep();

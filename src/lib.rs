@@ -150,3 +150,10 @@ pub mod __private {
         total
     }
 }
+
+/// Has `cargo test` compile the Rust in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/dtypes.md")]
+#[doc = include_str!("../docs/recipes.md")]
+mod manual {}

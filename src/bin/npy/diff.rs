@@ -147,7 +147,10 @@ impl Tally {
 
     fn summary(&self, shape: &[usize]) -> String {
         let Some((gap, mut position)) = self.worst else {
-            return format!("all {} values are equal", self.seen);
+            return match self.seen {
+                1 => "the one value is equal".into(),
+                seen => format!("all {seen} values are equal"),
+            };
         };
         let mut index = shape.to_vec();
         let place = |len: &mut usize| {

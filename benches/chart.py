@@ -1,0 +1,60 @@
+"""Draws docs/speed.svg from the benchmark's table: `python3 benches/chart.py docs/performance.md`."""
+
+import math
+import sys
+from html import escape
+from pathlib import Path
+
+JOBS = [
+    "`read_npy(path)`",
+    "read `f64` into `f32`",
+    "`write_npy(path)`",
+    "write a 512³ view with axes (2, 0, 1)",
+    "read a stored member, CRC checked",
+    "write a stored member",
+    "write deflated: geometric mean",
+    "read deflated by NumPy: geometric mean",
+    "read 10,000 small files",
+]
+PEERS = {"ndarray-npy 0.11": "#c8641e", "NumPy 2.4": "#3274b5"}
+LEFT, PER_DOUBLING, TOP, ROW = 290, 72, 62, 34
+
+
+def ratios(table: str) -> dict[str, list[float]]:
+    rows = [[cell.strip() for cell in line.split("|")[1:]] for line in table.splitlines()]
+    found = {row[0]: row[1:3] for row in rows if row}
+    return {job: [float(cell) for cell in found[job]] for job in JOBS}
+
+
+def text(x: float, y: float, words: str, style: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y}" {style}>{escape(words)}</text>'
+
+
+def chart(jobs: dict[str, list[float]]) -> str:
+    height = TOP + ROW * len(jobs) + 24
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" '
+        'font-family="sans-serif" font-size="13">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        text(LEFT, 22, "How many times as fast as its peers ndnpy is", 'font-weight="bold"'),
+    ]
+    for doublings in range(7):
+        x = LEFT + doublings * PER_DOUBLING
+        parts.append(f'<path d="M{x} {TOP - 6}V{height - 26}" stroke="#ddd"/>')
+        parts.append(text(x, height - 10, f"{2**doublings}×", 'text-anchor="middle" fill="#666"'))
+    for number, (peer, colour) in enumerate(PEERS.items()):
+        parts.append(text(LEFT + 150 * number, 43, f"■ {peer}", f'fill="{colour}"'))
+    for row, (job, values) in enumerate(jobs.items()):
+        parts.append(
+            text(LEFT - 10, TOP + row * ROW + 17, job.replace("`", ""), 'text-anchor="end"')
+        )
+        for number, (value, colour) in enumerate(zip(values, PEERS.values(), strict=True)):
+            y, width = TOP + row * ROW + 13 * number, math.log2(value) * PER_DOUBLING
+            parts.append(f'<path d="M{LEFT} {y}h{width:.0f}v12H{LEFT}z" fill="{colour}"/>')
+            parts.append(text(LEFT + max(width, 0) + 5, y + 10, f"{value:.1f}", 'font-size="11"'))
+    return "\n".join([*parts, "</svg>\n"])
+
+
+if __name__ == "__main__":
+    drawn = chart(ratios(Path(sys.argv[1]).read_text("utf-8")))
+    (Path(__file__).resolve().parent.parent / "docs" / "speed.svg").write_text(drawn, "utf-8")
