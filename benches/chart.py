@@ -1,4 +1,4 @@
-"""Draws docs/speed.svg from the benchmark's table: `python3 benches/chart.py docs/performance.md`."""
+"""Draws docs/speed.svg from the benchmark's output: `python3 benches/chart.py OUTPUT`."""
 
 import math
 import sys

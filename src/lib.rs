@@ -113,7 +113,12 @@ pub use format::{BaseUnit, ByteOrder, DType, Field, Header, Kind, TimeUnit};
 /// ```
 ///
 /// A struct may take some of a table's fields, in any order, by name or title. The fields of a
-/// tuple struct are `f0`, `f1` and so on. Records are written packed.
+/// tuple struct are `f0`, `f1` and so on. Records are written packed. Each field must have a dtype:
+///
+/// ```compile_fail,E0277
+/// #[derive(ndnpy::Element)]
+/// struct Grade(char);
+/// ```
 ///
 /// | Attribute | On | Meaning |
 /// |---|---|---|

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Generics, parse_quote};
+use syn::{DeriveInput, Generics, parse_quote_spanned};
 
 use crate::input::Record;
 
@@ -71,14 +71,20 @@ pub fn impls(item: &DeriveInput, record: &Record<'_>) -> TokenStream {
 }
 
 /// A bound on each field's type, rather than each parameter, serves units and `&str` as well. It
-/// also makes a field without a dtype one error instead of six.
+/// also makes a field without a dtype one error for each trait, instead of six.
 fn bounded(item: &DeriveInput, record: &Record<'_>, bound: &TokenStream) -> Generics {
     let mut generics = item.generics.clone();
     let mut seen = std::collections::HashSet::new();
     for ty in
         record.fields.iter().map(|field| field.ty).filter(|ty| seen.insert(quote!(#ty).to_string()))
     {
-        generics.make_where_clause().predicates.push(parse_quote!(#ty: #bound));
+        // So that the error points at the field.
+        let bound = bound.clone().into_iter().map(|mut token| {
+            token.set_span(ty.span());
+            token
+        });
+        let predicate = parse_quote_spanned!(ty.span()=> #ty: #(#bound)*);
+        generics.make_where_clause().predicates.push(predicate);
     }
     generics
 }

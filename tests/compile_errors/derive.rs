@@ -36,9 +36,4 @@ struct GivenTwice {
     a: i32,
 }
 
-#[derive(Element)]
-struct NoDType {
-    letter: char,
-}
-
 fn main() {}

@@ -164,7 +164,7 @@ fn diff_counts_differences_and_finds_the_largest() {
 
     shell.archive("a.npz", &[("same", &[1.0]), ("longer", &[1.0]), ("left", &[])]);
     shell.archive("b.npz", &[("right", &[]), ("longer", &[1.0, 2.0]), ("same", &[1.0])]);
-    let lines = "same: all 1 values are equal\nlonger: the shapes differ: (1,) and (2,)\nleft: only in a.npz\nright: only in b.npz\n";
+    let lines = "same: the one value is equal\nlonger: the shapes differ: (1,) and (2,)\nleft: only in a.npz\nright: only in b.npz\n";
     assert_eq!(shell.run("diff a.npz b.npz", 1), lines);
     for (a, b, status) in [
         ("arrays/text", "arrays/text_big_fortran", 0),
