@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         let _ = (
             npz.read::<AnyArray>(name),
             npz.view::<f64, ndarray::IxDyn>(name),
-            npz.read_packed_bytes(name),
+            npz.read_compressed_bytes(name),
         );
         let _ = npz
             .array(name)

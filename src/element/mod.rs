@@ -30,7 +30,8 @@ use crate::sys::Plain;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no NumPy dtype",
     label = "not an element type of ndnpy",
-    note = "use a number, `bool`, `String`, `ByteString`, a time type, an array such as `[f32; 3]`, or a struct with `#[derive(Element)]`"
+    note = "use a number, `bool`, `String`, `ByteString`, a time type, an array such as `[f32; 3]`, or a struct with `#[derive(Element)]`",
+    note = "if this is a reference to an array, pass it without a second `&`"
 )]
 pub trait WritableElement: Sized + Send + Sync {
     /// The bytes on the wire, not counting text.
@@ -73,7 +74,8 @@ pub trait WritableElement: Sized + Send + Sync {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no NumPy dtype",
     label = "not an element type of ndnpy",
-    note = "use a number, `bool`, `String`, `ByteString`, a time type, an array such as `[f32; 3]`, or a struct with `#[derive(Element)]`"
+    note = "use a number, `bool`, `String`, `ByteString`, a time type, an array such as `[f32; 3]`, or a struct with `#[derive(Element)]`",
+    note = "for an object array, call `NpyReader::read_objects`"
 )]
 pub trait Element: WritableElement {
     #[doc(hidden)]

@@ -19,22 +19,22 @@ use crate::sys::out_of_memory;
 ///
 /// let mut file = Vec::new();
 /// ByteString::from("csr").write_npy(&mut file)?;
-/// assert_eq!(ByteString::read_npy(&file[..])?.as_slice(), b"csr");
+/// assert_eq!(*ByteString::read_npy(&file[..])?, *b"csr");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ByteString(Vec<u8>);
 
 impl Deref for ByteString {
-    type Target = Vec<u8>;
+    type Target = [u8];
 
-    fn deref(&self) -> &Vec<u8> {
+    fn deref(&self) -> &[u8] {
         &self.0
     }
 }
 
 impl DerefMut for ByteString {
-    fn deref_mut(&mut self) -> &mut Vec<u8> {
+    fn deref_mut(&mut self) -> &mut [u8] {
         &mut self.0
     }
 }

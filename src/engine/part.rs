@@ -32,6 +32,8 @@ pub struct Part<'a> {
     pub(crate) fortran: bool,
     /// Whether this covers all of the array.
     pub(crate) whole: bool,
+    /// Whether an earlier attempt has paid for the result.
+    pub(crate) is_retry: bool,
     /// Where the array ends, which the source must reach.
     pub(crate) data_end: u64,
     pub(crate) settings: &'a ReadSettings,
@@ -59,18 +61,14 @@ impl Part<'_> {
     /// Checks that the source holds the array, and that the budget allows a result that takes
     /// `cost_per_item`. Call this after checking the type and before allocating.
     pub(crate) fn admit(&mut self, shape: &[usize], cost_per_item: usize) -> Result<()> {
-        if let Some(len) = self.source.known_len(self.data_end)?.filter(|&len| len < self.data_end)
-        {
-            return Err(crate::error::ErrorDetail::ended_at(len));
-        }
+        self.source.check_reaches(self.data_end)?;
         check_shape(shape, cost_per_item)?;
         let cost = shape.iter().product::<usize>() as u64 * cost_per_item as u64;
         let (layout, item_size) = (&self.selection.layout, self.dtype().item_size());
         let end = if layout.count() == 0 { 0 } else { layout.span(item_size).end as u64 };
         let threaded = self.whole && self.threads(item_size) > 1;
-        let budget = &self.settings.budget;
-        let charged = self.source.prepare(Need { end, threaded, budget })?;
-        budget.spend(cost.saturating_sub(charged))
+        let need = Need { end, threaded, budget: &self.settings.budget };
+        self.source.admit(need, if self.is_retry { 0 } else { cost })
     }
 
     fn threads(&self, item_size: usize) -> usize {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::{BLOCK, Budget};
 use crate::error::{ErrorDetail, Result, fault};
 use crate::format::literal::Tuple;
-use crate::format::{Header, Preamble};
+use crate::format::{Field, Header, Preamble};
 use crate::sys::{self, Buffer};
 
 /// What a coming read will ask of a source.
@@ -72,6 +72,20 @@ pub(crate) trait Source {
     #[cfg(feature = "pickle")]
     fn packed_len(&self) -> Option<u64> {
         None
+    }
+}
+
+impl dyn Source + '_ {
+    /// Fails if the input is known to end before `end`.
+    pub fn check_reaches(&mut self, end: u64) -> Result<()> {
+        let short = self.known_len(end)?.filter(|&len| len < end);
+        short.map_or(Ok(()), |len| Err(ErrorDetail::ended_at(len)))
+    }
+
+    /// Gets ready for a read whose result takes `cost` bytes, and charges them.
+    pub fn admit(&mut self, need: Need<'_>, cost: u64) -> Result<()> {
+        let charged = self.prepare(need)?;
+        need.budget.spend(cost.saturating_sub(charged))
     }
 }
 
@@ -254,16 +268,21 @@ pub(crate) fn read_header(source: &mut dyn Source, budget: &Budget) -> Result<(H
     let text = match small.get_mut(..text_len) {
         Some(text) => text,
         None => {
-            if let Some(len) = source.known_len(end as u64)?.filter(|&len| len < end as u64) {
-                return Err(cut_short(ErrorDetail::ended_at(len), end));
-            }
-            source.prepare(Need { end: end as u64, threaded: false, budget })?;
+            source.check_reaches(end as u64).map_err(|error| cut_short(error, end))?;
+            source.admit(Need { end: end as u64, threaded: false, budget }, 0)?;
             large = Buffer::zeroed(text_len, 1)?;
             &mut large[..]
         }
     };
     source.read_at(text_offset as u64, text).map_err(|error| cut_short(error, end))?;
-    Ok((Header::parse(preamble, text)?, end as u64))
+    let header = Header::parse(preamble, text)?;
+    if i64::try_from(end as u64 + header.data_len()).is_err() {
+        return Err(fault!(Header, "the shape {} overflows any file", Tuple(header.shape())));
+    }
+    if text_len > 4 << 10 {
+        budget.spend((header.dtype().field_count() * size_of::<Field>()) as u64)?;
+    }
+    Ok((header, end as u64))
 }
 
 /// Fails if an input of `len` bytes cannot hold the data that `header` declares.

@@ -42,11 +42,10 @@ pub(crate) struct Place {
 /// What went wrong, where, and what to do about it.
 ///
 /// Most error variants of this crate carry one. Its message may be reworded in any release, so
-/// match on the variant and use the accessors.
-#[derive(Debug)]
+/// match on the variant and use the accessors. An [`io::Error`] from a call that knows a path or a
+/// member wraps one too: [`downcast`](io::Error::downcast) it to get at the system's own error.
 pub struct ErrorDetail(Box<Inner>);
 
-#[derive(Debug)]
 struct Inner {
     cause: Cause,
     message: String,
@@ -194,6 +193,13 @@ impl fmt::Display for ErrorDetail {
             true => write!(f, "{}", c.escape_default()),
             false => f.write_char(c),
         })
+    }
+}
+
+/// The message, since this is what `unwrap` and a `main` that returns an error print.
+impl fmt::Debug for ErrorDetail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

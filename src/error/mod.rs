@@ -75,6 +75,10 @@ pub enum WriteNpyError {
     /// The file cannot grow: it is damaged, in Fortran order, in use, or its header has no room.
     #[error(transparent)]
     NotAppendable(ErrorDetail),
+    /// The array goes beyond a limit of this crate, or a [`LazyArray`](crate::LazyArray) beyond
+    /// its reader's `max_bytes`.
+    #[error(transparent)]
+    LimitExceeded(ErrorDetail),
     /// There is not enough memory.
     #[error(transparent)]
     OutOfMemory(ErrorDetail),
@@ -157,7 +161,6 @@ pub struct TimeError(pub(crate) &'static str);
 
 /// The shape of an array that has the wrong number of axes. It displays as, and compares equal
 /// to, that number.
-#[derive(Debug)]
 pub struct FoundShape {
     shape: Vec<usize>,
     detail: ErrorDetail,
@@ -177,7 +180,13 @@ impl FoundShape {
 
 impl fmt::Display for FoundShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.shape.len().fmt(f)
+        fmt::Display::fmt(&self.shape.len(), f)
+    }
+}
+
+impl fmt::Debug for FoundShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.detail, f)
     }
 }
 
@@ -215,7 +224,8 @@ impl WriteNpyError {
     #[cold]
     pub(crate) fn new(detail: ErrorDetail) -> Self {
         match detail.cause() {
-            Cause::Header | Cause::Limit => Self::FormatHeader(detail),
+            Cause::Header => Self::FormatHeader(detail),
+            Cause::Limit => Self::LimitExceeded(detail),
             Cause::Value => Self::FormatData(detail),
             Cause::DType => Self::WrongDescriptor(detail),
             Cause::Shape | Cause::Slice => Self::WrongShape(detail),
@@ -234,6 +244,7 @@ impl WriteNpyError {
             | Self::WrongDescriptor(detail)
             | Self::WrongShape(detail)
             | Self::NotAppendable(detail)
+            | Self::LimitExceeded(detail)
             | Self::OutOfMemory(detail) => detail,
         }
     }

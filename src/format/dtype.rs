@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{MOST_AXES, MOST_DEPTH, MOST_FIELDS, TimeUnit};
+use super::{MOST_AXES, MOST_DEPTH, MOST_FIELDS, MOST_HEADER_BYTES, TimeUnit};
 use crate::error::{Result, brief, fault};
 
 /// NumPy keeps an item's size in a C `int`.
@@ -36,7 +36,8 @@ pub enum Kind {
     UInt,
     /// `f`. One of 12 or 16 bytes is a C long double.
     Float,
-    /// The `bfloat16` of ml_dtypes. A header can only say `<V2`, so a file's dtype is never this.
+    /// The `bfloat16` of ml_dtypes. It is stored as `<V2`, which counts as this only where the caller
+    /// [says so](crate::NpyReader::assume).
     BFloat16,
     /// `c`
     Complex,
@@ -87,6 +88,8 @@ struct Compound {
     parts: Parts,
     depth: usize,
     fields: usize,
+    /// Of all names and titles. A pickle can use one dtype in many places.
+    name_bytes: usize,
     empty_values: u64,
     has_objects: bool,
 }
@@ -280,6 +283,9 @@ impl DType {
         if shape.len() + item.base().1.len() > MOST_AXES {
             return Err(fault!(Limit, "a subarray has more than {MOST_AXES} axes"));
         }
+        if let Some(len) = shape.iter().find(|&&len| isize::try_from(len).is_err()) {
+            return Err(fault!(Header, "an axis cannot have the length {len}"));
+        }
         let size = shape.iter().fold(item.size, |size, &len| size.saturating_mul(len));
         // An axis of length zero still leaves a row for each index of the others.
         let each = item.empty_values().max(u64::from(size == 0));
@@ -295,6 +301,12 @@ impl DType {
         let inner = || children.iter().filter_map(|child| child.compound.as_deref());
         let depth = inner().map(|child| child.depth).max().unwrap_or(0) + 1;
         let fields = inner().map(|child| child.fields).fold(children.len(), usize::saturating_add);
+        let own_names = match &parts {
+            Parts::Fields(fields) => fields.iter().flat_map(Field::keys).map(str::len).sum(),
+            Parts::Subarray(..) => 0,
+        };
+        let name_bytes =
+            inner().map(|child| child.name_bytes).fold(own_names, usize::saturating_add);
         let has_objects = children.iter().any(|child| child.has_objects());
         if size > MOST_ITEM_BYTES {
             return Err(fault!(Header, "an item is larger than {MOST_ITEM_BYTES} bytes"));
@@ -305,8 +317,24 @@ impl DType {
         if fields > MOST_FIELDS {
             return Err(fault!(Limit, "the dtype has more than {MOST_FIELDS} fields"));
         }
-        let compound = Compound { parts, depth, fields, empty_values, has_objects };
+        if name_bytes > 2 * MOST_HEADER_BYTES {
+            return Err(fault!(Limit, "the dtype's field names are too long for a header"));
+        }
+        let compound = Compound { parts, depth, fields, name_bytes, empty_values, has_objects };
         Ok(Self { kind, order: None, size, compound: Some(Arc::new(compound)) })
+    }
+
+    /// The fields at all levels together.
+    pub(crate) fn field_count(&self) -> usize {
+        self.compound.as_ref().map_or(0, |compound| compound.fields)
+    }
+
+    /// What two opaque bytes are, if the caller says that they are `bfloat16`.
+    pub(crate) fn as_bfloat16(&self) -> Option<Self> {
+        // `|V2` is what NumPy makes of ml_dtypes' `<V2` when it saves it again.
+        let order = self.order.or(Some(ByteOrder::Little));
+        let is_void = self.kind == Kind::Void && self.size == 2;
+        is_void.then_some(Self { kind: Kind::BFloat16, order, size: 2, compound: None })
     }
 
     /// How many values within one item take no bytes.

@@ -2,7 +2,7 @@
 
 use std::ffi::c_long;
 
-use super::{BaseUnit, ByteOrder, DType, Field, Kind, TimeUnit};
+use super::{BaseUnit, ByteOrder, DType, Field, Kind, MOST_FIELDS, TimeUnit};
 use crate::error::{Result, brief, fault};
 
 const LONG: usize = size_of::<c_long>();
@@ -49,7 +49,8 @@ pub(super) fn parse(text: &str) -> Result<DType> {
         c == ',' && !in_parentheses
     });
     let mut fields = Vec::new();
-    for piece in pieces {
+    // One too many is enough for the error.
+    for piece in pieces.take(MOST_FIELDS + 1) {
         let (item, shape) = repeated(piece.trim()).ok_or_else(unknown)?;
         fields.push(Field::new(format!("f{}", fields.len()), DType::array_of(item, shape)?));
     }

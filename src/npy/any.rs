@@ -1,6 +1,5 @@
 //! Arrays whose dtype is known only at run time.
 
-use std::fmt;
 use std::io::Write;
 
 use ndarray::{ArrayBase, ArrayD, ArrayViewD, ArrayViewMutD, Data, Dimension};
@@ -176,12 +175,3 @@ impl PartialEq for AnyArray {
 }
 
 impl Eq for AnyArray {}
-
-impl fmt::Debug for AnyArray {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AnyArray")
-            .field("header", &self.header)
-            .field("values", &format_args!("{self}"))
-            .finish()
-    }
-}

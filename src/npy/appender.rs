@@ -4,8 +4,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::path::Path;
 
-use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
-
 use super::log::Log;
 use super::{WriteNpyExt, WriteOptions};
 use crate::element::{Form, Wire, WritableElement};
@@ -43,16 +41,28 @@ pub struct NpyAppender<A> {
     element: PhantomData<fn(&A)>,
 }
 
-/// What an [`NpyAppender<A>`] takes: an array, view, slice or `Vec` of `A`, or a single `A`.
-pub trait Frame<A>: WriteNpyExt {}
+/// What an [`NpyAppender<A>`] takes: an array, view, slice or `Vec` of `A`, or a single `A`. It
+/// cannot be implemented elsewhere.
+pub trait Frame<A>: WriteNpyExt + sealed::MadeOf<A> {}
 
-impl<A: WritableElement, D: Dimension> Frame<A> for ArrayRef<A, D> {}
-impl<A: WritableElement, S: Data<Elem = A>, D: Dimension> Frame<A> for ArrayBase<S, D> {}
-impl<A: WritableElement> Frame<A> for [A] {}
-impl<A: WritableElement, const N: usize> Frame<A> for [A; N] {}
-impl<A: WritableElement> Frame<A> for Vec<A> {}
-impl<A: WritableElement> Frame<A> for A {}
-impl Frame<String> for str {}
+impl<A, T: WriteNpyExt + sealed::MadeOf<A> + ?Sized> Frame<A> for T {}
+
+mod sealed {
+    use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
+
+    use crate::element::WritableElement;
+
+    #[diagnostic::on_unimplemented(message = "`{Self}` is no frame for an appender of `{A}`")]
+    pub trait MadeOf<A> {}
+
+    impl<A: WritableElement, D: Dimension> MadeOf<A> for ArrayRef<A, D> {}
+    impl<A: WritableElement, S: Data<Elem = A>, D: Dimension> MadeOf<A> for ArrayBase<S, D> {}
+    impl<A: WritableElement> MadeOf<A> for [A] {}
+    impl<A: WritableElement, const N: usize> MadeOf<A> for [A; N] {}
+    impl<A: WritableElement> MadeOf<A> for Vec<A> {}
+    impl<A: WritableElement> MadeOf<A> for A {}
+    impl MadeOf<String> for str {}
+}
 
 /// Which of opening and creating a constructor allows.
 #[derive(Clone, Copy, PartialEq)]
@@ -166,13 +176,16 @@ impl<A> NpyAppender<A> {
     ///
     /// # Errors
     ///
-    /// If the disk fails. The frames are kept, and the call can be repeated.
+    /// If the disk fails; the frames are kept, and the call can be repeated. On Unix, also if the
+    /// file has been deleted or replaced.
     pub fn flush(&mut self) -> Result<(), WriteNpyError> {
         let outcome = self.log.flush();
         self.report(outcome)
     }
 
-    /// Flushes, and waits until the frames are on the disk.
+    /// Flushes, and waits until the frames are on the disk. For a file that is valid after a power
+    /// cut, call this in place of every [`flush`](Self::flush), and before the first frame and
+    /// [`finish`](Self::finish).
     ///
     /// # Errors
     ///
@@ -211,26 +224,30 @@ fn start(
     let (wire, stored) = Wire::for_writing(form, &[])?;
     let frame_shape = [frame_shape, &wire.inner].concat();
     let wanted = settings.dtype_for(&stored);
+    Plan::new(&wire.dtype, &wanted, &settings.rules, &wire.stated)?;
     let create = match mode {
         Mode::Create => Some(Existing::Replace),
         Mode::Open => None,
-        Mode::Either => Log::is_absent(path),
+        Mode::Either => Log::creation_mode(path),
     };
     let mut log = if let Some(existing) = create {
         // A width that is not stated shows by following the length of the values.
         if settings.dtype.is_none() && Wire::for_writing(form, &vec![2; texts])?.1 != stored {
             return Err(fault!(
                 DType,
-                "text in a growing file needs a stated width; pass a dtype to `open_or_create_with`"
+                "text in a growing file needs a stated width; give each text field a \
+                 `#[npy(dtype = \"U16\")]`, or pass a dtype to `open_or_create_with`"
             ));
         }
-        Plan::new(&wire.dtype, &wanted, &settings.rules, &wire.stated)?;
-        Log::create(path, wanted, &frame_shape, existing)?
+        Log::create(path, wanted.clone(), &frame_shape, existing)?
     } else {
         let log = Log::open(path)?;
-        let is_another = settings.dtype.is_some() && *log.dtype() != wanted;
-        if is_another || Plan::new(&wire.dtype, log.dtype(), &settings.rules, &wire.stated).is_err()
-        {
+        // As text, because a header spells `bfloat16` as opaque bytes.
+        let suits = match settings.dtype {
+            Some(_) => log.dtype().to_string() == wanted.to_string(),
+            None => Plan::new(&wire.dtype, log.dtype(), &settings.rules, &wire.stated).is_ok(),
+        };
+        if !suits {
             let advice = "to convert frames, pass the file's dtype to `open_or_create_with`";
             return Err(fault!(
                 DType,
@@ -246,7 +263,7 @@ fn start(
         log
     };
     log.flush()?;
-    let dtype = Some(log.dtype().clone());
+    let dtype = Some(if settings.dtype.is_some() { wanted } else { log.dtype().clone() });
     Ok((log, WriteSettings { dtype, byte_order: None, fortran: Some(false), ..settings }))
 }
 

@@ -63,6 +63,8 @@ impl<R: Read> WriteNpyExt for LazyArray<R> {
         let source = input.source();
         let header = query.selected_header()?;
         Plan::refuse_objects(query.header.dtype()).map_err(|error| error.at(&query.place))?;
+        // Disk space is about to be reserved for it.
+        source.check_reaches(query.data_end()).map_err(|error| query.explain(error))?;
         let item_size = header.dtype().item_size();
 
         let mut begun = false;

@@ -8,7 +8,7 @@ use crate::engine::{BLOCK, Budget, Output, Values, WriteSettings, check_data_len
 use crate::error::{Cause, Result, fault};
 use crate::format::literal::Tuple;
 use crate::format::{DType, Header, MAGIC};
-use crate::sys::file::{read_at, sync_name, write_at};
+use crate::sys::file::{has_lost_name, read_at, sync_name, write_at};
 use crate::sys::{Existing, PendingFile};
 
 #[derive(Debug)]
@@ -27,13 +27,21 @@ pub(super) struct Log {
     buffer: Vec<u8>,
     /// Whether the file may go on after `written`.
     has_tail: bool,
+    /// Once the caller syncs, the header changes only when told to, lest it reach the disk first.
+    syncs: bool,
 }
 
 fn lock(file: &File) -> Result<()> {
-    file.try_lock().map_err(|error| match error {
-        TryLockError::WouldBlock => fault!(NotAppendable, "another appender has the file open"),
-        TryLockError::Error(error) => error.into(),
-    })
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(fault!(NotAppendable, "another appender has the file open"))
+        }
+        // Cluster file systems are often mounted without locks.
+        Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
+            Err(error.into())
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Log {
@@ -49,7 +57,8 @@ impl Log {
             return Err(fault!(NotAppendable, "only a regular file can grow"));
         }
         // Another appender would go on writing to a file that has lost its name.
-        let replaced = File::open(path).ok();
+        // NFS locks only what is open for writing.
+        let replaced = File::options().write(true).open(path).ok();
         replaced.iter().chain([&file]).try_for_each(lock)?;
         let header_bytes = header.encode()?;
         write_at(&file, 0, &header_bytes)?;
@@ -98,8 +107,8 @@ impl Log {
         Self::resume(file, path, header, header_bytes)
     }
 
-    /// Whether `open` failed only because there is nothing to resume.
-    pub fn is_absent(path: &Path) -> Option<Existing> {
+    /// How to create the file, if there is nothing to resume.
+    pub fn creation_mode(path: &Path) -> Option<Existing> {
         match path.metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
                 Some(Existing::Refuse)
@@ -125,6 +134,7 @@ impl Log {
             written,
             buffer,
             has_tail,
+            syncs: false,
         };
         // The more frames, the longer the header and the larger the array.
         let mut too_many = usize::MAX;
@@ -178,8 +188,8 @@ impl Log {
         if frames > self.most_frames - self.len {
             return Err(fault!(
                 NotAppendable,
-                "the header has no room to count more than {} frames; read the file and save it \
-                 again, which leaves room",
+                "the header has no room to count more than {} frames; finish, then read the \
+                 file and save it again, which leaves room",
                 self.most_frames
             ));
         }
@@ -187,7 +197,7 @@ impl Log {
         let outcome = output.write_data(&mut |bytes| self.put(bytes)).and_then(|()| {
             self.len += frames;
             // Once data has left the buffer, let it count.
-            if self.written == written { Ok(()) } else { self.flush() }
+            if self.written == written || self.syncs { Ok(()) } else { self.flush() }
         });
         if outcome.is_err() {
             self.len = len;
@@ -218,6 +228,12 @@ impl Log {
 
     /// The data goes first, so the header never counts a frame that is not there.
     pub fn flush(&mut self) -> Result<()> {
+        if has_lost_name(&self.file, &self.path)? {
+            return Err(fault!(
+                NotAppendable,
+                "the file was deleted or replaced while it was open"
+            ));
+        }
         self.write_buffer()?;
         if self.has_tail {
             self.file.set_len(self.header_bytes.len() as u64 + self.written)?;
@@ -237,6 +253,7 @@ impl Log {
     }
 
     pub fn sync(&mut self) -> Result<()> {
+        self.syncs = true;
         self.write_buffer()?;
         self.file.sync_data()?;
         self.flush()?;

@@ -6,7 +6,7 @@ use ndarray::SliceInfoElem;
 
 use crate::engine::select::Selection;
 use crate::engine::{Budget, Need, Part, ReadSettings, Source, check_data_len, read_header, spool};
-use crate::error::{ErrorDetail, Place, Result, fault};
+use crate::error::{Cause, ErrorDetail, Place, Result, fault};
 use crate::format::{Header, index_at};
 use crate::sys::{Grid, Region};
 
@@ -21,7 +21,8 @@ pub(crate) struct Query {
     pub fortran: Option<bool>,
     /// Builder methods cannot fail, so a wrong field or slice waits here for the read.
     selection: Result<Selection>,
-    sliced: bool,
+    /// Whether a slice has left items out.
+    has_gaps: bool,
     /// A copy that stands in for the input, once a read has needed one.
     spool: Option<Box<dyn Source + Send + Sync>>,
 }
@@ -54,7 +55,7 @@ impl Query {
             place,
             fortran: None,
             selection,
-            sliced: false,
+            has_gaps: false,
             spool: None,
         }
     }
@@ -66,19 +67,32 @@ impl Query {
     pub fn select_field(&mut self, name: &str) {
         if let Ok(selection) = &self.selection {
             self.selection = selection.field(name);
+            self.apply_assumptions();
+        }
+    }
+
+    /// So that an `AnyArray` or a `LazyArray` made from the selection knows them too.
+    pub fn apply_assumptions(&mut self) {
+        if let Ok(Selection { dtype, .. }) = &mut self.selection
+            && let Some(bfloat16) = dtype.as_bfloat16().filter(|_| self.settings.rules.bfloat16)
+        {
+            *dtype = bfloat16;
         }
     }
 
     pub fn select_slice(&mut self, slice: &[SliceInfoElem]) {
         if let Ok(selection) = &self.selection {
+            let count = selection.layout.count();
             self.selection = selection.slice(slice);
-            self.sliced = true;
+            self.has_gaps |= self.selection.as_ref().is_ok_and(|part| part.layout.count() < count);
         }
     }
 
     #[cfg(feature = "pickle")]
-    pub fn is_sliced(&self) -> bool {
-        self.sliced
+    pub fn is_all_selected(&self) -> Result<bool> {
+        let (selection, all) =
+            (self.selection()?, Selection::whole(&self.header, self.data_offset));
+        Ok(selection.dtype == all.dtype && selection.layout == all.layout)
     }
 
     pub fn result_is_fortran(&self) -> bool {
@@ -101,12 +115,13 @@ impl Query {
         wanted: Wanted<'_>,
         consume: Consume<'_>,
     ) -> Result<()> {
-        loop {
-            match self.attempt(input, wanted, consume) {
-                Err(_) if input.retreat() => {}
-                outcome => return outcome.map_err(|error| self.explain(error)),
+        match self.attempt(input, wanted, consume, false) {
+            Err(error) if *error.cause() != Cause::Limit && input.retreat() => {
+                self.attempt(input, wanted, consume, true)
             }
+            outcome => outcome,
         }
+        .map_err(|error| self.explain(error))
     }
 
     fn attempt(
@@ -114,6 +129,7 @@ impl Query {
         input: &mut dyn Source,
         wanted: Wanted<'_>,
         consume: Consume<'_>,
+        is_retry: bool,
     ) -> Result<()> {
         let (mut narrowed, mut rows, mut fortran) = (None, None, self.result_is_fortran());
         match wanted {
@@ -137,10 +153,18 @@ impl Query {
             }
         }
         let data_end = self.data_end();
-        let whole = matches!(wanted, Wanted::All) && !self.sliced;
         let selection = match &narrowed {
             Some(narrowed) => narrowed,
             None => self.selection.as_ref().map_err(ErrorDetail::repeat)?,
+        };
+        let whole = match wanted {
+            Wanted::All => !self.has_gaps,
+            Wanted::Slice(_) => {
+                !self.has_gaps && selection.layout.count() == self.selection()?.layout.count()
+            }
+            // Checking so little takes no time that anyone would notice.
+            Wanted::Glimpse => data_end <= 4 << 20,
+            Wanted::Rows(_) | Wanted::Region(..) => false,
         };
         let source = self.spool.as_deref_mut().map_or(input, |spool| spool);
         if whole {
@@ -152,6 +176,7 @@ impl Query {
             rows,
             fortran,
             whole,
+            is_retry,
             data_end,
             settings: &self.settings,
         })?;
@@ -164,7 +189,7 @@ impl Query {
     /// Starts a series of reads that together cover the selection. `rises` says whether each lies
     /// after the one before.
     pub fn begin_series(&mut self, input: &mut dyn Source, rises: bool) -> Result<()> {
-        if !self.sliced {
+        if !self.has_gaps {
             input.start_checksum();
         }
         if rises {
@@ -178,7 +203,7 @@ impl Query {
         if self.spool.is_some() {
             return Ok(());
         }
-        finish(input, self.data_end(), !self.sliced, &self.settings.budget)
+        finish(input, self.data_end(), !self.has_gaps, &self.settings.budget)
             .map_err(|error| self.explain(error))
     }
 
@@ -194,8 +219,7 @@ impl Query {
         }
         crate::engine::plan::Plan::refuse_objects(self.header.dtype())?;
         let (end, budget) = (self.data_end(), &self.settings.budget);
-        let charged = input.prepare(Need { end, threaded: false, budget })?;
-        budget.spend(self.header.data_len().saturating_sub(charged))?;
+        input.admit(Need { end, threaded: false, budget }, self.header.data_len())?;
         let copy = spool(input, self.data_offset..end)?;
         finish(input, end, true, budget)?;
         self.spool = Some(copy);
@@ -203,7 +227,7 @@ impl Query {
     }
 
     /// Adds what only the header can tell: the size expected, or a value's index.
-    fn explain(&self, error: ErrorDetail) -> ErrorDetail {
+    pub fn explain(&self, error: ErrorDetail) -> ErrorDetail {
         let header = &self.header;
         let too_short =
             error.input_len().and_then(|len| check_data_len(header, self.data_offset, len).err());

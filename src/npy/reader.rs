@@ -170,10 +170,12 @@ impl<R: Read> NpyReader<R> {
         self
     }
 
-    /// Says what an ambiguous dtype means, so that it can be cast.
+    /// Says what an ambiguous dtype means, so that it can be cast: NumPy's `a.view(dtype)`. It does
+    /// nothing to other dtypes.
     #[must_use]
     pub fn assume(mut self, assume: Assume) -> Self {
         self.query.settings.rules.assume(assume);
+        self.query.apply_assumptions();
         self
     }
 
@@ -208,7 +210,8 @@ impl<R: Read> NpyReader<R> {
     }
 
     /// Caps the bytes that all reads together may produce, for input that you do not trust. A read
-    /// that would pass the cap fails before it allocates. Text counts at its stored width.
+    /// that would pass the cap fails before it allocates. Text counts at its stored width. On an
+    /// archive member, this takes the place of the archive's cap.
     #[must_use]
     pub fn max_bytes(mut self, bytes: u64) -> Self {
         self.query.settings.budget = Budget::new(bytes);
@@ -236,7 +239,8 @@ impl<R: Read> NpyReader<R> {
     }
 
     /// Reads a slice, given as ndarray's [`s!`](ndarray::s): `np.load(path, mmap_mode="r")[...]`.
-    /// On a file, the cost follows the size of the slice. No CRC is checked.
+    /// On a file, the cost follows the size of the slice. A CRC is checked only if the slice leaves
+    /// nothing out.
     ///
     /// # Errors
     ///

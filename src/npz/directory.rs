@@ -1,8 +1,8 @@
 //! Which members an archive has, and where each one's bytes lie.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufReader, ErrorKind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use byteorder::{ByteOrder, LittleEndian};
 use zip::read::{ZipArchiveMetadata, ZipFileEntry};
@@ -25,6 +25,8 @@ pub(super) struct Directory {
     /// Our own, because the zip crate scans every member for a name that is absent and not ASCII.
     by_file_name: HashMap<Arc<str>, usize>,
     archive_len: u64,
+    /// Whether no two entries point at one member. Only renamed ones need to ask.
+    distinct: OnceLock<bool>,
 }
 
 /// One member's bytes, which are known to lie within the archive.
@@ -73,7 +75,13 @@ impl Directory {
         let names = zip.file_names().map(|name| name.map(Arc::from).map_err(zip_error));
         let file_names: Vec<Arc<str>> = names.collect::<Result<_>>()?;
         let by_file_name = file_names.iter().cloned().zip(0..).collect();
-        Ok(Self { entries: zip.metadata(), file_names, by_file_name, archive_len: len })
+        Ok(Self {
+            entries: zip.metadata(),
+            file_names,
+            by_file_name,
+            archive_len: len,
+            distinct: OnceLock::new(),
+        })
     }
 
     pub fn file_names(&self) -> &[Arc<str>] {
@@ -105,7 +113,7 @@ impl Directory {
     pub fn method(&self, index: usize) -> Result<Method> {
         let entry = self.entry(index)?;
         let (packed_len, len) = (entry.compressed_size(), entry.size());
-        let cannot = "`read_packed_bytes` gives its bytes as they are";
+        let cannot = "`read_compressed_bytes` gives its bytes as they are";
         let (method, possible) = match entry.compression() {
             _ if entry.encrypted() => {
                 return Err(fault!(Archive, "the member is encrypted; {cannot}"));
@@ -137,6 +145,14 @@ impl Directory {
         }
     }
 
+    fn are_distinct(&self) -> bool {
+        *self.distinct.get_or_init(|| {
+            let mut starts = HashSet::new();
+            let mut entries = (0..self.file_names.len()).flat_map(|index| self.entry(index));
+            entries.all(|entry| starts.insert(entry.header_start()))
+        })
+    }
+
     /// Reads the local header. The zip crate would need the reader to itself for that.
     pub fn extent(&self, archive: &dyn ReadAt, index: usize) -> Result<Extent> {
         const SMALL: u64 = 4 << 10;
@@ -155,7 +171,7 @@ impl Directory {
         let header_len = name_end + usize::from(LittleEndian::read_u16(&head[28..]));
         // No CRC covers names.
         if head.get(LOCAL_NAME..name_end) != Some(name)
-            && !is_renamed(archive, &entry, name_end - LOCAL_NAME)?
+            && !(is_renamed(archive, &entry, name_end - LOCAL_NAME)? && self.are_distinct())
         {
             return Err(fault!(
                 Archive,

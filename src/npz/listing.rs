@@ -42,21 +42,18 @@ impl Member {
     }
 
     /// Whether it is an NPY file at all, rather than a folder or some other file. One that cannot
-    /// be unpacked counts as an array, whose [`header`](Self::header) tells what is wrong.
+    /// be unpacked counts as an array, whose [`error`](Self::error) tells what is wrong.
     pub fn is_array(&self) -> bool {
-        !self.header.as_ref().is_err_and(is_no_array)
+        !matches!(self.header, Err(ReadNpyError::NotNpy(_) | ReadNpyError::EndOfStream(_)))
     }
 
-    /// The array's dtype, shape and order.
-    ///
-    /// # Errors
-    ///
-    /// If the member is no array, or its header cannot be read.
-    pub fn header(&self) -> Result<&Header, &ReadNpyError> {
-        self.header.as_ref()
+    /// The array's dtype, shape and order, unless it is no array or its header cannot be read.
+    pub fn header(&self) -> Option<&Header> {
+        self.header.as_ref().ok()
     }
-}
 
-pub(super) fn is_no_array(error: &ReadNpyError) -> bool {
-    matches!(error, ReadNpyError::NotNpy(_) | ReadNpyError::EndOfStream(_))
+    /// Why there is no [`header`](Self::header).
+    pub fn error(&self) -> Option<&ReadNpyError> {
+        self.header.as_ref().err()
+    }
 }

@@ -144,8 +144,7 @@ impl<R: Read + Seek> MemberReader<'_, R> {
         if self.position == 0 {
             self.unpacker.start_checksum();
         }
-        let charged = self.unpacker.prepare(Need { end, threaded: false, budget })?;
-        budget.spend((len as u64).saturating_sub(charged))?;
+        <dyn Source>::admit(&mut self.unpacker, Need { end, threaded: false, budget }, len as u64)?;
         self.unpacker.read_at(self.position, &mut buf[..len])?;
         if end == self.unpacker.len() && (len != 0 || end == 0) {
             self.unpacker.verify(budget)?;

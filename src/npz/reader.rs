@@ -4,19 +4,18 @@ use std::fmt;
 use std::fs::File;
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use ndarray::{ArrayBase, CowArray, DataOwned, Dimension};
 
 use super::backing::Backing;
 use super::directory::{Directory, Method, key};
-use super::listing::is_no_array;
 use super::member::Unpacker;
 use super::{Member, MemberReader};
 use crate::element::{Element, ViewElement};
 use crate::engine::threads::Threads;
-use crate::engine::{Budget, Need, ReadSettings, Source};
-use crate::error::{Place, ReadNpyError, ReadNpzError, Result};
+use crate::engine::{Budget, Need, ReadSettings};
+use crate::error::{Cause, ErrorDetail, Place, ReadNpyError, ReadNpzError, Result};
 use crate::npy::{AnyArray, FromNpy, Input, NpyReader, Wanted, view_bytes};
 use crate::sys::{self, Plain};
 
@@ -232,16 +231,14 @@ impl<R: Read + Seek> NpzReader<R> {
     ///
     /// # Errors
     ///
-    /// If an array is damaged, or holds objects.
+    /// If a member is damaged, or holds objects.
     pub fn read_all<C: FromIterator<(String, AnyArray)>>(&self) -> Result<C, ReadNpzError> {
-        let arrays = self
-            .directory
-            .file_names()
-            .iter()
-            .map(|name| Ok((key(name).to_owned(), self.read(name)?)));
-        arrays
-            .filter(|array| !matches!(array, Err(ReadNpzError::Npy(error)) if is_no_array(error)))
-            .collect()
+        let read = |(index, name): (usize, &Arc<str>)| match self.array_at(index) {
+            Err(error) if is_no_array(&error) => self.verify(index).err().map(Err),
+            npy => Some(npy.and_then(|mut npy| Ok((key(name).to_owned(), npy.get(Wanted::All)?)))),
+        };
+        let arrays = self.directory.file_names().iter().enumerate().filter_map(read);
+        arrays.collect::<Result<C>>().map_err(ReadNpzError::new)
     }
 
     /// Opens a member for all that [`NpyReader`] does: casts, fields, slices and batches.
@@ -291,10 +288,9 @@ impl<R: Read + Seek> NpzReader<R> {
     /// If there is no such member, or it is damaged or cannot be unpacked.
     pub fn read_bytes(&self, name: &str) -> Result<Vec<u8>, ReadNpzError> {
         self.with_index(name, |index| {
-            let (mut source, budget) = (self.member_at(index)?.unpacker, &self.settings.budget);
-            let len = source.len();
-            let charged = source.prepare(Need { end: len, threaded: false, budget })?;
-            budget.spend(len - charged)?;
+            let (mut member, budget) = (self.member_at(index)?, &self.settings.budget);
+            let (len, source) = (member.unpacker.len(), member.source());
+            source.admit(Need { end: len, threaded: false, budget }, len)?;
             source.start_checksum();
             let bytes = read_vec(len, |bytes| source.read_at(0, bytes))?;
             source.verify(budget).map(|()| bytes)
@@ -307,7 +303,7 @@ impl<R: Read + Seek> NpzReader<R> {
     /// # Errors
     ///
     /// If there is no such member, or the archive ends inside it.
-    pub fn read_packed_bytes(&self, name: &str) -> Result<Vec<u8>, ReadNpzError> {
+    pub fn read_compressed_bytes(&self, name: &str) -> Result<Vec<u8>, ReadNpzError> {
         self.with_index(name, |index| {
             let extent = self.directory.extent(&&self.backing, index)?;
             self.settings.budget.spend(extent.packed_len)?;
@@ -332,7 +328,7 @@ impl<R: Read + Seek> NpzReader<R> {
     fn member_at(&self, index: usize) -> Result<MemberReader<'_, R>> {
         let (archive, place) = (&self.backing, self.place(Some(index)));
         let open = || Ok((self.directory.method(index)?, self.directory.extent(&archive, index)?));
-        let (method, extent) = open().map_err(|error: crate::ErrorDetail| error.at(&place))?;
+        let (method, extent) = open().map_err(|error: ErrorDetail| error.at(&place))?;
         let budget = self.settings.budget.clone();
         Ok(MemberReader {
             unpacker: Unpacker::new(archive, extent, method),
@@ -345,8 +341,24 @@ impl<R: Read + Seek> NpzReader<R> {
     fn array_at(&self, index: usize) -> Result<NpyReader<MemberReader<'_, R>>> {
         let mut member = self.member_at(index)?;
         let place = std::mem::take(&mut member.place);
-        NpyReader::start(Input::through(member, MemberReader::source), place, self.settings.clone())
+        let input = Input::through(member, MemberReader::source);
+        NpyReader::start(input, place, self.settings.clone()).or_else(|error| {
+            // Damage must not make an array pass for some other file.
+            if is_no_array(&error) && self.directory.file_names()[index].ends_with(".npy") {
+                self.verify(index)?;
+            }
+            Err(error)
+        })
     }
+
+    fn verify(&self, index: usize) -> Result<()> {
+        let mut member = self.member_at(index)?;
+        member.source().verify(&self.settings.budget).map_err(|error| error.at(&member.place))
+    }
+}
+
+fn is_no_array(error: &ErrorDetail) -> bool {
+    matches!(error.cause(), Cause::NotNpy | Cause::EndOfStream)
 }
 
 fn read_vec(len: u64, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Vec<u8>> {

@@ -13,7 +13,7 @@ use super::ledger::Destination;
 use super::sink::MemberSink;
 use crate::engine::threads::Threads;
 use crate::engine::{BLOCK, Output, Sink};
-use crate::error::{Place, Result, WriteNpzError, brief, fault};
+use crate::error::{ErrorDetail, Place, Result, WriteNpzError, brief, fault};
 use crate::npy::{Produce, WriteNpyExt, WriteOptions};
 use crate::sys::{self, Existing, PendingFile};
 
@@ -70,7 +70,7 @@ impl NpzWriter<File> {
             Ok((file.try_clone()?, (file, pending)))
         };
         let (writer, target) =
-            create().map_err(|e: crate::ErrorDetail| WriteNpzError::new(e.at(&place)))?;
+            create().map_err(|e: ErrorDetail| WriteNpzError::new(e.at(&place)))?;
         Ok(Self { open: Some((writer, Archive::new(Some(target), place))) })
     }
 

@@ -26,7 +26,10 @@ impl Resolver<'_, '_> {
     fn build_dtype(&mut self, call: &Call, depth: usize) -> Option<DType> {
         let code = match (self.numpy_function(call), self.signature(call).1) {
             (b"_convert_to_stringdtype_kwargs", _) => return Some(DType::native(Kind::Object, 8)),
-            (b"dtype", &[code, ..]) => self.text(code).filter(|code| code.len() < 32)?,
+            (b"dtype", &[code, ..]) => match &self.nodes[code] {
+                Node::Global(class) if class[..] == *b"ml_dtypes.bfloat16" => "bfloat16",
+                _ => self.text(code).filter(|code| code.len() < 32)?,
+            },
             _ => return None,
         };
         let state = self.tuple(call.state?)?;

@@ -21,6 +21,10 @@ impl<'a> Meter<'a> {
         Self { budget, spent: 0, earned: 0, most_earned: packed_len.unwrap_or(u64::MAX) }
     }
 
+    pub fn earn(&mut self, bytes_read: u64) {
+        self.earned += bytes_read;
+    }
+
     pub fn charge(&mut self, bytes: usize) -> Result<()> {
         if self.budget.is_capped() {
             return self.budget.spend(bytes as u64);
@@ -31,7 +35,7 @@ impl<'a> Meter<'a> {
             true => Ok(()),
             false => Err(fault!(
                 Limit,
-                "the pickle grows past {limit} bytes; if you trust it, set `max_bytes`"
+                "the objects grow past {limit} bytes; if you trust the file, set `max_bytes`"
             )),
         }
     }
@@ -39,8 +43,8 @@ impl<'a> Meter<'a> {
     /// Makes room for `more` items, or fails where `Vec` would abort.
     pub fn reserve<T>(&mut self, items: &mut Vec<T>, more: usize) -> Result<()> {
         self.charge(more.saturating_mul(size_of::<T>()))?;
-        items
-            .try_reserve(more)
+        // Most are filled only once, and `try_reserve` would give a short one room to grow.
+        if items.is_empty() { items.try_reserve_exact(more) } else { items.try_reserve(more) }
             .map_err(|_| out_of_memory(items.len().saturating_add(more), size_of::<T>()))
     }
 
@@ -91,7 +95,7 @@ impl<'a> Input<'a> {
             self.buffer.resize(len as usize, 0);
             self.source.read_at(self.offset, &mut self.buffer)?;
             (self.offset, self.used) = (self.offset + len, 0);
-            meter.earned += len;
+            meter.earn(len);
         }
         let start = self.used;
         self.used = self.buffer.len().min(start.saturating_add(wanted));

@@ -3,8 +3,8 @@
 use ndarray::{ArrayD, Order};
 use num_complex::Complex;
 
+use super::input::Meter;
 use super::{Object, shaped};
-use crate::engine::Budget;
 use crate::engine::plan::{Cast, Plan, Rules, text};
 use crate::error::Result;
 use crate::format::{ByteOrder, DType, Header, Kind};
@@ -14,20 +14,20 @@ use crate::sys::build_vec;
 pub(super) fn to_objects(
     array: &AnyArray,
     rules: &Rules,
-    budget: &Budget,
+    meter: &mut Meter<'_>,
 ) -> Result<ArrayD<Object>> {
     if array.header().fortran_order() {
-        return to_objects(&array.reader().order(Order::C).get(Wanted::All)?, rules, budget);
+        return to_objects(&array.reader().order(Order::C).get(Wanted::All)?, rules, meter);
     }
     shaped(
         array.shape(),
-        convert(array.dtype(), array.as_bytes(), array.header().len(), rules, budget)?,
+        convert(array.dtype(), array.as_bytes(), array.header().len(), rules, meter)?,
     )
 }
 
 /// The item of a 0-d array.
-pub(super) fn only(scalar: &AnyArray, rules: &Rules) -> Result<Object> {
-    Ok(convert(scalar.dtype(), scalar.as_bytes(), 1, rules, &Budget::default())?.swap_remove(0))
+pub(super) fn only(scalar: &AnyArray, rules: &Rules, meter: &mut Meter<'_>) -> Result<Object> {
+    Ok(convert(scalar.dtype(), scalar.as_bytes(), 1, rules, meter)?.swap_remove(0))
 }
 
 fn convert(
@@ -35,14 +35,16 @@ fn convert(
     bytes: &[u8],
     count: usize,
     rules: &Rules,
-    budget: &Budget,
+    meter: &mut Meter<'_>,
 ) -> Result<Vec<Object>> {
     let size = dtype.item_size();
-    budget.spend(count as u64 * (size_of::<Object>() + size) as u64)?;
+    meter.charge(count.saturating_mul(size_of::<Object>() + size))?;
     let item = |number: usize| &bytes[number * size..][..size];
     let each = |make: &mut dyn FnMut(usize) -> Result<Object>| {
         build_vec(count, |mut slots| slots.extend((0..count).map(make)).map_err(|(_, error)| error))
     };
+    let boxed = matches!(dtype.kind(), Kind::DateTime(_) | Kind::TimeDelta(_) | Kind::Subarray);
+    meter.charge(count.saturating_mul(if boxed { size_of::<AnyArray>() } else { 0 }))?;
     let array = |number| {
         Ok(Box::new(AnyArray::from_parts(
             Header::new(dtype.clone(), Vec::new(), false)?,
@@ -83,11 +85,14 @@ fn convert(
                 let within = field.offset()..field.offset() + field.dtype().item_size();
                 let column: Vec<u8> =
                     (0..count).flat_map(|n| &item(n)[within.clone()]).copied().collect();
-                Ok(convert(field.dtype(), &column, count, rules, budget)?.into_iter())
+                Ok(convert(field.dtype(), &column, count, rules, meter)?.into_iter())
             });
             let mut columns = columns.collect::<Result<Vec<_>>>()?;
             each(&mut |_| {
-                Ok(Object::Tuple(columns.iter_mut().filter_map(Iterator::next).collect()))
+                let mut row = Vec::new();
+                meter.reserve(&mut row, columns.len())?;
+                row.extend(columns.iter_mut().filter_map(Iterator::next));
+                Ok(Object::Tuple(row))
             })
         }
     }

@@ -20,7 +20,7 @@ pub use object::Object;
 
 use crate::error::{ErrorDetail, ReadNpyError, Result, fault};
 use crate::format::literal::Tuple;
-use crate::npy::{NpyReader, Wanted};
+use crate::npy::{AnyArray, NpyReader, Wanted};
 use input::{Input, Meter};
 
 impl<R: Read> NpyReader<R> {
@@ -74,13 +74,14 @@ impl<R: Read> NpyReader<R> {
 
     fn objects(&mut self) -> Result<ArrayD<Object>> {
         if !self.header().dtype().has_objects() {
-            let array = self.get(Wanted::All)?;
-            let Self { query, .. } = self;
-            return items::to_objects(&array, &query.settings.rules, &query.settings.budget);
+            let array: AnyArray = self.get(Wanted::All)?;
+            let mut meter =
+                Meter::new(&self.query.settings.budget, self.input.source().packed_len());
+            meter.earn(array.header().data_len());
+            return items::to_objects(&array, &self.query.settings.rules, &mut meter);
         }
         let Self { input, query } = self;
-        let selection = query.selection()?;
-        if query.is_sliced() || selection.dtype != *query.header.dtype() {
+        if !query.is_all_selected()? {
             return Err(fault!(
                 Slice,
                 "a pickle is read whole; take the field or slice from the result"

@@ -69,7 +69,7 @@ impl<'a> Resolver<'a, '_> {
         let scalar = self.stored(Header::new(dtype, Vec::new(), false)?, payload)?;
         // `np.str_` and `np.bytes_` are kinds of `str` and `bytes`.
         match scalar.dtype().kind() {
-            Kind::Text | Kind::Bytes => Ok(items::only(&scalar, self.rules)?),
+            Kind::Text | Kind::Bytes => Ok(items::only(&scalar, self.rules, self.meter)?),
             _ => Ok(Object::Scalar(Box::new(scalar))),
         }
     }

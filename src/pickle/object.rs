@@ -56,8 +56,7 @@ pub enum Object {
 impl Object {
     /// The value that a dict has for this text key.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        let Self::Dict(entries) = self else { return None };
-        entries.iter().rfind(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value)
+        self.as_dict()?.iter().rfind(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value)
     }
 
     /// The text, if this is text.
@@ -105,6 +104,11 @@ impl Object {
             Self::Objects(items) => items.as_slice(),
             _ => None,
         }
+    }
+
+    /// The keys and values of a dict, in order.
+    pub fn as_dict(&self) -> Option<&[(Self, Self)]> {
+        if let Self::Dict(entries) = self { Some(entries) } else { None }
     }
 
     fn scalar<T: FromNpy>(&self, kinds: &[Kind], cast: Cast) -> Option<T> {

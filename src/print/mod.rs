@@ -12,7 +12,7 @@ pub(crate) use float::{python_complex, python_float};
 pub(crate) use outline::Outline;
 
 use crate::engine::Part;
-use crate::engine::plan::{Plan, Rules};
+use crate::engine::plan::{Cast, Plan, Rules};
 use crate::error::{ReadNpyError, Result};
 use crate::format::Kind;
 use crate::npy::{AnyArray, NpyReader, Wanted};
@@ -20,7 +20,8 @@ use crate::sys::Buffer;
 
 impl<R: Read> NpyReader<R> {
     /// The values as NumPy's `print` shows them, with the middle of long axes left out. Only the
-    /// values shown are read, so this is instant on a file of any size.
+    /// values shown are read, so this is instant on a file of any size. The CRC of an archive member is
+    /// checked if it has at most 4 MiB.
     ///
     /// ```
     /// use ndnpy::AnyArray;
@@ -52,7 +53,7 @@ fn preview(part: &mut Part<'_>) -> Result<String> {
     for &(offset, place) in &offsets {
         part.source.read_at(offset as u64, &mut items[place * size..][..size])?;
     }
-    let rules = Rules { cast: crate::Cast::Lossy, ..part.settings.rules };
+    let rules = Rules { cast: Cast::Lossy, ..part.settings.rules };
     let cells = cells::format(part.dtype(), &items, offsets.len(), shape.is_empty(), &rules)?;
     match (&cells[..], part.dtype().kind()) {
         // NumPy prints a lone string bare. Ours keeps its quotes if anything in it had to be escaped.
@@ -67,5 +68,14 @@ impl fmt::Display for AnyArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A formatter must not fail unless its output does.
         f.write_str(&self.reader().preview().unwrap_or_else(|error| format!("<{error}>")))
+    }
+}
+
+impl fmt::Debug for AnyArray {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AnyArray")
+            .field("header", self.header())
+            .field("values", &format_args!("{self}"))
+            .finish()
     }
 }

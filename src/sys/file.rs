@@ -1,7 +1,8 @@
-//! Reading and writing files by offset.
+//! The calls on files that differ by platform.
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 
 /// Whether several threads can read one `File` at different offsets.
 pub(crate) const SHARED_READS: bool = cfg!(any(unix, windows));
@@ -77,9 +78,35 @@ pub(crate) fn preallocate(file: &File, offset: u64, len: u64) {
 pub(crate) fn preallocate(_file: &File, _offset: u64, _len: u64) {}
 
 /// Makes the name of the file at `path` last through a power cut. Only Unix has a call for this.
-pub(crate) fn sync_name(path: &std::path::Path) -> io::Result<()> {
+pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
     match path.canonicalize()?.parent() {
         Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
         _ => Ok(()),
     }
+}
+
+/// Whether the file that was opened at `path` has been deleted or replaced.
+#[cfg(unix)]
+pub(crate) fn has_lost_name(file: &File, path: &Path) -> io::Result<bool> {
+    use std::os::unix::fs::MetadataExt;
+    // Some file systems count no links at all.
+    Ok(file.metadata()?.nlink() == 0 && !path.metadata().is_ok_and(|now| now.nlink() == 0))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn has_lost_name(_file: &File, _path: &Path) -> io::Result<bool> {
+    Ok(false)
+}
+
+/// Network file systems report a full disk only on closing, and dropping a `File` ignores that.
+#[cfg(target_os = "linux")]
+pub(super) fn check_close(file: &File) -> io::Result<()> {
+    let descriptor = std::os::fd::IntoRawFd::into_raw_fd(file.try_clone()?);
+    // SAFETY: this copy of the descriptor is ours alone.
+    if unsafe { libc::close(descriptor) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn check_close(_file: &File) -> io::Result<()> {
+    Ok(())
 }

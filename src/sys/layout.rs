@@ -8,14 +8,14 @@ use std::ops::Range;
 /// A range of indices on each axis.
 pub(crate) type Region = Vec<Range<usize>>;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Axis {
     pub len: usize,
     /// In bytes. Not `isize`, because a file may be larger than the address space.
     pub stride: i64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Layout {
     /// The byte offset of the item whose indices are all zero.
     pub offset: i64,

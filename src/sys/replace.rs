@@ -72,9 +72,7 @@ impl PendingFile {
     /// Gives `file` the target's name. With `sync`, both are on the disk when this returns.
     pub fn publish(mut self, file: &File, sync: bool) -> Result<()> {
         let Some(temporary) = &self.temporary else { return Ok(()) };
-        if sync {
-            file.sync_all()?;
-        }
+        if sync { file.sync_all() } else { super::file::check_close(file) }?;
         // A link, unlike a rename, fails if someone took the name meanwhile.
         let link =
             (self.existing == Existing::Refuse).then(|| fs::hard_link(temporary, &self.target));

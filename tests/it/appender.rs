@@ -162,3 +162,39 @@ fn a_kill_at_any_moment_keeps_every_flushed_frame() {
         assert!(frames.iter().copied().eq(0..frames.len() as u64));
     }
 }
+
+#[test]
+fn a_log_of_bfloat16_is_resumed() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    for values in [[1.0, -2.5], [3.140625, 1e30]] {
+        let options = storing("bfloat16").cast(ndnpy::Cast::Lossy);
+        let mut log = NpyAppender::<f32>::open_or_create_with(&path, &[], &options).unwrap();
+        log.push_batch(&values).unwrap();
+    }
+    assert_eq!(fs::read(&path).unwrap(), array("bfloat16"));
+}
+
+#[cfg(unix)]
+#[test]
+fn frames_never_go_quietly_to_a_file_without_a_name() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    let mut log = NpyAppender::<u8>::create(&path, &[]).unwrap();
+    ndnpy::write_npy(&path, &[1u8]).unwrap();
+    log.push(&2).unwrap();
+    says(log.finish(), &["log.npy", "replaced"]);
+}
+
+#[test]
+fn after_a_sync_only_the_caller_makes_frames_count() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    let counted = || ndnpy::NpyReader::open(&path).unwrap().header().len();
+    let mut log = NpyAppender::<u8>::create(&path, &[]).unwrap();
+    log.sync().unwrap();
+    log.push_batch(&vec![1; 1 << 20]).unwrap();
+    assert_eq!(counted(), 0);
+    log.sync().unwrap();
+    assert_eq!(counted(), 1 << 20);
+}

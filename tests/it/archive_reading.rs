@@ -60,7 +60,7 @@ fn a_member_that_cannot_be_read_never_blocks_the_others() {
     let npz = open("mixed");
     let listing: Vec<_> = npz
         .members()
-        .map(|member| (member.name().to_owned(), member.is_array(), member.header().is_ok()))
+        .map(|member| (member.name().to_owned(), member.is_array(), member.header().is_some()))
         .collect();
     let wanted = [
         ("notes.txt", false, false),
@@ -79,8 +79,8 @@ fn a_member_that_cannot_be_read_never_blocks_the_others() {
     says(npz.read::<i64>("notes.txt"), &["not an NPY file"]);
     assert_eq!(npz.read_bytes("notes.txt").unwrap(), b"hello");
     says(npz.read::<Vec<f64>>("cut"), &["expected 8 bytes, found 7"]);
-    says(npz.read::<i64>("bzip2"), &["not supported", "read_packed_bytes"]);
-    assert!(npz.read_packed_bytes("bzip2").unwrap().starts_with(b"BZh"));
+    says(npz.read::<i64>("bzip2"), &["not supported", "read_compressed_bytes"]);
+    assert!(npz.read_compressed_bytes("bzip2").unwrap().starts_with(b"BZh"));
 }
 
 #[test]
@@ -115,4 +115,40 @@ fn several_threads_read_one_archive() {
         };
         std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(read))));
     }
+}
+
+#[test]
+fn a_slice_or_preview_of_everything_checks_the_crc() {
+    let mut damaged = zipped(&array("i4"), Compression::stored());
+    damaged[200] ^= 1;
+    let npz = NpzReader::from_bytes(damaged).unwrap();
+    let all = ndarray::s![.., ..;-1, ..];
+    says(npz.array("x").unwrap().read_slice::<AnyArray>(all), &["CRC"]);
+    says(npz.array("x").unwrap().slice(all).read_any(), &["CRC"]);
+    says(npz.array("x").unwrap().preview(), &["CRC"]);
+}
+
+#[test]
+fn a_damaged_array_never_passes_for_another_kind_of_file() {
+    for name in ["x.npy", "x"] {
+        let mut npz = NpzWriter::new(Vec::new());
+        npz.add_file(name, &array("i4")[..]).unwrap();
+        let mut damaged = npz.finish().unwrap();
+        damaged[65] ^= 1;
+        let npz = NpzReader::from_bytes(damaged).unwrap();
+        says(npz.read_all::<Vec<_>>(), &["member \"x\"", "CRC"]);
+        assert_eq!(npz.member("x").unwrap().is_array(), name == "x.npy");
+    }
+}
+
+#[test]
+fn two_names_cannot_share_one_member() {
+    let archive = fs::read(fixture("archives/renamed.npz")).unwrap();
+    let (entry, end) =
+        (archive.windows(4).position(|w| w == b"PK\x01\x02").unwrap(), archive.len() - 22);
+    let (mut twin, mut last) = (archive[entry..end].to_vec(), archive[end..].to_vec());
+    *twin.last_mut().unwrap() = b'z';
+    (last[8], last[10], last[12]) = (2, 2, 2 * last[12]);
+    let npz = NpzReader::from_bytes([&archive[..end], &twin, &last].concat()).unwrap();
+    says(npz.read::<i64>("π.npz"), &["another name"]);
 }

@@ -5,11 +5,11 @@ use std::io::{Read, Write};
 use std::process::{Command, Output, Stdio};
 
 use ndarray::array;
-use ndnpy::{NpzReader, NpzWriter, read_npy, write_npy};
+use ndnpy::{Compression, NpzReader, NpzWriter, read_npy, write_npy};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{array, expected, fixture, folder, names_in, saved, special, unzip};
+use crate::support::{array, expected, fixture, folder, names_in, saved, special, unzip, zipped};
 
 /// A folder to run in. In arguments, `@` stands for the fixtures.
 struct Shell(TempDir);
@@ -311,4 +311,49 @@ fn control_characters_never_reach_the_terminal() {
         let text = shell.run(line, status);
         assert!(text.contains("[2J") && !text.contains(['\x1b', '\u{9b}', '\u{202e}']), "{line}");
     }
+}
+
+#[test]
+fn objects_of_unknown_classes_are_equal_only_in_copies() {
+    let shell = Shell::new();
+    shell.run("diff @objects/settings.npy @objects/settings.npy", 0);
+    let report = shell.run("diff @objects/settings.npy @objects/settings_5.npy", 1);
+    assert!(report.contains("cannot be compared"), "{report}");
+}
+
+#[test]
+fn bfloat16_is_a_number_once_it_is_named() {
+    let shell = Shell::new();
+    fs::write(shell.path("a.npy"), special("singles_as_bfloat16")).unwrap();
+    assert!(shell.run("convert a.npy b.npy --dtype f4", 2).contains("`--bfloat16`"));
+    shell.run("convert a.npy b.npy --dtype f4 --bfloat16", 0);
+    assert_eq!(fs::read(shell.path("b.npy")).unwrap(), special("bfloat16_as_f4"));
+    shell.run("diff a.npy b.npy --bfloat16", 0);
+    assert_eq!(shell.json("show @arrays/bfloat16.npy --bfloat16 --stats")["min"], json!(-2.5));
+}
+
+#[test]
+fn convert_neither_hides_damage_nor_drops_bytes() {
+    let shell = Shell::new();
+    let mut archive = fs::read(fixture("archives/stored.npz")).unwrap();
+    archive[200] ^= 1;
+    fs::write(shell.path("flipped.npz"), archive).unwrap();
+    assert!(shell.run("convert flipped.npz x.npy --member x --slice :1", 2).contains("CRC"));
+
+    let two = zipped(&array("scalar").repeat(2), Compression::stored());
+    fs::write(shell.path("two.npz"), &two).unwrap();
+    assert!(shell.run("convert two.npz two.npz --compress", 2).contains("would be lost"));
+    #[cfg(target_os = "linux")]
+    {
+        let own = fs::File::open(shell.path("two.npz")).unwrap();
+        assert_eq!(shell.command("convert - two.npz").stdin(own).status().unwrap().code(), Some(2));
+    }
+    assert_eq!(fs::read(shell.path("two.npz")).unwrap(), two);
+    assert!(
+        shell.run("convert @objects/fortran.npy c.npy --order C", 2).contains("only be copied")
+    );
+
+    fs::write(shell.path("was_zip.npy"), two).unwrap();
+    shell.run("convert @arrays/i4.npy was_zip.npy", 0);
+    assert_eq!(fs::read(shell.path("was_zip.npy")).unwrap(), array("i4"));
 }

@@ -1,7 +1,10 @@
 //! Files that are malformed, or that claim too much.
 
 use ndarray::ArrayD;
-use ndnpy::{AnyArray, Compression, NpyReader, NpzReader, ReadNpyError, ReadNpyExt, ReadNpzError};
+use ndnpy::{
+    AnyArray, Compression, NpyReader, NpzReader, ReadNpyError, ReadNpyExt, ReadNpzError,
+    WriteNpyExt,
+};
 
 use crate::support::{file_of, framed, npy, read, saved, says, zipped};
 
@@ -107,7 +110,20 @@ fn check_claims() {
         &["overflows"],
     );
 
+    says(AnyArray::read_npy(&file_of("'u1'", "(9223372036854775807,)", &[])[..]), &["overflows"]);
+    says("17938878571701105094S".parse::<ndnpy::DType>(), &["cannot have the length"]);
+    let mut written = Vec::new();
+    says(npy(&huge).into_lazy().write_npy(&mut written), &["cut short"]);
+    assert!(written.is_empty());
+    let deep = file_of(
+        &format!("{}'u1'{}", "[('a', ".repeat(99), ")]".repeat(99)),
+        "(200000,)",
+        &[0; 200_000],
+    );
+    says(npy(&deep).read_objects(), &["max_bytes"]);
+
     let over_limits = [
+        file_of(&format!("'{}'", "b,".repeat(4_000_000)), "()", &[]),
         b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(),
         nested(101),
         file_of(&"[".repeat(1 << 20), "()", &[]),
@@ -188,10 +204,27 @@ fn a_cap_holds_across_reads_members_and_strings() {
         Err(ReadNpzError::Npy(ReadNpyError::LimitExceeded(_)))
     ));
     says(npz.read_bytes("x"), &["max_bytes"]);
+    let many_fields = file_of(&format!("'{}'", "b,".repeat(5000)), "(0,)", &[]);
+    says(capped(&many_fields).read::<AnyArray>("x"), &["max_bytes"]);
     // Inflating costs time even where nothing is kept.
     says(capped(&[saved(&1u8), vec![0; 1 << 20]].concat()).read::<u8>("x"), &["max_bytes"]);
     says(
         capped(&saved(&vec![0u8; 1 << 20])).array("x").unwrap().read_slice::<u8>(ndarray::s![-1]),
         &["max_bytes"],
     );
+}
+
+#[test]
+fn a_second_attempt_is_not_charged_again() {
+    let mut values = vec![0i32; 5 << 20];
+    values[4 << 20] = 300;
+    let npz = NpzReader::from_bytes(zipped(&saved(&values), Compression::deflate())).unwrap();
+    let npz = npz.threads(2).max_bytes(21 << 20);
+    says(npz.array("x").unwrap().cast(ndnpy::Cast::Checked).read::<Vec<u8>>(), &["the value 300"]);
+}
+
+#[test]
+fn an_unwrapped_error_shows_its_message() {
+    let error = Vec::<f64>::read_npy(&saved(&[1f32])[..]).unwrap_err();
+    assert_eq!(format!("{error:?}"), format!("WrongDescriptor({error})"));
 }

@@ -117,7 +117,12 @@ fn what_numpy_could_not_load_is_not_written() {
     for shape in [vec![1; 65], vec![0, isize::MAX as usize / 2]] {
         let mut file = Vec::new();
         let outcome = ArrayD::<f64>::zeros(IxDyn(&shape)).write_npy(&mut file);
-        assert!(matches!(outcome, Err(WriteNpyError::FormatHeader(_))) && file.is_empty());
+        assert!(
+            matches!(
+                outcome,
+                Err(WriteNpyError::FormatHeader(_) | WriteNpyError::LimitExceeded(_))
+            ) && file.is_empty()
+        );
     }
 }
 

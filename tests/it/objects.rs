@@ -154,3 +154,49 @@ fn a_malformed_pickle_is_an_error() {
         ));
     }
 }
+
+#[test]
+fn a_dtype_that_doubles_at_each_level_is_not_expanded() {
+    let text = |text: &[u8]| [b"X", &(text.len() as u32).to_le_bytes()[..], text].concat();
+    let int = |int: i32| [&b"J"[..], &int.to_le_bytes()].concat();
+    // Memo 1 is `numpy.dtype`, 2 and 3 are long names, and 4 is the latest dtype.
+    let mut pickle = [
+        &b"\x80\x03cnumpy\ndtype\nq\x010"[..],
+        &text(&[b'a'; 4096]),
+        b"q\x020",
+        &text(&[b'b'; 4096]),
+        b"q\x030h\x01",
+        &text(b"i1"),
+        b"\x85R(K\x03",
+        &text(b"|"),
+        b"NNNtbq\x040",
+    ]
+    .concat();
+    for level in 0..19 {
+        pickle.extend(
+            [
+                &b"h\x01"[..],
+                &text(b"V"),
+                b"\x85R(K\x03",
+                &text(b"|"),
+                b"Nh\x02h\x03\x86}(h\x02h\x04K\0\x86h\x03h\x04",
+                &int(1 << level),
+                b"\x86u",
+                &int(2 << level),
+                b"tbq\x040",
+            ]
+            .concat(),
+        );
+        let array = b"cnumpy.core.multiarray\n_reconstruct\n)R(K\x01K\0\x85h\x04\x89C\0tb.";
+        let file = crate::support::file_of("'|O'", "()", &[&pickle[..], array].concat());
+        let object = crate::support::npy(&file).read_object().unwrap();
+        assert_eq!(object.as_array().is_some(), level < 11, "level {level}");
+    }
+}
+
+#[test]
+fn bfloat16_in_a_dict_needs_no_assumption() {
+    let run = NpyReader::open(fixture("objects/bfloat16.npy")).unwrap().read_object().unwrap();
+    let weights = run["w"].as_array().unwrap().to_array::<f32>(Cast::Lossless).unwrap();
+    assert_eq!(weights.as_slice().unwrap(), [1.0, -2.5]);
+}

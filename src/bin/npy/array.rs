@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use ndarray::{ArrayD, Order, SliceInfoElem};
-use ndnpy::{AnyArray, Header, NpyReader, NpzWriter, Object, WriteOptions};
+use ndnpy::{AnyArray, Assume, Header, NpyReader, NpzWriter, Object, WriteOptions};
 
 use crate::{Result, terminal};
 
@@ -30,6 +30,9 @@ pub trait Reader {
     fn slice<'a>(self: Box<Self>, slice: &[SliceInfoElem]) -> Array<'a>
     where
         Self: 'a;
+    fn assume<'a>(self: Box<Self>, assume: Assume) -> Array<'a>
+    where
+        Self: 'a;
     fn preview(&mut self) -> Result<String>;
     fn objects(&mut self) -> Result<ArrayD<Object>>;
     /// Blocks of at most `items`, with a progress bar if `watched`.
@@ -53,6 +56,13 @@ impl<R: Read> Reader for NpyReader<R> {
         Self: 'a,
     {
         Box::new((*self).slice(slice))
+    }
+
+    fn assume<'a>(self: Box<Self>, assume: Assume) -> Array<'a>
+    where
+        Self: 'a,
+    {
+        Box::new((*self).assume(assume))
     }
 
     fn preview(&mut self) -> Result<String> {

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use ndarray::Order;
-use ndnpy::{Cast, Compression, DType, Member, NpzWriter, WriteOptions};
+use ndnpy::{Cast, Compression, DType, Header, Member, NpzWriter, WriteOptions};
 
 use crate::array::{Archive, Target};
-use crate::input::{Entry, Input, is_standard_stream, starts_as_archive};
+use crate::input::{Assumptions, Entry, Input, is_standard_stream, starts_as_archive};
 use crate::{Result, Status, folder, slice};
 
 #[derive(clap::Args)]
@@ -44,6 +44,8 @@ pub struct Args {
     /// What OUT is, where its name does not tell
     #[arg(long, value_enum)]
     format: Option<Format>,
+    #[command(flatten)]
+    assumptions: Assumptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -76,7 +78,7 @@ struct Job<'a> {
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     let inputs: Vec<Input> =
-        args.inputs.iter().map(|path| Input::open(path)).collect::<Result<_>>()?;
+        args.inputs.iter().map(|path| args.assumptions.open(path)).collect::<Result<_>>()?;
     let format = args.format.unwrap_or_else(|| format_of(&args.output));
     if args.compress.is_some() && format != Format::Npz {
         return Err("only an archive can be compressed; give OUT the extension .npz".into());
@@ -114,34 +116,16 @@ fn format_of(output: &Path) -> Format {
             Format::Folder
         }
         Some(extension) if extension == "npz" => Format::Npz,
+        Some(extension) if extension == "npy" => Format::Npy,
         _ if is_archive() => Format::Npz,
         _ => Format::Npy,
     }
 }
 
-/// Fails if replacing `path` would lose bytes of an input that no job carries over.
-fn replaces(input: &Input, path: &Path) -> Result<bool> {
-    let real = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-    let same = !is_standard_stream(&input.path)
-        && real(path).is_some_and(|path| real(&input.path) == Some(path));
-    if same
-        && !input.is_archive()
-        && !input.entries().iter().any(Entry::has_objects)
-        && input.trailing_len()? != 0
-    {
-        return Err(format!(
-            "{}: bytes follow the array and would be lost; convert to another file",
-            path.display()
-        )
-        .into());
-    }
-    Ok(same)
-}
-
 fn plan<'a>(args: &Args, inputs: &'a [Input]) -> Result<Vec<Job<'a>>> {
     let mut jobs = Vec::new();
     for input in inputs {
-        let is_replaced = replaces(input, &args.output)?;
+        let is_replaced = input.is_replaced_by(&args.output)?;
         for entry in input.entries() {
             let selected =
                 args.members.is_empty() || args.members.iter().any(|name| is_named(&entry, name));
@@ -198,8 +182,8 @@ fn unpack(args: &Args, jobs: &[Job<'_>]) -> Result<()> {
     for (job, path) in jobs.iter().zip(&paths) {
         let mut is_free = taken.insert(path);
         for &input in inputs.iter().filter(|_| path.exists()) {
-            is_free &=
-                !replaces(input, path)? || (std::ptr::eq(input, job.input) && !input.is_archive());
+            is_free &= !input.is_replaced_by(path)?
+                || (std::ptr::eq(input, job.input) && !input.is_archive());
         }
         if !is_free {
             return Err(format!(
@@ -209,9 +193,12 @@ fn unpack(args: &Args, jobs: &[Job<'_>]) -> Result<()> {
             .into());
         }
     }
-    fs::create_dir_all(&args.output)?;
+    let make = |folder: &Path| {
+        fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))
+    };
+    make(&args.output)?;
     jobs.iter().zip(&paths).try_for_each(|(job, path)| {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        make(path.parent().unwrap_or(path))?;
         job.write(args, Target::Path(path))
     })
 }
@@ -226,7 +213,11 @@ impl Job<'_> {
 
     fn write(&self, args: &Args, target: Target<'_, '_>) -> Result<()> {
         let Self { input, entry, selected } = self;
-        if *selected && entry.has_objects() && (args.dtype.is_some() || args.slice.is_some()) {
+        let is_fortran = entry.header.as_ref().is_ok_and(Header::fortran_order);
+        let reorders = args.order.is_some_and(|order| matches!(order, OrderFlag::F) != is_fortran);
+        let has_order = entry.header.as_ref().is_ok_and(|header| header.shape().len() > 1);
+        let changes = args.dtype.is_some() || args.slice.is_some() || (reorders && has_order);
+        if *selected && entry.has_objects() && changes {
             return Err(format!(
                 "{}: an object array can only be copied; choose others with `--member`",
                 input.label(entry)
@@ -245,6 +236,10 @@ impl Job<'_> {
         }
         let mut array = input.array(entry)?;
         if let Some(text) = &args.slice {
+            // Reading a slice skips the CRC, and the output would pass for sound.
+            if input.is_archive() {
+                io::copy(&mut input.bytes(entry)?, &mut io::sink())?;
+            }
             let slice = slice::parse(text, array.header()?.shape());
             array =
                 array.slice(&slice.map_err(|error| format!("{}: {error}", input.label(entry)))?);

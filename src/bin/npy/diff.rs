@@ -10,7 +10,7 @@ use ndarray::{ArrayD, Order};
 use ndnpy::Object;
 
 use crate::array::{block_items, order_of};
-use crate::input::{Entry, Input, is_standard_stream};
+use crate::input::{Assumptions, Entry, Input, is_standard_stream};
 use crate::terminal::{escape, tuple};
 use crate::{Result, Status};
 use values::{Gap, Tolerance};
@@ -25,6 +25,8 @@ pub struct Args {
     /// The absolute part of that tolerance
     #[arg(long, default_value_t = 0.0, value_parser = tolerance)]
     atol: f64,
+    #[command(flatten)]
+    assumptions: Assumptions,
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
@@ -37,7 +39,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if is_standard_stream(&args.a) && is_standard_stream(&args.b) {
         return Err("only one of the two can be standard input".into());
     }
-    let (a, b) = (Input::open(&args.a)?, Input::open(&args.b)?);
+    let (a, b) = (args.assumptions.open(&args.a)?, args.assumptions.open(&args.b)?);
     let (entries_a, entries_b) = (a.entries(), b.entries());
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
     if !(a.is_archive() && b.is_archive()) {
@@ -96,7 +98,13 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<(Status, St
         if objects_a.shape() != objects_b.shape() {
             return Ok(other_shapes(objects_a.shape(), objects_b.shape()));
         }
-        tally.add(&values::compare_objects(&objects_a, &objects_b, tolerance));
+        // Only this can tell that two objects of an unknown class are equal.
+        let is_copy = match (a.0.bytes(a.1), b.0.bytes(b.1)) {
+            (Ok(a), Ok(b)) => same_bytes(a, b)?,
+            _ => false,
+        };
+        let gaps = values::compare_objects(&objects_a, &objects_b, tolerance);
+        tally.add(&gaps.mapv_into(|gap| if is_copy { Gap::NONE } else { gap }));
     } else if values::are_comparable(header.dtype(), other.dtype()) {
         let items = block_items(&header).min(block_items(&other));
         for (a, b) in array_a.blocks(tally.order, items, true)?.zip(array_b.blocks(
@@ -161,6 +169,7 @@ impl Tally {
             false => index.iter_mut().rev().for_each(place),
         }
         let which = match gap.error {
+            _ if !gap.is_known => "an object whose class cannot be compared is".into(),
             0.0 => "the first is".into(),
             error => format!("the largest error is {}", Object::Float(error)),
         };

@@ -31,11 +31,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             continue;
         };
         for entry in input.entries() {
-            if let Some(error) = entry
-                .member
-                .as_ref()
-                .filter(|member| member.is_array())
-                .and_then(|m| m.header().err())
+            if let Some(error) =
+                entry.member.as_ref().filter(|member| member.is_array()).and_then(Member::error)
             {
                 status = terminal::report(error);
             }

@@ -6,7 +6,7 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use ndnpy::{Header, Member, NpyReader, NpzReader};
+use ndnpy::{Assume, Header, Member, NpyReader, NpzReader};
 
 use crate::array::Array;
 use crate::{Result, terminal};
@@ -14,6 +14,21 @@ use crate::{Result, terminal};
 pub struct Input {
     pub path: PathBuf,
     contents: Contents,
+    bfloat16: bool,
+}
+
+/// What the files' headers cannot say.
+#[derive(clap::Args)]
+pub struct Assumptions {
+    /// Take the dtype V2 for the bfloat16 of ml_dtypes, JAX and TensorFlow
+    #[arg(long)]
+    bfloat16: bool,
+}
+
+impl Assumptions {
+    pub fn open(&self, path: &Path) -> Result<Input> {
+        Ok(Input { bfloat16: self.bfloat16, ..Input::open(path)? })
+    }
 }
 
 enum Contents {
@@ -89,7 +104,7 @@ impl Input {
                 npy(Box::new(NpyReader::new(pipe.clone())?), Some(pipe))?
             }
         };
-        Ok(Self { path: path.to_owned(), contents })
+        Ok(Self { path: path.to_owned(), contents, bfloat16: false })
     }
 
     pub fn is_archive(&self) -> bool {
@@ -116,13 +131,12 @@ impl Input {
     }
 
     pub fn array(&self, entry: &Entry) -> Result<Array<'_>> {
-        match (&self.contents, &entry.member) {
-            (Contents::Npz(npz), Some(member)) => Ok(Box::new(npz.array(member.file_name())?)),
-            (Contents::Npy { array, .. }, _) => {
-                Ok(array.take().ok_or("the array was already read")?)
-            }
-            _ => Err("the entry is of another input".into()),
-        }
+        let array: Array<'_> = match (&self.contents, &entry.member) {
+            (Contents::Npz(npz), Some(member)) => Box::new(npz.array(member.file_name())?),
+            (Contents::Npy { array, .. }, _) => array.take().ok_or("the array was already read")?,
+            _ => return Err("the entry is of another input".into()),
+        };
+        Ok(if self.bfloat16 { array.assume(Assume::BFloat16) } else { array })
     }
 
     /// The entry as a file, to be copied unchanged.
@@ -149,6 +163,32 @@ impl Input {
         }
     }
 
+    /// Whether `output` is this very file. Fails if rewriting its arrays would lose other bytes.
+    pub fn is_replaced_by(&self, output: &Path) -> Result<bool> {
+        let real = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+        let is_piped = is_standard_stream(&self.path);
+        let own = real(if is_piped { Path::new("/dev/stdin") } else { &self.path });
+        if own.is_none() || own != real(output) {
+            return Ok(false);
+        }
+        let refuse = |why: &str| Err(format!("{}: {why}", output.display()).into());
+        if is_piped {
+            return refuse("to convert a file onto itself, give its name in place of `-`");
+        }
+        for entry in
+            self.entries().iter().filter(|entry| entry.header.is_ok() && !entry.has_objects())
+        {
+            let has_more = match &entry.member {
+                Some(member) => member.size() > self.array(entry)?.file_len(),
+                None => self.trailing_len()? != 0,
+            };
+            if has_more {
+                return refuse("bytes follow an array and would be lost; convert to another file");
+            }
+        }
+        Ok(true)
+    }
+
     /// Names the entry in a line of output.
     pub fn label(&self, entry: &Entry) -> String {
         match entry.member {
@@ -160,7 +200,8 @@ impl Input {
 
 impl Entry {
     fn of_member(member: Member) -> Self {
-        let header = member.header().cloned().map_err(|error| terminal::message(error));
+        let why_not = || member.error().map(|error| terminal::message(error)).unwrap_or_default();
+        let header = member.header().cloned().ok_or_else(why_not);
         Self { name: member.name().to_owned(), header, member: Some(member) }
     }
 

@@ -7,7 +7,7 @@ use ndarray::Order;
 use ndnpy::Object;
 
 use crate::array::{Array, block_items};
-use crate::input::{Entry, Input};
+use crate::input::{Assumptions, Entry, Input};
 use crate::terminal::{escape, tuple};
 use crate::{Result, Status, json, slice, stats};
 
@@ -25,10 +25,12 @@ pub struct Args {
     /// Print every value, as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    assumptions: Assumptions,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let input = Input::open(&args.file)?;
+    let input = args.assumptions.open(&args.file)?;
     let mut entries = match &args.member {
         Some(name) => vec![input.entry(name)?],
         None => input.entries(),
@@ -38,8 +40,12 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         writeln!(out)?;
         return Ok(Status::Success);
     }
-    let lacks_stats =
-        |entry: &Entry| entry.header.as_ref().is_ok_and(|header| !stats::has_stats(header.dtype()));
+    let lacks_stats = |entry: &Entry| {
+        input
+            .array(entry)
+            .and_then(|array| array.header())
+            .is_ok_and(|header| !stats::has_stats(header.dtype()))
+    };
     entries.retain(|entry| entry.is_array() && !(args.stats && lacks_stats(entry)));
     write!(out, "{}", if args.json { "{" } else { "" })?;
     for (number, entry) in entries.iter().enumerate() {

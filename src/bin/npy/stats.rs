@@ -43,7 +43,7 @@ impl Totals {
         match dtype.kind() {
             Kind::Int | Kind::Bool => Some(Self::Int(Running::default())),
             Kind::UInt => Some(Self::UInt(Running::default())),
-            Kind::Float => Some(Self::Float(Running::default())),
+            Kind::Float | Kind::BFloat16 => Some(Self::Float(Running::default())),
             Kind::Subarray => Self::new(dtype.subarray()?.0),
             _ => {
                 let fields = dtype

@@ -29,6 +29,8 @@ pub fn message(error: &dyn std::error::Error) -> String {
         (".cast(Cast::Lossless)", "--cast lossless"),
         (".cast(Cast::Checked)", "--cast checked"),
         (".cast(Cast::Lossy)", "--cast lossy"),
+        (".assume(Assume::BFloat16)", "--bfloat16"),
+        ("; `read_compressed_bytes` gives its bytes as they are", ""),
     ];
     flags.iter().fold(escape(error), |text, (call, flag)| text.replace(call, flag))
 }

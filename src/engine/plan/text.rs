@@ -68,7 +68,7 @@ pub(crate) fn pad(bytes: &[u8], value: &mut [u8]) -> Result<()> {
 
 #[cold]
 fn too_long(value: impl std::fmt::Display, len: usize, width: usize) -> ErrorDetail {
-    fault!(Value, "{value} needs a width of {len}, but the dtype has {width}; state a wider one")
+    fault!(Value, "{value} needs a width of {len}, but the dtype has {width}; text is never cut")
 }
 
 /// `None` unless both are text or bytes. `S` counts as UTF-8.

@@ -16,6 +16,8 @@ pub struct Tolerance {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Gap {
     pub differs: bool,
+    /// False for objects that only count as different, since their values cannot be read.
+    pub is_known: bool,
     /// Zero for values that are not numbers, and infinite where only one is NaN.
     pub error: f64,
 }
@@ -24,7 +26,7 @@ impl Gap {
     pub const NONE: Self = Self::unless(true);
 
     const fn unless(equal: bool) -> Self {
-        Self { differs: !equal, error: 0.0 }
+        Self { differs: !equal, is_known: true, error: 0.0 }
     }
 
     fn worse(self, other: Self) -> Self {
@@ -35,8 +37,12 @@ impl Gap {
 impl Tolerance {
     fn gap(self, error: f64, reference: f64) -> Gap {
         match error.is_finite() {
-            true => Gap { differs: error > self.absolute + self.relative * reference, error },
-            false => Gap { differs: true, error: f64::INFINITY },
+            true => Gap {
+                differs: error > self.absolute + self.relative * reference,
+                is_known: true,
+                error,
+            },
+            false => Gap { error: f64::INFINITY, ..Gap::unless(false) },
         }
     }
 
@@ -66,7 +72,8 @@ fn is_integer(kind: Kind) -> bool {
 }
 
 pub fn are_comparable(a: &DType, b: &DType) -> bool {
-    let is_number = |kind| is_integer(kind) || matches!(kind, Kind::Float | Kind::Complex);
+    let is_number =
+        |kind| is_integer(kind) || matches!(kind, Kind::Float | Kind::BFloat16 | Kind::Complex);
     if let (Some(a), Some(b)) = (a.subarray(), b.subarray()) {
         return a.1 == b.1 && are_comparable(a.0, b.0);
     }
@@ -94,16 +101,26 @@ pub fn compare_arrays(a: &AnyArray, b: &AnyArray, tolerance: Tolerance) -> Resul
         _ if a == b => ArrayD::from_elem(a.shape(), Gap::NONE),
         (Kind::Record, _) => compare_records(a, b, tolerance)?,
         (Kind::Complex, _) | (_, Kind::Complex) => pairwise(a, b, |a, b| tolerance.complex(a, b))?,
-        (Kind::Float, _) | (_, Kind::Float) => pairwise(a, b, |a, b| tolerance.floats(a, b))?,
+        (Kind::Float | Kind::BFloat16, _) | (_, Kind::Float | Kind::BFloat16) => {
+            pairwise(a, b, |a, b| tolerance.floats(a, b))?
+        }
         (kind, _) if is_integer(kind) => Zip::from(&integers(a)?)
             .and(&integers(b)?)
             .map_collect(|&a, &b| tolerance.integers(a, b)),
         (Kind::DateTime(_) | Kind::TimeDelta(_), _) => {
             let same_tick = |a: i64, b: i64| Gap::unless(a == b);
             // The finer unit holds the values of both.
-            match in_unit_of(b, a) {
+            match in_unit_of(b, a).map_err(|_| in_unit_of(a, b)) {
                 Ok(b) => pairwise(a, &b, same_tick)?,
-                Err(_) => pairwise(&in_unit_of(a, b)?, b, same_tick)?,
+                Err(Ok(a)) => pairwise(&a, b, same_tick)?,
+                Err(Err(_)) => {
+                    return Err(format!(
+                        "neither {} nor {} holds the other's values",
+                        a.dtype(),
+                        b.dtype()
+                    )
+                    .into());
+                }
             }
         }
         _ => compare_objects(&a.reader().read_objects()?, &b.reader().read_objects()?, tolerance),
@@ -158,6 +175,7 @@ fn object_gap(a: &Object, b: &Object, tolerance: Tolerance) -> Gap {
     match (a, b) {
         (&Object::Int(a), &Object::Int(b)) => tolerance.integers(a.into(), b.into()),
         (&Object::Complex(a), &Object::Complex(b)) => tolerance.complex(a, b),
+        (Object::Opaque(a), Object::Opaque(b)) => Gap { is_known: a != b, ..Gap::unless(false) },
         (Object::BigInt(a), Object::BigInt(b)) => Gap::unless(a == b),
         (Object::Objects(a), Object::Objects(b)) if a.shape() != b.shape() => Gap::unless(false),
         (Object::Dict(a), Object::Dict(b)) if a.len() == b.len() => {
