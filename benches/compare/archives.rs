@@ -164,12 +164,13 @@ fn deflated_kind<A: Number>(
                 peer_save(&x, ndarray_npy::NpzWriter::new_compressed)
             })
             .numpy_writes("out.npz", "np.savez_compressed('out.npz', x=x)")
+            .write_limit(&fs::read("ndnpy.npz").unwrap())
             .run()
     });
     let read = |name: &str, file| {
         bench.job(name, || {
             prepare();
-            read_race::<A>(bench, file).run()
+            read_race::<A>(bench, file).read_limit("in.npy").run()
         })
     };
     let times = [written, read(&read_theirs, "numpy.npz"), read(&read_ours, "ndnpy.npz")];
