@@ -17,13 +17,13 @@ JOBS = [
     "read 10,000 small files",
 ]
 PEERS = {"ndarray-npy 0.11": "#c8641e", "NumPy 2.4": "#3274b5"}
-LEFT, PER_DOUBLING, TOP, ROW = 290, 72, 62, 34
+LEFT, PER_DOUBLING, TOP, ROW = 300, 86, 62, 34
 
 
 def ratios(table: str) -> dict[str, list[float]]:
     rows = [[cell.strip() for cell in line.split("|")[1:]] for line in table.splitlines()]
-    found = {row[0]: row[1:3] for row in rows if row}
-    return {job: [float(cell) for cell in found[job]] for job in JOBS}
+    first = {row[0]: row[1:3] for row in reversed(rows) if row}
+    return {job: [float(cell) for cell in first[job]] for job in JOBS}
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -36,9 +36,9 @@ def chart(jobs: dict[str, list[float]]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" '
         'font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
-        text(LEFT, 22, "How many times as fast as its peers ndnpy is", 'font-weight="bold"'),
+        text(LEFT, 22, "The speed of ndnpy, as a multiple of that of", 'font-weight="bold"'),
     ]
-    for doublings in range(7):
+    for doublings in range(6):
         x = LEFT + doublings * PER_DOUBLING
         parts.append(f'<path d="M{x} {TOP - 6}V{height - 26}" stroke="#ddd"/>')
         parts.append(text(x, height - 10, f"{2**doublings}×", 'text-anchor="middle" fill="#666"'))
