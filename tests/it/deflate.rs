@@ -1,7 +1,7 @@
 //! What our own encoder writes, as the zip crate inflates it.
 
 use fastrand::Rng;
-use ndnpy::Compression;
+use ndnpy::{Compression, NpzReader, NpzWriter};
 
 use crate::support::{unzip, zipped};
 
@@ -48,4 +48,29 @@ fn noise_hardly_grows() {
     let mut bytes = vec![0; 1 << 20];
     Rng::with_seed(0).fill(&mut bytes);
     assert!(zipped(&bytes, Compression::deflate()).len() < bytes.len() + 500);
+}
+
+/// Encoders are reused, and which one a chunk gets depends on the timing of the threads.
+#[test]
+fn the_bytes_do_not_depend_on_what_was_deflated_before() {
+    for seed in 0..300 {
+        let mut rng = Rng::with_seed(seed);
+        let compression = match rng.u8(1..14) {
+            level @ ..10 => Compression::deflate_level(level),
+            _ => Compression::deflate(),
+        };
+        let most = if seed % 10 == 0 { 150_000 } else { 3000 };
+        let (len, more) = (rng.usize(..most), rng.usize(..300));
+        let longer = patchwork(&mut rng, len + more);
+        let [fresh, used] = [&[][..], &longer].map(|before| {
+            let mut npz = NpzWriter::new(Vec::new()).compression(compression);
+            npz.add_file("before", before).unwrap();
+            npz.add_file("x", &longer[..len]).unwrap();
+            NpzReader::from_bytes(npz.finish().unwrap())
+                .unwrap()
+                .read_compressed_bytes("x")
+                .unwrap()
+        });
+        assert!(fresh == used, "seed {seed}, {compression:?}");
+    }
 }
