@@ -1,6 +1,7 @@
 //! Offering an array of elements to the engine.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use ndarray::{ArrayViewD, Slice};
 
@@ -8,7 +9,7 @@ use super::{Encoder, Widths, Wire, WritableElement};
 use crate::engine::{Items, Values};
 use crate::error::Result;
 use crate::format::{Header, index_at};
-use crate::sys::{Buffer, Region, Strided};
+use crate::sys::{Buffer, Region, Strided, StridedMut};
 
 pub(crate) fn with_values<A: WritableElement>(
     array: ArrayViewD<'_, A>,
@@ -25,29 +26,44 @@ pub(crate) fn with_values<A: WritableElement>(
         wire.inner.is_empty() && !array.is_standard_layout() && array.t().is_standard_layout();
     let header = Header::new(wire.dtype.clone(), [array.shape(), &wire.inner].concat(), fortran)?;
 
-    let encode =
-        |region: &Region, fortran, out: &mut [u8]| encode(&array, &wire, region, fortran, out);
-    let mut encoded;
+    let encode = |region: &Region, fortran, out: &mut [u8]| match wire.inner.is_empty() {
+        true => encode(&array, &wire, region, fortran, out),
+        false => encode_arrays(&array, &wire, region, fortran, out),
+    };
     let items = match A::NPY_PLAIN {
         Some(plain) => {
             Items::Plain(Strided::of_array(&array, plain, &wire.inner, wire.dtype.item_size()))
         }
-        None if wire.inner.is_empty() || header.is_empty() => Items::Encoded(&encode),
-        // A block may end within such an element, so all of them are encoded first.
-        None => {
-            encoded = Buffer::zeroed(array.len(), wire.size())?;
-            encode(&array.shape().iter().map(|&len| 0..len).collect(), false, &mut encoded)?;
-            Items::Plain(Strided::packed(&encoded, header.shape(), wire.dtype.item_size(), false))
-        }
+        None => Items::Encoded(&encode),
     };
     let (header, stated) = (Cow::Borrowed(&header), wire.stated.clone());
     consume(Values { header, stored: Some(stored), stated, items })
 }
 
-fn encode<A: WritableElement>(
+/// Where each element is itself an array, `region` has its axes too, and may take only part of it.
+fn encode_arrays<A: WritableElement>(
     array: &ArrayViewD<'_, A>,
     wire: &Wire,
     region: &Region,
+    fortran: bool,
+    out: &mut [u8],
+) -> Result<()> {
+    let (outer, inner) = region.split_at(array.ndim());
+    let lens: Vec<usize> = outer.iter().map(Range::len).collect();
+    let mut whole = Buffer::zeroed(lens.iter().product(), wire.size())?;
+    encode(array, wire, outer, false, &mut whole)?;
+    let size = wire.dtype.item_size();
+    let within: Region = lens.iter().map(|&len| 0..len).chain(inner.iter().cloned()).collect();
+    let part =
+        Strided::packed(&whole, &[&lens[..], &wire.inner].concat(), size, false).narrow(&within);
+    StridedMut::packed(out, &part.layout().shape(), size, fortran).copy_from(&part);
+    Ok(())
+}
+
+fn encode<A: WritableElement>(
+    array: &ArrayViewD<'_, A>,
+    wire: &Wire,
+    region: &[Range<usize>],
     fortran: bool,
     out: &mut [u8],
 ) -> Result<()> {

@@ -248,3 +248,14 @@ fn a_read_holds_the_result_and_little_more() {
     drop(open().read::<Array2<Narrow>>().unwrap());
     assert!(mebibytes("VmHWM:") < before + 64 + 16);
 }
+
+#[test]
+fn rows_of_strings_are_written_block_by_block_in_either_order() {
+    let rows: Vec<[String; 3]> =
+        (0..100_000).map(|n| [n, n / 7, n % 9].map(|n| n.to_string())).collect();
+    let matrix = Array2::from(rows.clone());
+    for order in [ndarray::Order::C, ndarray::Order::F] {
+        let options = ndnpy::WriteOptions::new().order(order);
+        assert!(saved_with(&options, &rows) == saved_with(&options, &matrix));
+    }
+}
