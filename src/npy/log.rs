@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use crate::engine::{BLOCK, Budget, Output, Values, WriteSettings, check_data_len, read_header};
@@ -13,7 +14,7 @@ use crate::sys::{Existing, PendingFile};
 
 #[derive(Debug)]
 pub(super) struct Log {
-    file: File,
+    file: Locked,
     pub path: PathBuf,
     /// The header in the file, and its bytes.
     header: Header,
@@ -31,16 +32,37 @@ pub(super) struct Log {
     syncs: bool,
 }
 
-fn lock(file: &File) -> Result<()> {
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            Err(fault!(NotAppendable, "another appender has the file open"))
+/// A file that no other appender can have.
+#[derive(Debug)]
+struct Locked(File);
+
+impl Locked {
+    fn new(file: File) -> Result<Self> {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                Err(fault!(NotAppendable, "another appender has the file open"))
+            }
+            // Cluster file systems are often mounted without locks.
+            Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
+                Err(error.into())
+            }
+            _ => Ok(Self(file)),
         }
-        // Cluster file systems are often mounted without locks.
-        Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
-            Err(error.into())
-        }
-        _ => Ok(()),
+    }
+}
+
+impl Deref for Locked {
+    type Target = File;
+
+    fn deref(&self) -> &File {
+        &self.0
+    }
+}
+
+impl Drop for Locked {
+    /// Closing is not enough: a process that another thread is starting has the file open too.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
     }
 }
 
@@ -58,8 +80,8 @@ impl Log {
         }
         // Another appender would go on writing to a file that has lost its name.
         // NFS locks only what is open for writing.
-        let replaced = File::options().write(true).open(path).ok();
-        replaced.iter().chain([&file]).try_for_each(lock)?;
+        let _replaced = File::options().write(true).open(path).ok().map(Locked::new).transpose()?;
+        let file = Locked::new(file)?;
         let header_bytes = header.encode()?;
         write_at(&file, 0, &header_bytes)?;
         pending.publish(&file, false)?;
@@ -68,14 +90,14 @@ impl Log {
 
     /// Changes nothing in the file, so the caller can still refuse it.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut file = File::options().read(true).write(true).open(path)?;
+        let file = File::options().read(true).write(true).open(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(fault!(NotAppendable, "only a regular file can grow"));
         }
-        lock(&file)?;
+        let file = Locked::new(file)?;
         let checked =
-            read_header(&mut file, &Budget::default()).and_then(|(header, data_offset)| {
+            read_header(&mut &*file, &Budget::default()).and_then(|(header, data_offset)| {
                 crate::engine::plan::Plan::refuse_objects(header.dtype())?;
                 check_data_len(&header, data_offset, file.metadata()?.len())
                     .map(|()| (header, data_offset))
@@ -119,7 +141,7 @@ impl Log {
         }
     }
 
-    fn resume(file: File, path: &Path, header: Header, header_bytes: Vec<u8>) -> Result<Self> {
+    fn resume(file: Locked, path: &Path, header: Header, header_bytes: Vec<u8>) -> Result<Self> {
         let (len, written) = (header.shape()[0], header.data_len());
         let has_tail = file.metadata()?.len() > header_bytes.len() as u64 + written;
         let path = std::path::absolute(path)?;

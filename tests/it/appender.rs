@@ -130,6 +130,22 @@ fn a_second_appender_is_refused() {
     assert_eq!(NpyAppender::<u8>::open(&path).unwrap().len(), 1);
 }
 
+#[cfg(unix)]
+#[test]
+fn the_lock_is_free_at_once_even_while_processes_are_starting() {
+    let folder = folder();
+    let path = folder.path().join("log.npy");
+    std::thread::scope(|scope| {
+        let starter = scope.spawn(|| {
+            (0..100).all(|_| std::process::Command::new("true").status().unwrap().success())
+        });
+        while !starter.is_finished() {
+            NpyAppender::<u8>::open_or_create(&path, &[]).unwrap();
+        }
+        assert!(starter.join().unwrap());
+    });
+}
+
 #[test]
 fn a_kill_at_any_moment_keeps_every_flushed_frame() {
     const FRAME: usize = 301;
