@@ -114,16 +114,11 @@ fn errors_name_the_file_and_the_right_call() {
 
 #[test]
 fn what_numpy_could_not_load_is_not_written() {
-    for shape in [vec![1; 65], vec![0, isize::MAX as usize / 2]] {
-        let mut file = Vec::new();
-        let outcome = ArrayD::<f64>::zeros(IxDyn(&shape)).write_npy(&mut file);
-        assert!(
-            matches!(
-                outcome,
-                Err(WriteNpyError::FormatHeader(_) | WriteNpyError::LimitExceeded(_))
-            ) && file.is_empty()
-        );
-    }
+    let mut file = Vec::new();
+    let mut write = |shape: &[usize]| ArrayD::<f64>::zeros(IxDyn(shape)).write_npy(&mut file);
+    assert!(matches!(write(&[1; 65]), Err(WriteNpyError::LimitExceeded(_))));
+    assert!(matches!(write(&[0, isize::MAX as usize / 2]), Err(WriteNpyError::FormatHeader(_))));
+    assert!(file.is_empty());
 }
 
 #[test]
