@@ -59,6 +59,8 @@
 // Each module imports only from those before it.
 mod error;
 
+mod geometry;
+
 mod sys;
 
 mod format;

@@ -2,7 +2,7 @@
 
 use super::wire::TextPart;
 use crate::engine::plan::{Plan, Stated, field_prefix, no_cast_advice};
-use crate::error::{Result, brief, fault};
+use crate::error::{Result, error, shorten};
 use crate::format::{DType, Field, Kind};
 
 /// What an element type is made of.
@@ -109,10 +109,10 @@ impl Resolver<'_> {
             Form::Stated(inner, text) => {
                 let parsed = text
                     .parse::<DType>()
-                    .map_err(|error| error.0.after(&field_prefix(&self.field)))?;
+                    .map_err(|error| error.0.with_prefix(&field_prefix(&self.field)))?;
                 self.dtype(inner, stored, Some(stated.unwrap_or(&parsed)))
             }
-            Form::Record(_) if stated.is_some() => Err(fault!(
+            Form::Record(_) if stated.is_some() => Err(error!(
                 DType,
                 "{}a struct takes no `dtype`; its fields do",
                 field_prefix(&self.field)
@@ -148,10 +148,10 @@ impl Resolver<'_> {
         let dtype = match given {
             Some(given) if !kinds.contains(&given.kind()) => {
                 let advice = no_cast_advice(given);
-                return Err(fault!(
+                return Err(error!(
                     DType,
                     "{prefix}found dtype {}, wanted {name}; {advice}",
-                    brief(given)
+                    shorten(given)
                 ));
             }
             Some(given) if given.is_swapped() && given.kind() == Kind::Text => {
@@ -162,7 +162,7 @@ impl Resolver<'_> {
             Some(given) => given.clone(),
             // NumPy never makes text of width zero.
             None => DType::scalar(kinds[0], longest.max(1), None).ok_or_else(|| {
-                fault!(Header, "{prefix}a value of length {longest} is too long for NumPy")
+                error!(Header, "{prefix}a value of length {longest} is too long for NumPy")
             })?,
         };
         self.texts.push(TextPart { kind: dtype.kind(), size: dtype.item_size(), prefix });

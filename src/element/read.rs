@@ -3,9 +3,9 @@
 use ndarray::{ArrayRef, Dimension};
 
 use super::{Decoder, Element, Form, Wire};
-use crate::engine::plan::{Misfit, Plan};
+use crate::engine::plan::{CastFailure, Plan};
 use crate::engine::{Part, Receiver};
-use crate::error::{ErrorDetail, Result, fault};
+use crate::error::{ErrorDetail, Result, error};
 use crate::format::literal::Tuple;
 use crate::sys::{Slots, StridedMut, build_vec};
 
@@ -30,7 +30,7 @@ impl Reading {
             let along_rows = part.rows.is_some() && full_shape.len() == wire.inner.len();
             if !full_shape.ends_with(&wire.inner) || along_rows {
                 let (shape, inner) = (Tuple(&full_shape), Tuple(&wire.inner));
-                return Err(fault!(
+                return Err(error!(
                     DType,
                     "found shape {shape}, but the element type needs rows of {inner}"
                 ));
@@ -66,10 +66,10 @@ impl Reading {
         })
     }
 
-    fn misfit(&self, (number, (decoded, error)): (usize, Failure)) -> Misfit {
+    fn failure(&self, (number, (decoded, error)): (usize, Failure)) -> CastFailure {
         // The decoder stands just after the part that did not fit.
         let within = decoded.saturating_sub(1) / self.wire.dtype.item_size().max(1);
-        Misfit { item: number * self.wire.inner_len() + within, error }
+        CastFailure { item: number * self.wire.inner_len() + within, error }
     }
 }
 
@@ -104,7 +104,7 @@ fn decode_into<A: Element>(
     part.read_blocks(&reading.plan, wire.inner.len(), false, &mut |items| {
         let mut slots = slots.split_off(items / wire.inner_len());
         Box::new(move |bytes, items| {
-            slots.extend(reading.decode(bytes, items)).map_err(|e| reading.misfit(e))
+            slots.extend(reading.decode(bytes, items)).map_err(|e| reading.failure(e))
         })
     })
 }
@@ -114,11 +114,11 @@ pub(crate) fn read_into<A: Element, D: Dimension>(
     out: &mut ArrayRef<A, D>,
 ) -> Result<()> {
     // Elements that are decoded arrive one by one, best in the order of the file.
-    part.fortran = !part.selection.layout.rises();
+    part.fortran = !part.selection.layout.is_ascending();
     let reading = Reading::new(part, A::npy_form(), Some(out.ndim()))?;
     if reading.shape() != out.shape() {
         let (found, wanted) = (Tuple(reading.shape()), Tuple(out.shape()));
-        return Err(fault!(Shape, "found shape {found}, but the array to read into has {wanted}"));
+        return Err(error!(Shape, "found shape {found}, but the array to read into has {wanted}"));
     }
     part.admit(reading.shape(), size_of::<A>() + reading.text_size::<A>())?;
     let wire = &reading.wire;
@@ -135,7 +135,7 @@ pub(crate) fn read_into<A: Element, D: Dimension>(
             for ((number, element), place) in
                 reading.decode(bytes, items).enumerate().zip(&mut places)
             {
-                *place = element.map_err(|error| reading.misfit((number, error)))?;
+                *place = element.map_err(|error| reading.failure((number, error)))?;
             }
             Ok(())
         })

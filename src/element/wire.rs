@@ -35,7 +35,7 @@ impl Decoder<'_> {
         let (part, bytes);
         (part, self.texts) = (&self.texts[0], &self.texts[1..]);
         (bytes, self.bytes) = self.bytes.split_at(part.size);
-        decode(part.kind, bytes).map_err(|error| error.after(&part.prefix))
+        decode(part.kind, bytes).map_err(|error| error.with_prefix(&part.prefix))
     }
 }
 
@@ -67,7 +67,7 @@ impl<'a> Encoder<'a> {
     ) -> Result<()> {
         let part;
         (part, self.texts) = (&self.texts[0], &self.texts[1..]);
-        encode(part.kind, self.next(part.size)).map_err(|error| error.after(&part.prefix))
+        encode(part.kind, self.next(part.size)).map_err(|error| error.with_prefix(&part.prefix))
     }
 }
 

@@ -9,7 +9,8 @@ use super::{Encoder, Widths, Wire, WritableElement};
 use crate::engine::{Items, Values};
 use crate::error::Result;
 use crate::format::{Header, index_at};
-use crate::sys::{Buffer, Region, Strided, StridedMut};
+use crate::geometry::Region;
+use crate::sys::{Buffer, Strided, StridedMut};
 
 pub(crate) fn with_values<A: WritableElement>(
     array: ArrayViewD<'_, A>,
@@ -54,9 +55,9 @@ fn encode_arrays<A: WritableElement>(
     encode(array, wire, outer, false, &mut whole)?;
     let size = wire.dtype.item_size();
     let within: Region = lens.iter().map(|&len| 0..len).chain(inner.iter().cloned()).collect();
-    let part =
-        Strided::packed(&whole, &[&lens[..], &wire.inner].concat(), size, false).narrow(&within);
-    StridedMut::packed(out, &part.layout().shape(), size, fortran).copy_from(&part);
+    let part = Strided::contiguous(&whole, &[&lens[..], &wire.inner].concat(), size, false)
+        .narrow(&within);
+    StridedMut::contiguous(out, &part.layout().shape(), size, fortran).copy_from(&part);
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 
 /// Clones share one account. The default has no cap.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +31,7 @@ impl Budget {
         let add = |spent: u64| spent.checked_add(bytes).filter(|total| total <= cap);
         match spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add) {
             Ok(_) => Ok(()),
-            Err(spent) => Err(fault!(
+            Err(spent) => Err(error!(
                 Limit,
                 "{bytes} more bytes would pass the cap of {cap}, of which {spent} are used; \
                  if you trust the file, raise `max_bytes`"

@@ -4,7 +4,8 @@ use super::plan::Plan;
 use super::threads::{Job, Scratch, run_jobs};
 use super::{BLOCK, Source, TRANSPOSE_BLOCK};
 use crate::error::Result;
-use crate::sys::{Buffer, Grid, Layout, Strided, StridedMut};
+use crate::geometry::{Grid, Layout};
+use crate::sys::{Buffer, Strided, StridedMut};
 
 /// The bytes that a thread takes at a time: several huge pages, so that two threads seldom wait
 /// for the same one.
@@ -83,7 +84,7 @@ fn load_block(
     mut to: StridedMut<'_>,
 ) -> Result<()> {
     let count = from.count();
-    let in_place = source.in_memory().is_some() && from.is_packed(plan.input_size(), false);
+    let in_place = source.in_memory().is_some() && from.is_contiguous(plan.input_size(), false);
     if !in_place {
         let stored = scratch.input.reuse(count, plan.input_size())?;
         fetch(source, &mut scratch.window, from, plan.input_size(), stored)?;
@@ -94,7 +95,7 @@ fn load_block(
     };
     let convert = |output: &mut [u8]| {
         plan.run(stored, output, count)
-            .map_err(|misfit| misfit.at(|item| from.offset_of(item) as u64))
+            .map_err(|failure| failure.at(|item| from.offset_of(item) as u64))
     };
     if let Some(output) = to.as_bytes() {
         return convert(output);
@@ -105,7 +106,7 @@ fn load_block(
         convert(scratch.output.reuse(count, plan.output_size())?)?;
         &scratch.output[..]
     };
-    to.copy_from(&Strided::packed(converted, &from.shape(), plan.output_size(), false));
+    to.copy_from(&Strided::contiguous(converted, &from.shape(), plan.output_size(), false));
     Ok(())
 }
 
@@ -142,11 +143,11 @@ fn fetch(
     if out.is_empty() {
         return Ok(());
     }
-    if from.is_packed(item_size, false) {
+    if from.is_contiguous(item_size, false) {
         return source.read_at(from.offset as u64, out);
     }
     let gather = |out: &mut [u8], bytes: &[u8], layout: Layout| {
-        let mut out = StridedMut::packed(out, &layout.shape(), item_size, false);
+        let mut out = StridedMut::contiguous(out, &layout.shape(), item_size, false);
         out.copy_from(&Strided::new(bytes, layout, item_size));
     };
     if let Some(bytes) = source.in_memory() {
@@ -157,7 +158,7 @@ fn fetch(
         let piece = from.narrow(&region);
         let front;
         (front, out) = out.split_at_mut(piece.count() * item_size);
-        if piece.is_packed(item_size, false) {
+        if piece.is_contiguous(item_size, false) {
             source.read_at(piece.offset as u64, front)?;
         } else {
             let span = piece.span(item_size);

@@ -3,14 +3,15 @@
 use std::sync::Mutex;
 
 use super::load::{JOB, load, load_threaded};
-use super::plan::{Misfit, Plan, Rules};
+use super::plan::{CastFailure, Plan, Rules};
 use super::select::Selection;
 use super::threads::{Job, Scratch, Threads, lock, run_jobs};
 use super::{BLOCK, Budget, Need, Source, TRANSPOSE_BLOCK};
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 use crate::format::literal::Tuple;
 use crate::format::{DType, check_shape};
-use crate::sys::{Buffer, Grid, Layout, Strided, StridedMut};
+use crate::geometry::{Grid, Layout};
+use crate::sys::{Buffer, Strided, StridedMut};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ReadSettings {
@@ -20,7 +21,7 @@ pub(crate) struct ReadSettings {
 }
 
 /// Takes the next `count` items, which the plan has made.
-pub(crate) type Receiver<'a> = Box<dyn FnMut(&[u8], usize) -> Result<(), Misfit> + 'a>;
+pub(crate) type Receiver<'a> = Box<dyn FnMut(&[u8], usize) -> Result<(), CastFailure> + 'a>;
 
 /// What a read will return, before any data has been touched.
 pub struct Part<'a> {
@@ -84,11 +85,11 @@ impl Part<'_> {
         out: &mut [u8],
     ) -> Result<()> {
         let layout = &self.selection.layout;
-        let as_stored = plan.is_identity() && layout.is_packed(plan.input_size(), self.fortran);
+        let as_stored = plan.is_identity() && layout.is_contiguous(plan.input_size(), self.fortran);
         if as_stored && self.rows.is_none() && (1..JOB).contains(&out.len()) {
             return self.source.read_at(layout.offset as u64, out);
         }
-        self.read_into(plan, StridedMut::packed(out, shape, plan.output_size(), self.fortran))
+        self.read_into(plan, StridedMut::contiguous(out, shape, plan.output_size(), self.fortran))
     }
 
     pub(crate) fn read_into(&mut self, plan: &Plan, to: StridedMut<'_>) -> Result<()> {
@@ -123,7 +124,7 @@ impl Part<'_> {
             return self.read_row_blocks(plan, rows, receiver_for(count));
         }
         let from = self.selection.layout.clone().in_order(self.fortran);
-        let block_items = match (from.rises(), self.source.is_random()) {
+        let block_items = match (from.is_ascending(), self.source.is_random()) {
             (true, _) => BLOCK / item_size,
             (false, true) => TRANSPOSE_BLOCK / 2 / item_size,
             (false, false) => count,
@@ -141,11 +142,12 @@ impl Part<'_> {
                     let from = from.narrow(&region);
                     let mut wire = std::mem::take(&mut scratch.wire);
                     let block = wire.reuse(from.count(), plan.output_size())?;
-                    let to = StridedMut::packed(block, &from.shape(), plan.output_size(), false);
+                    let to =
+                        StridedMut::contiguous(block, &from.shape(), plan.output_size(), false);
                     load(source, scratch, plan, from.clone(), to)?;
                     scratch.wire = wire;
                     receiver(&scratch.wire, from.count())
-                        .map_err(|misfit| misfit.at(|item| from.offset_of(item) as u64))
+                        .map_err(|failure| failure.at(|item| from.offset_of(item) as u64))
                 })
             })
         });
@@ -168,10 +170,10 @@ impl Part<'_> {
         for rows in rows.chunks(rows_at_once) {
             shape[0] = rows.len();
             let block = wire.reuse(rows.len() * row_items, plan.output_size())?;
-            let to = StridedMut::packed(block, &shape, plan.output_size(), self.fortran);
+            let to = StridedMut::contiguous(block, &shape, plan.output_size(), self.fortran);
             load_rows(self.source, plan, from, rows, to)?;
-            receiver(block, rows.len() * row_items).map_err(|misfit| {
-                misfit.at(|item| {
+            receiver(block, rows.len() * row_items).map_err(|failure| {
+                failure.at(|item| {
                     let mut index = crate::format::index_at(item as u64, &shape, self.fortran);
                     index[0] = rows[index[0]];
                     from.narrow(&index.iter().map(|&i| i..i + 1).collect::<Vec<_>>()).offset as u64
@@ -187,7 +189,7 @@ impl Part<'_> {
         let (ndim, tuple) = (shape.len(), Tuple(shape));
         let advice =
             if ndim <= 6 { format!("`Array{ndim}` or `ArrayD`") } else { "`ArrayD`".into() };
-        let error = fault!(
+        let error = error!(
             Shape,
             "found a {ndim}-d array of shape {tuple}, wanted {wanted}-d; use {advice}"
         );
@@ -222,9 +224,9 @@ fn load_rows(
         }
         let (shape, size) = (row.shape(), plan.output_size());
         let bytes = repeated.reuse(row.count(), size)?;
-        load(source, &mut scratch, plan, row, StridedMut::packed(bytes, &shape, size, false))?;
+        load(source, &mut scratch, plan, row, StridedMut::contiguous(bytes, &shape, size, false))?;
         for &(_, place) in same {
-            to.narrow(&at(place)).copy_from(&Strided::packed(bytes, &shape, size, false));
+            to.narrow(&at(place)).copy_from(&Strided::contiguous(bytes, &shape, size, false));
         }
     }
     Ok(())

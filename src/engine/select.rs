@@ -2,10 +2,10 @@
 
 use ndarray::SliceInfoElem;
 
-use crate::error::{Result, brief, fault, some_names};
+use crate::error::{Result, error, list_names, shorten};
 use crate::format::literal::Tuple;
 use crate::format::{DType, Field, Header, check_shape};
-use crate::sys::{Axis, Layout};
+use crate::geometry::{Axis, Layout};
 
 /// Items of one dtype, by their offsets in the source.
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub(crate) struct Selection {
 impl Selection {
     pub fn whole(header: &Header, data_offset: u64) -> Self {
         let dtype = header.dtype().clone();
-        let layout = Layout::packed(header.shape(), dtype.item_size(), header.fortran_order());
+        let layout = Layout::contiguous(header.shape(), dtype.item_size(), header.fortran_order());
         Self { dtype, layout: Layout { offset: data_offset as i64, ..layout } }
     }
 
@@ -25,17 +25,19 @@ impl Selection {
     pub fn field(&self, name: &str) -> Result<Self> {
         let Some(field) = self.dtype.field(name) else {
             return Err(match self.dtype.fields() {
-                [] => fault!(DType, "no field {name:?}: the dtype {} has none", brief(&self.dtype)),
+                [] => {
+                    error!(DType, "no field {name:?}: the dtype {} has none", shorten(&self.dtype))
+                }
                 fields => {
-                    let names = some_names(fields.iter().map(Field::name));
-                    fault!(DType, "no field {name:?}; the fields are {names}")
+                    let names = list_names(fields.iter().map(Field::name));
+                    error!(DType, "no field {name:?}; the fields are {names}")
                 }
             });
         };
         let (item, axes) = field.dtype().base();
         let mut layout = self.layout.clone();
         layout.offset = layout.offset.saturating_add(field.offset() as i64);
-        layout.axes.extend(Layout::packed(&axes, item.item_size(), false).axes);
+        layout.axes.extend(Layout::contiguous(&axes, item.item_size(), false).axes);
         check_shape(&layout.shape(), item.item_size())?;
         Ok(Self { dtype: item.clone(), layout })
     }
@@ -45,7 +47,7 @@ impl Selection {
         let given = slice.iter().filter(|elem| !elem.is_new_axis()).count();
         if given != self.layout.axes.len() {
             let shape = self.layout.shape();
-            return Err(fault!(
+            return Err(error!(
                 Slice,
                 "the slice has {given} axes, but the shape {} has {}; write `..` for a whole axis",
                 Tuple(&shape),
@@ -65,7 +67,7 @@ impl Selection {
             };
             let Axis { len, stride } = self.layout.axes[number];
             let outside =
-                || fault!(Slice, "{elem} is out of range for axis {number}, of length {len}");
+                || error!(Slice, "{elem} is out of range for axis {number}, of length {len}");
             let resolve = |index: isize| {
                 let index =
                     if index < 0 { len.checked_add_signed(index) } else { Some(index as usize) };
@@ -75,7 +77,7 @@ impl Selection {
             };
             let (start, end) = (resolve(start)?, end.map_or(Ok(len), resolve)?);
             if step == 0 {
-                return Err(fault!(Slice, "the step on axis {number} is zero"));
+                return Err(error!(Slice, "the step on axis {number} is zero"));
             }
             let count = end.saturating_sub(start).div_ceil(step.unsigned_abs());
             if count != 0 {
@@ -101,7 +103,7 @@ impl Selection {
         let first = self.layout.axes.first();
         first
             .map(|axis| axis.len)
-            .ok_or_else(|| fault!(Slice, "a 0-d array has no rows; use `read`"))
+            .ok_or_else(|| error!(Slice, "a 0-d array has no rows; use `read`"))
     }
 
     /// Whether each row ends before the next begins, as in C order.

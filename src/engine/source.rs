@@ -5,7 +5,7 @@ use std::io::Read;
 use std::ops::Range;
 
 use super::{BLOCK, Budget};
-use crate::error::{ErrorDetail, Result, fault};
+use crate::error::{ErrorDetail, Result, error};
 use crate::format::literal::Tuple;
 use crate::format::{Field, Header, Preamble};
 use crate::sys::{self, Buffer};
@@ -179,7 +179,7 @@ impl<R: Read> Source for Stream<R> {
 impl StreamState {
     fn take(&mut self, reader: &mut dyn Read, buf: &mut [u8]) -> Result<()> {
         if self.lost {
-            return Err(fault!(Io, "the reader failed earlier, so its position is unknown"));
+            return Err(error!(Io, "the reader failed earlier, so its position is unknown"));
         }
         self.lost = true;
         let len = sys::file::fill(buf, |_, rest| reader.read(rest))?;
@@ -203,7 +203,7 @@ impl StreamState {
         if offset < self.taken && !buf.is_empty() {
             let back = usize::try_from(self.taken - offset).unwrap_or(usize::MAX);
             let Some(start) = self.ahead.len().checked_sub(back) else {
-                return Err(fault!(
+                return Err(error!(
                     Slice,
                     "the stream has passed this data; to read an array more than once, use \
                      `NpyReader::open` or `NpyReader::from_bytes`"
@@ -241,11 +241,11 @@ impl StreamState {
 pub(crate) fn read_header(source: &mut dyn Source, budget: &Budget) -> Result<(Header, u64)> {
     let cut_short = |error: ErrorDetail, wanted: usize| match error.input_len() {
         Some(len) => {
-            fault!(Truncated, "the header is cut short: expected {wanted} bytes, found {len}")
+            error!(Truncated, "the header is cut short: expected {wanted} bytes, found {len}")
         }
         None => error,
     };
-    let mut start = [0; Preamble::LEAST_LEN];
+    let mut start = [0; Preamble::MIN_LEN];
     if let Err(error) = source.read_at(0, &mut start) {
         if let Some(len) = error.input_len() {
             Preamble::check_magic(&start[..start.len().min(len as usize)])?;
@@ -277,7 +277,7 @@ pub(crate) fn read_header(source: &mut dyn Source, budget: &Budget) -> Result<(H
     source.read_at(text_offset as u64, text).map_err(|error| cut_short(error, end))?;
     let header = Header::parse(preamble, text)?;
     if i64::try_from(end as u64 + header.data_len()).is_err() {
-        return Err(fault!(Header, "the shape {} overflows any file", Tuple(header.shape())));
+        return Err(error!(Header, "the shape {} overflows any file", Tuple(header.shape())));
     }
     if text_len > 4 << 10 {
         budget.spend((header.dtype().field_count() * size_of::<Field>()) as u64)?;
@@ -292,7 +292,7 @@ pub(crate) fn check_data_len(header: &Header, data_offset: u64, len: u64) -> Res
         return Ok(());
     }
     let (shape, item_size) = (Tuple(header.shape()), header.dtype().item_size());
-    Err(fault!(
+    Err(error!(
         Truncated,
         "the data is cut short: expected {expected} bytes, found {found} \
          (shape {shape}, {item_size} bytes an item)"

@@ -7,9 +7,10 @@ use std::fmt;
 use super::plan::{Cast, Plan, Rules, Stated};
 use super::threads::{Maker, Threads, in_order};
 use super::{BLOCK, TRANSPOSE_BLOCK};
-use crate::error::{Result, brief, fault};
+use crate::error::{Result, error, shorten};
 use crate::format::{ByteOrder, DType, Header, index_at};
-use crate::sys::{Buffer, Grid, Region, Strided, StridedMut};
+use crate::geometry::{Grid, Region};
+use crate::sys::{Buffer, Strided, StridedMut};
 
 /// Where the bytes of an NPY file go.
 pub(crate) trait Sink {
@@ -95,7 +96,11 @@ impl<'a> Output<'a> {
         let own = &values.header;
         let dtype = settings.dtype_for(values.stored.as_ref().unwrap_or(own.dtype()));
         if dtype.subarray().is_some() {
-            return Err(fault!(DType, "{} is a subarray, which only a field can be", brief(dtype)));
+            return Err(error!(
+                DType,
+                "{} is a subarray, which only a field can be",
+                shorten(dtype)
+            ));
         }
         let plan = Plan::new(own.dtype(), &dtype, &settings.rules, &values.stated)?;
         let fortran = settings.fortran.unwrap_or(own.fortran_order());
@@ -203,7 +208,7 @@ impl Blocks<'_> {
         }
         let mut fill = |_: &Region, out: &mut [u8]| {
             let shape = block.layout().shape();
-            StridedMut::packed(out, &shape, self.plan.input_size(), false).copy_from(&block);
+            StridedMut::contiguous(out, &shape, self.plan.input_size(), false).copy_from(&block);
             Ok(())
         };
         self.fill(number, &mut fill, input, out)
@@ -225,10 +230,10 @@ impl Blocks<'_> {
 
     fn convert(&self, region: &Region, input: &[u8], out: &mut Buffer) -> Result<()> {
         let count = region.iter().map(|range| range.len()).product();
-        self.plan.run(input, out.reuse(count, self.plan.output_size())?, count).map_err(|misfit| {
+        self.plan.run(input, out.reuse(count, self.plan.output_size())?, count).map_err(|failure| {
             let starts = region.iter().zip(self.grid.shape());
             let first = starts.fold(0, |first, (range, len)| first * len + range.start);
-            let error = misfit.at(|item| (first + item) as u64);
+            let error = failure.at(|item| (first + item) as u64);
             error.locate(|at| index_at(at, self.header.shape(), self.header.fortran_order()))
         })
     }

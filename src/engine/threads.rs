@@ -23,11 +23,11 @@ impl Threads {
 
     pub fn most(self) -> usize {
         // Memory is saturated well before this.
-        const MOST_BY_DEFAULT: usize = 16;
+        const MAX_BY_DEFAULT: usize = 16;
         const MOST: usize = 256;
         // Finding the count reads several files.
         static CORES: OnceLock<usize> = OnceLock::new();
-        let cores = || thread::available_parallelism().map_or(1, usize::from).min(MOST_BY_DEFAULT);
+        let cores = || thread::available_parallelism().map_or(1, usize::from).min(MAX_BY_DEFAULT);
         if self.0 == 0 { *CORES.get_or_init(cores) } else { self.0.min(MOST) }
     }
 }

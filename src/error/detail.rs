@@ -57,12 +57,12 @@ struct Inner {
 }
 
 /// Makes an [`ErrorDetail`] from a [`Cause`] and a format string.
-macro_rules! fault {
+macro_rules! error {
     ($cause:ident, $($message:tt)+) => {
         $crate::error::ErrorDetail::new($crate::error::Cause::$cause, format_args!($($message)+))
     };
 }
-pub(crate) use fault;
+pub(crate) use error;
 
 impl ErrorDetail {
     /// The file that was being read or written, if it was opened by path.
@@ -107,7 +107,7 @@ impl ErrorDetail {
 
     /// The input holds only `len` bytes. The caller knows how many it should, and says so.
     pub(crate) fn ended_at(len: u64) -> Self {
-        fault!(Truncated, "the input ends early, after {len} bytes").at_position(len)
+        error!(Truncated, "the input ends early, after {len} bytes").at_position(len)
     }
 
     pub(crate) fn cause(&self) -> &Cause {
@@ -125,7 +125,7 @@ impl ErrorDetail {
     }
 
     /// Puts words in front of the message.
-    pub(crate) fn after(mut self, words: &str) -> Self {
+    pub(crate) fn with_prefix(mut self, words: &str) -> Self {
         self.0.message.insert_str(0, words);
         self
     }
@@ -206,20 +206,20 @@ impl fmt::Debug for ErrorDetail {
 impl std::error::Error for ErrorDetail {}
 
 /// Cuts text from a file down to a length that suits a message.
-pub(crate) fn brief(text: impl fmt::Display) -> String {
-    const MOST_CHARS: usize = 200;
+pub(crate) fn shorten(text: impl fmt::Display) -> String {
+    const MAX_CHARS: usize = 200;
     let mut text = text.to_string();
-    if let Some((end, _)) = text.char_indices().nth(MOST_CHARS) {
+    if let Some((end, _)) = text.char_indices().nth(MAX_CHARS) {
         text.replace_range(end.., "...");
     }
     text
 }
 
 /// Lists the first of `names`, for a message about one that is missing.
-pub(crate) fn some_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    const MOST_NAMES: usize = 20;
-    let left_out = names.len().saturating_sub(MOST_NAMES);
-    let shown: Vec<String> = names.take(MOST_NAMES).map(brief).collect();
+pub(crate) fn list_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    const MAX_NAMES: usize = 20;
+    let left_out = names.len().saturating_sub(MAX_NAMES);
+    let shown: Vec<String> = names.take(MAX_NAMES).map(shorten).collect();
     match left_out {
         0 => format!("{shown:?}"),
         more => format!("{shown:?} and {more} more"),

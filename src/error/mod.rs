@@ -5,7 +5,7 @@ mod detail;
 use std::{fmt, io};
 
 pub use detail::ErrorDetail;
-pub(crate) use detail::{Cause, Place, Result, brief, fault, some_names};
+pub(crate) use detail::{Cause, Place, Result, error, list_names, shorten};
 
 /// An error from reading an array.
 #[derive(Debug, thiserror::Error)]

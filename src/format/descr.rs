@@ -6,14 +6,14 @@ use std::str::FromStr;
 use super::dtype::Title;
 use super::literal::{self, Literal, Tuple, repr, write_items};
 use super::{BaseUnit, ByteOrder, DType, Field, Kind, type_string};
-use crate::error::{ParseDTypeError, Result, brief, fault};
+use crate::error::{ParseDTypeError, Result, error, shorten};
 
 pub(super) fn parse(descr: &Literal<'_>) -> Result<DType> {
     match descr {
         Literal::Str(text) => type_string::parse(text),
         Literal::List(entries) => record(entries),
         Literal::Tuple(pair) if pair.len() == 2 => with_shape(&pair[0], &pair[1]),
-        _ => Err(fault!(Header, "{} is no dtype", brief(descr))),
+        _ => Err(error!(Header, "{} is no dtype", shorten(descr))),
     }
 }
 
@@ -34,7 +34,7 @@ pub(super) fn axes(lens: &[Literal<'_>]) -> Result<Vec<usize>> {
             Literal::Int(int) if int >= 0 && int as u64 <= isize::MAX as u64 => {
                 axes.push(int as usize)
             }
-            _ => return Err(fault!(Header, "an axis cannot have the length {}", brief(len))),
+            _ => return Err(error!(Header, "an axis cannot have the length {}", shorten(len))),
         }
     }
     Ok(axes)
@@ -44,7 +44,7 @@ fn record(entries: &[Literal<'_>]) -> Result<DType> {
     let mut fields = Vec::new();
     let mut size = 0usize;
     for entry in entries {
-        let malformed = || fault!(Header, "{} is no field", brief(entry));
+        let malformed = || error!(Header, "{} is no field", shorten(entry));
         let (Literal::Tuple(parts) | Literal::List(parts)) = entry else { return Err(malformed()) };
         let (label, dtype) = match &parts[..] {
             [label, dtype] => (label, parse(dtype)?),

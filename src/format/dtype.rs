@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{MOST_AXES, MOST_DEPTH, MOST_FIELDS, MOST_HEADER_BYTES, TimeUnit};
-use crate::error::{Result, brief, fault};
+use super::{MAX_AXES, MAX_DEPTH, MAX_FIELDS, MAX_HEADER_BYTES, TimeUnit};
+use crate::error::{Result, error, shorten};
 
 /// NumPy keeps an item's size in a C `int`.
-const MOST_ITEM_BYTES: usize = i32::MAX as usize;
+const MAX_ITEM_BYTES: usize = i32::MAX as usize;
 
 /// The order of the bytes within a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -239,7 +239,7 @@ impl DType {
             Kind::Float => matches!(size, 2 | 4 | 8 | 12 | 16),
             Kind::Complex => matches!(size, 8 | 16 | 24 | 32),
             Kind::DateTime(_) | Kind::TimeDelta(_) | Kind::Object => size == 8,
-            _ => size <= MOST_ITEM_BYTES,
+            _ => size <= MAX_ITEM_BYTES,
         };
         let mut dtype = Self::native(kind, size);
         // ml_dtypes marks its types as `<V2` and `<V1`. The mark is kept, to be written back.
@@ -253,13 +253,13 @@ impl DType {
     pub(crate) fn record(fields: Vec<Field>, size: usize) -> Result<Self> {
         let mut keys = HashSet::new();
         if let Some(key) = fields.iter().flat_map(Field::keys).find(|&key| !keys.insert(key)) {
-            return Err(fault!(Header, "the field name {:?} occurs twice", brief(key)));
+            return Err(error!(Header, "the field name {:?} occurs twice", shorten(key)));
         }
         let end = fields.iter().try_fold(0, |end, field| {
             field.offset.checked_add(field.dtype.size).filter(|_| field.offset >= end)
         });
         if end.is_none_or(|end| end > size) {
-            return Err(fault!(Header, "the fields of a record overlap or are out of order"));
+            return Err(error!(Header, "the fields of a record overlap or are out of order"));
         }
         let inner = fields.iter().map(|field| field.dtype.empty_values());
         let empty_values = inner.fold(u64::from(size == 0), u64::saturating_add);
@@ -280,11 +280,11 @@ impl DType {
         if shape.is_empty() {
             return Ok(item);
         }
-        if shape.len() + item.base().1.len() > MOST_AXES {
-            return Err(fault!(Limit, "a subarray has more than {MOST_AXES} axes"));
+        if shape.len() + item.base().1.len() > MAX_AXES {
+            return Err(error!(Limit, "a subarray has more than {MAX_AXES} axes"));
         }
         if let Some(len) = shape.iter().find(|&&len| isize::try_from(len).is_err()) {
-            return Err(fault!(Header, "an axis cannot have the length {len}"));
+            return Err(error!(Header, "an axis cannot have the length {len}"));
         }
         let size = shape.iter().fold(item.size, |size, &len| size.saturating_mul(len));
         // An axis of length zero still leaves a row for each index of the others.
@@ -308,17 +308,17 @@ impl DType {
         let name_bytes =
             inner().map(|child| child.name_bytes).fold(own_names, usize::saturating_add);
         let has_objects = children.iter().any(|child| child.has_objects());
-        if size > MOST_ITEM_BYTES {
-            return Err(fault!(Header, "an item is larger than {MOST_ITEM_BYTES} bytes"));
+        if size > MAX_ITEM_BYTES {
+            return Err(error!(Header, "an item is larger than {MAX_ITEM_BYTES} bytes"));
         }
-        if depth > MOST_DEPTH {
-            return Err(fault!(Limit, "the dtype nests more than {MOST_DEPTH} levels deep"));
+        if depth > MAX_DEPTH {
+            return Err(error!(Limit, "the dtype nests more than {MAX_DEPTH} levels deep"));
         }
-        if fields > MOST_FIELDS {
-            return Err(fault!(Limit, "the dtype has more than {MOST_FIELDS} fields"));
+        if fields > MAX_FIELDS {
+            return Err(error!(Limit, "the dtype has more than {MAX_FIELDS} fields"));
         }
-        if name_bytes > 2 * MOST_HEADER_BYTES {
-            return Err(fault!(Limit, "the dtype's field names are too long for a header"));
+        if name_bytes > 2 * MAX_HEADER_BYTES {
+            return Err(error!(Limit, "the dtype's field names are too long for a header"));
         }
         let compound = Compound { parts, depth, fields, name_bytes, empty_values, has_objects };
         Ok(Self { kind, order: None, size, compound: Some(Arc::new(compound)) })

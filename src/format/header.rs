@@ -6,8 +6,8 @@ use byteorder::{ByteOrder, LittleEndian};
 
 use super::descr::{self, Descr};
 use super::literal::{self, Literal, Tuple};
-use super::{DType, MOST_AXES, MOST_EMPTY_VALUES, MOST_HEADER_BYTES, type_string};
-use crate::error::{Result, brief, fault};
+use super::{DType, MAX_AXES, MAX_EMPTY_VALUES, MAX_HEADER_BYTES, type_string};
+use crate::error::{Result, error, shorten};
 
 pub(crate) const MAGIC: &[u8; 6] = b"\x93NUMPY";
 const ALIGNMENT: usize = 64;
@@ -30,17 +30,17 @@ pub(crate) struct Preamble {
 
 impl Preamble {
     /// Enough to tell the version.
-    pub const LEAST_LEN: usize = 10;
+    pub const MIN_LEN: usize = 10;
 
-    /// Checks the start of the input, which may be shorter than [`Self::LEAST_LEN`].
+    /// Checks the start of the input, which may be shorter than [`Self::MIN_LEN`].
     pub fn check_magic(start: &[u8]) -> Result<()> {
         match start {
-            [] => Err(fault!(EndOfStream, "no array: the input is empty or at its end")),
+            [] => Err(error!(EndOfStream, "no array: the input is empty or at its end")),
             _ if start.iter().zip(MAGIC).all(|(found, wanted)| found == wanted) => Ok(()),
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
-                Err(fault!(NotNpy, "this is an NPZ archive, not an NPY file; use `NpzReader`"))
+                Err(error!(NotNpy, "this is an NPZ archive, not an NPY file; use `NpzReader`"))
             }
-            _ => Err(fault!(
+            _ => Err(error!(
                 NotNpy,
                 "not an NPY file: it starts with {}",
                 literal::repr_bytes(start)
@@ -48,12 +48,12 @@ impl Preamble {
         }
     }
 
-    pub fn parse(start: &[u8; Self::LEAST_LEN]) -> Result<Self> {
+    pub fn parse(start: &[u8; Self::MIN_LEN]) -> Result<Self> {
         Self::check_magic(start)?;
         match (start[6], start[7]) {
             (major @ 1..=3, 0) => Ok(Self { major }),
             (major, minor) => {
-                Err(fault!(Header, "format version {major}.{minor} is none of 1.0, 2.0 and 3.0"))
+                Err(error!(Header, "format version {major}.{minor} is none of 1.0, 2.0 and 3.0"))
             }
         }
     }
@@ -67,17 +67,17 @@ impl Preamble {
     pub fn text_len(self, preamble: &[u8]) -> Result<usize> {
         let field = &preamble[8..self.text_offset()];
         match LittleEndian::read_uint(field, field.len()) {
-            len if len <= MOST_HEADER_BYTES as u64 => Ok(len as usize),
-            len => Err(fault!(
+            len if len <= MAX_HEADER_BYTES as u64 => Ok(len as usize),
+            len => Err(error!(
                 Limit,
-                "a header of {len} bytes is over the limit of {MOST_HEADER_BYTES}"
+                "a header of {len} bytes is over the limit of {MAX_HEADER_BYTES}"
             )),
         }
     }
 
     fn decode(self, text: &[u8]) -> Result<Cow<'_, str>> {
         if self.major == 3 || text.is_ascii() {
-            let text = str::from_utf8(text).map_err(|e| fault!(Header, "the header has {e}"))?;
+            let text = str::from_utf8(text).map_err(|e| error!(Header, "the header has {e}"))?;
             return Ok(text.into());
         }
         Ok(text.iter().map(|&latin1| char::from(latin1)).collect())
@@ -86,7 +86,7 @@ impl Preamble {
     /// Frames `text` so that the data starts at `data_offset`, if it fits.
     fn frame(self, text: &[u8], data_offset: usize) -> Option<Vec<u8>> {
         let padded = data_offset.checked_sub(self.text_offset()).filter(|&len| len > text.len())?;
-        let most = if self.major == 1 { u16::MAX.into() } else { MOST_HEADER_BYTES };
+        let most = if self.major == 1 { u16::MAX.into() } else { MAX_HEADER_BYTES };
         (padded <= most).then(|| {
             let mut bytes = vec![b' '; data_offset];
             let (preamble, rest) = bytes.split_at_mut(self.text_offset());
@@ -149,10 +149,10 @@ impl Header {
         let has_order = !shape.contains(&0) && shape.iter().filter(|&&len| len > 1).count() > 1;
         let header = Self { dtype, shape, fortran: fortran && has_order };
         let empty_values = header.empty_values();
-        if empty_values > MOST_EMPTY_VALUES + header.data_len() {
-            return Err(fault!(
+        if empty_values > MAX_EMPTY_VALUES + header.data_len() {
+            return Err(error!(
                 Limit,
-                "{empty_values} values of zero width are over the limit of {MOST_EMPTY_VALUES}"
+                "{empty_values} values of zero width are over the limit of {MAX_EMPTY_VALUES}"
             ));
         }
         Ok(header)
@@ -201,15 +201,15 @@ impl Header {
                 Literal::Str(name) if name == "descr" => dtype = Some(value),
                 Literal::Str(name) if name == "fortran_order" => fortran = Some(value),
                 Literal::Str(name) if name == "shape" => shape = Some(value),
-                _ => return Err(fault!(Header, "the header has the unknown key {}", brief(key))),
+                _ => return Err(error!(Header, "the header has the unknown key {}", shorten(key))),
             }
             Ok(())
         })?;
         let wrong = |key: &str, found: Option<Literal<'_>>, wanted: &str| match found {
             Some(found) => {
-                fault!(Header, "'{key}' in the header is {}, not {wanted}", brief(found))
+                error!(Header, "'{key}' in the header is {}, not {wanted}", shorten(found))
             }
-            None => fault!(Header, "the header has no '{key}'"),
+            None => error!(Header, "the header has no '{key}'"),
         };
         let Some(Literal::Bool(fortran)) = fortran else {
             return Err(wrong("fortran_order", fortran, "True or False"));
@@ -219,7 +219,7 @@ impl Header {
         };
         let dtype = descr::parse(&dtype.ok_or_else(|| wrong("descr", None, ""))?)?;
         if fortran && dtype.subarray().is_some() {
-            return Err(fault!(Header, "an array of subarrays cannot be in Fortran order"));
+            return Err(error!(Header, "an array of subarrays cannot be in Fortran order"));
         }
         Self::new(dtype, descr::axes(&shape)?, fortran)
     }
@@ -250,7 +250,7 @@ impl Header {
             preamble.frame(&text, (unpadded + 1).next_multiple_of(ALIGNMENT))
         });
         framed.ok_or_else(|| {
-            fault!(Limit, "the header is over the limit of {MOST_HEADER_BYTES} bytes")
+            error!(Limit, "the header is over the limit of {MAX_HEADER_BYTES} bytes")
         })
     }
 
@@ -263,13 +263,13 @@ impl Header {
 
 /// Both NumPy and ndarray bound the product of the axes that are not zero.
 pub(crate) fn check_shape(shape: &[usize], item_size: usize) -> Result<()> {
-    if shape.len() > MOST_AXES {
-        return Err(fault!(Limit, "{} axes are over NumPy's limit of {MOST_AXES}", shape.len()));
+    if shape.len() > MAX_AXES {
+        return Err(error!(Limit, "{} axes are over NumPy's limit of {MAX_AXES}", shape.len()));
     }
     let count = shape.iter().try_fold(1isize, |n, &len| n.checked_mul(len.max(1).try_into().ok()?));
     match count.and_then(|count| (count as i64).checked_mul(item_size as i64)) {
         Some(_) => Ok(()),
-        None => Err(fault!(
+        None => Err(error!(
             Header,
             "the shape {} overflows with items of {item_size} bytes",
             Tuple(shape)

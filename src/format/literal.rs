@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use super::MOST_DEPTH;
-use crate::error::{ErrorDetail, Result, fault};
+use super::MAX_DEPTH;
+use crate::error::{ErrorDetail, Result, error};
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Literal<'a> {
@@ -49,8 +49,8 @@ impl<'a> Parser<'a> {
     fn unexpected(&self, wanted: &str) -> ErrorDetail {
         let found: String = self.text[self.at..].chars().take(24).collect();
         match found.is_empty() {
-            true => fault!(Header, "expected {wanted}, but the text ends"),
-            false => fault!(Header, "expected {wanted} at byte {}, found {found:?}", self.at),
+            true => error!(Header, "expected {wanted}, but the text ends"),
+            false => error!(Header, "expected {wanted} at byte {}, found {found:?}", self.at),
         }
     }
 
@@ -94,8 +94,8 @@ impl<'a> Parser<'a> {
         match self.peek() {
             Some(open @ (b'(' | b'[' | b'{')) => {
                 // Each level of records takes a list and a tuple.
-                if self.depth > 2 * MOST_DEPTH {
-                    return Err(fault!(Limit, "brackets nest over {} deep", 2 * MOST_DEPTH));
+                if self.depth > 2 * MAX_DEPTH {
+                    return Err(error!(Limit, "brackets nest over {} deep", 2 * MAX_DEPTH));
                 }
                 self.at += 1;
                 self.depth += 1;
@@ -282,7 +282,7 @@ fn unescape(body: &str) -> Result<String> {
         };
         let Some((Some(character), len)) = decoded else {
             let shown: String = escape.chars().take(9).collect();
-            return Err(fault!(Header, "the escape \\{shown} is malformed or not supported"));
+            return Err(error!(Header, "the escape \\{shown} is malformed or not supported"));
         };
         text.push(character);
         rest = &escape[len..];

@@ -17,12 +17,12 @@ pub use time_unit::{BaseUnit, TimeUnit};
 pub(crate) use time_unit::{NAT, days_from_months, months_from_days};
 
 /// The longest header, in bytes. Real ones reach 100 KB.
-const MOST_HEADER_BYTES: usize = 8 << 20;
+const MAX_HEADER_BYTES: usize = 8 << 20;
 /// NumPy's own limit on axes.
-pub(crate) const MOST_AXES: usize = 64;
+pub(crate) const MAX_AXES: usize = 64;
 /// How deep records and subarrays may nest. NumPy loads 99 levels of records.
-pub(crate) const MOST_DEPTH: usize = 100;
+pub(crate) const MAX_DEPTH: usize = 100;
 /// The most fields in a dtype, at all levels together.
-const MOST_FIELDS: usize = 1 << 20;
+const MAX_FIELDS: usize = 1 << 20;
 /// How many values may take no bytes, and so escape the bound that the file's length sets.
-const MOST_EMPTY_VALUES: u64 = 1 << 24;
+const MAX_EMPTY_VALUES: u64 = 1 << 24;

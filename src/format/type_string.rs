@@ -2,8 +2,8 @@
 
 use std::ffi::c_long;
 
-use super::{BaseUnit, ByteOrder, DType, Field, Kind, MOST_FIELDS, TimeUnit};
-use crate::error::{Result, brief, fault};
+use super::{BaseUnit, ByteOrder, DType, Field, Kind, MAX_FIELDS, TimeUnit};
+use crate::error::{Result, error, shorten};
 
 const LONG: usize = size_of::<c_long>();
 const POINTER: usize = size_of::<usize>();
@@ -42,7 +42,7 @@ pub(super) fn parse(text: &str) -> Result<DType> {
     if let Some(dtype) = scalar(text) {
         return Ok(dtype);
     }
-    let unknown = || fault!(Header, "{:?} is no dtype that NumPy knows", brief(text));
+    let unknown = || error!(Header, "{:?} is no dtype that NumPy knows", shorten(text));
     let mut in_parentheses = false;
     let pieces = text.trim_end().split_terminator(|c| {
         in_parentheses = (in_parentheses || c == '(') && c != ')';
@@ -50,7 +50,7 @@ pub(super) fn parse(text: &str) -> Result<DType> {
     });
     let mut fields = Vec::new();
     // One too many is enough for the error.
-    for piece in pieces.take(MOST_FIELDS + 1) {
+    for piece in pieces.take(MAX_FIELDS + 1) {
         let (item, shape) = repeated(piece.trim()).ok_or_else(unknown)?;
         fields.push(Field::new(format!("f{}", fields.len()), DType::array_of(item, shape)?));
     }

@@ -150,7 +150,7 @@ impl WriteNpyExt for AnyArray {
     }
 
     fn npy_values(&self, consume: &mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()> {
-        let items = Strided::packed(
+        let items = Strided::contiguous(
             &self.data,
             self.shape(),
             self.dtype().item_size(),

@@ -9,7 +9,7 @@ use super::{WriteNpyExt, WriteOptions};
 use crate::element::{Form, Wire, WritableElement};
 use crate::engine::WriteSettings;
 use crate::engine::plan::{Cast, Plan};
-use crate::error::{Result, WriteNpyError, brief, fault};
+use crate::error::{Result, WriteNpyError, error, shorten};
 use crate::format::literal::Tuple;
 use crate::sys::Existing;
 
@@ -233,7 +233,7 @@ fn start(
     let mut log = if let Some(existing) = create {
         // A width that is not stated shows by following the length of the values.
         if settings.dtype.is_none() && Wire::for_writing(form, &vec![2; texts])?.1 != stored {
-            return Err(fault!(
+            return Err(error!(
                 DType,
                 "text in a growing file needs a stated width; give each text field a \
                  `#[npy(dtype = \"U16\")]`, or pass a dtype to `open_or_create_with`"
@@ -249,16 +249,16 @@ fn start(
         };
         if !suits {
             let advice = "to convert frames, pass the file's dtype to `open_or_create_with`";
-            return Err(fault!(
+            return Err(error!(
                 DType,
                 "found dtype {}, wanted {}; {advice}",
-                brief(log.dtype()),
-                brief(wanted)
+                shorten(log.dtype()),
+                shorten(wanted)
             ));
         }
         if mode == Mode::Either && log.frame_shape() != frame_shape {
             let (found, wanted) = (Tuple(log.frame_shape()), Tuple(&frame_shape));
-            return Err(fault!(Shape, "found frames of shape {found}, wanted {wanted}"));
+            return Err(error!(Shape, "found frames of shape {found}, wanted {wanted}"));
         }
         log
     };

@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 
 use super::query::Wanted;
 use super::{FromNpy, NpyReader};
-use crate::error::{ReadNpyError, Result, fault};
-use crate::sys::Grid;
+use crate::error::{ReadNpyError, Result, error};
+use crate::geometry::Grid;
 
 /// The pieces of an array, from [`NpyReader::batches`] or [`NpyReader::blocks`].
 ///
@@ -74,7 +74,7 @@ impl<R: Read> NpyReader<R> {
 }
 
 fn nonzero(size: usize) -> Result<usize> {
-    if size == 0 { Err(fault!(Slice, "the size of a batch must be at least 1")) } else { Ok(size) }
+    if size == 0 { Err(error!(Slice, "the size of a batch must be at least 1")) } else { Ok(size) }
 }
 
 impl<R: Read, T: FromNpy> Batches<R, T> {

@@ -11,7 +11,7 @@ use crate::engine::plan::Plan;
 use crate::engine::threads::lock;
 use crate::engine::{Items, Values};
 use crate::error::{Result, WriteNpyError};
-use crate::sys::Region;
+use crate::geometry::Region;
 
 /// What a reader has selected, to be read block by block while it is written somewhere else. This
 /// converts, slices or packs files that are larger than memory.

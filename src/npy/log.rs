@@ -6,10 +6,10 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use crate::engine::{BLOCK, Budget, Output, Values, WriteSettings, check_data_len, read_header};
-use crate::error::{Cause, Result, fault};
+use crate::error::{Cause, Result, error};
 use crate::format::literal::Tuple;
 use crate::format::{DType, Header, MAGIC};
-use crate::sys::file::{has_lost_name, read_at, sync_name, write_at};
+use crate::sys::file::{has_lost_name, is_unsupported, read_at, sync, sync_name, write_at};
 use crate::sys::{Existing, PendingFile};
 
 #[derive(Debug)]
@@ -40,12 +40,10 @@ impl Locked {
     fn new(file: File) -> Result<Self> {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                Err(fault!(NotAppendable, "another appender has the file open"))
+                Err(error!(NotAppendable, "another appender has the file open"))
             }
             // Cluster file systems are often mounted without locks.
-            Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
-                Err(error.into())
-            }
+            Err(TryLockError::Error(error)) if !is_unsupported(&error) => Err(error.into()),
             _ => Ok(Self(file)),
         }
     }
@@ -76,7 +74,7 @@ impl Log {
         let header = Header::new(dtype, [&[0], frame_shape].concat(), false)?;
         let (file, pending) = PendingFile::create(path, existing)?;
         if !pending.is_regular() {
-            return Err(fault!(NotAppendable, "only a regular file can grow"));
+            return Err(error!(NotAppendable, "only a regular file can grow"));
         }
         // Another appender would go on writing to a file that has lost its name.
         // NFS locks only what is open for writing.
@@ -93,7 +91,7 @@ impl Log {
         let file = File::options().read(true).write(true).open(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return Err(fault!(NotAppendable, "only a regular file can grow"));
+            return Err(error!(NotAppendable, "only a regular file can grow"));
         }
         let file = Locked::new(file)?;
         let checked =
@@ -108,18 +106,18 @@ impl Log {
         })?;
         if header.fortran_order() {
             let advice = "save it again with `WriteOptions::order(Order::C)`";
-            return Err(fault!(
+            return Err(error!(
                 NotAppendable,
                 "in Fortran order, new rows cannot go at the end; {advice}"
             ));
         }
         if header.shape().is_empty() {
-            return Err(fault!(NotAppendable, "a 0-d array has no axis to grow along"));
+            return Err(error!(NotAppendable, "a 0-d array has no axis to grow along"));
         }
         let mut after = [0; MAGIC.len()];
         read_at(&file, data_offset + header.data_len(), &mut after)?;
         if after == *MAGIC {
-            return Err(fault!(
+            return Err(error!(
                 NotAppendable,
                 "another array follows in the file, and would be lost"
             ));
@@ -201,14 +199,14 @@ impl Log {
                     ("frame", "a batch goes to `push_batch`")
                 };
                 let (shape, wanted) = (Tuple(shape), Tuple(self.frame_shape()));
-                return Err(fault!(
+                return Err(error!(
                     Shape,
                     "the {what} has shape {shape}, but the file's frames have {wanted}; {other}"
                 ));
             }
         };
         if frames > self.most_frames - self.len {
-            return Err(fault!(
+            return Err(error!(
                 NotAppendable,
                 "the header has no room to count more than {} frames; finish, then read the \
                  file and save it again, which leaves room",
@@ -251,7 +249,7 @@ impl Log {
     /// The data goes first, so the header never counts a frame that is not there.
     pub fn flush(&mut self) -> Result<()> {
         if has_lost_name(&self.file, &self.path)? {
-            return Err(fault!(
+            return Err(error!(
                 NotAppendable,
                 "the file was deleted or replaced while it was open"
             ));
@@ -277,9 +275,9 @@ impl Log {
     pub fn sync(&mut self) -> Result<()> {
         self.syncs = true;
         self.write_buffer()?;
-        self.file.sync_data()?;
+        sync(&self.file)?;
         self.flush()?;
-        self.file.sync_data()?;
+        sync(&self.file)?;
         Ok(sync_name(&self.path)?)
     }
 }

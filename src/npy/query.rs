@@ -6,9 +6,9 @@ use ndarray::SliceInfoElem;
 
 use crate::engine::select::Selection;
 use crate::engine::{Budget, Need, Part, ReadSettings, Source, check_data_len, read_header, spool};
-use crate::error::{Cause, ErrorDetail, Place, Result, fault};
+use crate::error::{Cause, ErrorDetail, Place, Result, error};
 use crate::format::{Header, index_at};
-use crate::sys::{Grid, Region};
+use crate::geometry::{Grid, Region};
 
 pub(crate) type Consume<'a> = &'a mut dyn FnMut(&mut Part<'_>) -> Result<()>;
 
@@ -141,7 +141,7 @@ impl Query {
             Wanted::Rows(indices) => {
                 let len = self.selection()?.row_count()?;
                 if let Some(index) = indices.iter().find(|&&index| index >= len) {
-                    return Err(fault!(
+                    return Err(error!(
                         Slice,
                         "row {index} is out of range for axis 0, of length {len}"
                     ));
@@ -210,7 +210,7 @@ impl Query {
     /// Blocks of the selection that follow each other in the order given, and whether they rise.
     pub fn blocks(&self, most_items: usize, fortran: bool) -> Result<(Grid, bool)> {
         let layout = self.selection()?.layout.clone().in_order(fortran);
-        Ok((Grid::slabs(layout.shape(), most_items), layout.rises()))
+        Ok((Grid::slabs(layout.shape(), most_items), layout.is_ascending()))
     }
 
     fn allow_any_order(&mut self, input: &mut dyn Source) -> Result<()> {

@@ -11,7 +11,7 @@ use super::query::Wanted;
 use super::reader::Input;
 use crate::element::{Element, read_vec};
 use crate::engine::{Part, ReadSettings};
-use crate::error::{ErrorDetail, Place, ReadNpyError, Result, fault};
+use crate::error::{ErrorDetail, Place, ReadNpyError, Result, error};
 
 /// Reads an NPY file: NumPy's `np.load(path)`. This is the fastest way to read a whole file.
 ///
@@ -146,5 +146,5 @@ pub(super) fn dimension<D: Dimension>(shape: &[usize]) -> D {
 }
 
 pub(super) fn refused_shape(error: ndarray::ShapeError) -> ErrorDetail {
-    fault!(Header, "ndarray refuses the shape: {error}")
+    error!(Header, "ndarray refuses the shape: {error}")
 }

@@ -10,7 +10,7 @@ use super::read::{dimension, refused_shape};
 use crate::element::{ViewElement, Wire, WritableElement};
 use crate::engine::plan::Plan;
 use crate::engine::{Budget, Part, check_data_len, read_header};
-use crate::error::{ErrorDetail, Result, ViewNpyError, WriteNpyError, brief, fault};
+use crate::error::{ErrorDetail, Result, ViewNpyError, WriteNpyError, error, shorten};
 use crate::format::{ByteOrder, DType, Header, Kind, index_at};
 
 /// Views the bytes of an NPY file as an array, without copying: `np.load(path, mmap_mode="r")`
@@ -108,10 +108,10 @@ fn check_viewable(stored: &DType, wanted: &DType) -> Result<()> {
     {
         return Ok(());
     }
-    Err(fault!(
+    Err(error!(
         DType,
         "found dtype {}, wanted {wanted}; a view cannot convert, but `NpyReader` can",
-        brief(stored)
+        shorten(stored)
     ))
 }
 

@@ -81,7 +81,7 @@ pub trait WriteNpyExt {
         let (header, data_offset) = read_header(&mut &bytes[..], &Budget::default())?;
         check_data_len(&header, data_offset, bytes.len() as u64)?;
         let (data, size) = (&bytes[data_offset as usize..], header.dtype().item_size());
-        let items = Strided::packed(data, header.shape(), size, header.fortran_order());
+        let items = Strided::contiguous(data, header.shape(), size, header.fortran_order());
         consume(Values::unchanged(&header, Items::Plain(items)))
     }
 }

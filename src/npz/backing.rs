@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Mutex;
 
 use crate::engine::threads::lock;
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 use crate::sys;
 
 pub(super) enum Backing<R> {
@@ -32,7 +32,7 @@ pub(super) trait ReadAt {
     fn read_at(&self, offset: u64, buf: &mut [u8]) -> Result<()> {
         match self.read_some_at(offset, buf)? {
             len if len == buf.len() => Ok(()),
-            _ => Err(fault!(Archive, "the archive ends inside the member")),
+            _ => Err(error!(Archive, "the archive ends inside the member")),
         }
     }
 }

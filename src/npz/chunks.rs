@@ -18,7 +18,7 @@ pub(super) const EMPTY_FINAL_BLOCK: [u8; 2] = [3, 0];
 /// Where two chunks meet. The first four bytes alone would often occur by chance.
 const SEAM: [u8; 9] = [0, 0, 0xff, 0xff, 0, 0, 0, 0xff, 0xff];
 /// Deflate adds at most an eighth to data that it cannot shrink.
-pub(super) const MOST_PACKED: usize = CHUNK + CHUNK / 4;
+pub(super) const MAX_PACKED: usize = CHUNK + CHUNK / 4;
 
 /// Where the chunks of a member seem to start. This is a hint until each has been inflated.
 pub(super) struct Chunks {
@@ -38,7 +38,7 @@ impl Chunks {
         let (mut bounds, mut window) = (vec![0], Vec::new());
         for offset in (0..extent.packed_len).step_by(WINDOW) {
             if bounds.len() > count
-                || offset.saturating_sub(bounds[bounds.len() - 1]) > MOST_PACKED as u64
+                || offset.saturating_sub(bounds[bounds.len() - 1]) > MAX_PACKED as u64
             {
                 return Ok(None);
             }

@@ -14,7 +14,7 @@ use super::compression::Packing;
 use super::ledger::{Destination, Ledger};
 use super::zip_error;
 use crate::engine::BLOCK;
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 
 pub(super) struct Container {
     zip: Zip,
@@ -134,7 +134,7 @@ pub(super) fn check_bypass(packing: Packing) -> Result<()> {
         || [true, false].into_iter().all(|seeking| round_trip(packing, seeking) == Some(true));
     match WORKS[usize::from(packing != Packing::Stored)].get_or_init(works) {
         true => Ok(()),
-        false => Err(fault!(
+        false => Err(error!(
             Archive,
             "this version of the zip crate would write a broken archive; use zip 9.10"
         )),

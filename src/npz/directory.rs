@@ -11,7 +11,7 @@ use zip::{CompressionMethod, ZipArchive};
 
 use super::backing::{Cursor, ReadAt};
 use super::zip_error;
-use crate::error::{Result, fault, some_names};
+use crate::error::{Result, error, list_names};
 use crate::format::MAGIC;
 
 /// Where the name starts in a member's own header, and in its entry of the directory.
@@ -58,7 +58,7 @@ impl Directory {
         let mut start = [0; MAGIC.len()];
         archive.read_some_at(0, &mut start)?;
         if start == *MAGIC {
-            return Err(fault!(
+            return Err(error!(
                 Archive,
                 "this is an NPY file, not an NPZ archive; use `read_npy` or `NpyReader`"
             ));
@@ -66,11 +66,11 @@ impl Directory {
         let reader = BufReader::with_capacity(32 << 10, Cursor { archive, len, position: 0 });
         let zip = ZipArchive::new(reader).map_err(|error| match error {
             ZipError::Io(error) if error.kind() != ErrorKind::UnexpectedEof => error.into(),
-            _ if len == 0 => fault!(Archive, "no archive: the input is empty"),
+            _ if len == 0 => error!(Archive, "no archive: the input is empty"),
             error if start.starts_with(b"PK") => {
-                fault!(Archive, "the archive is cut short or damaged ({error})")
+                error!(Archive, "the archive is cut short or damaged ({error})")
             }
-            error => fault!(Archive, "not an NPZ archive ({error})"),
+            error => error!(Archive, "not an NPZ archive ({error})"),
         })?;
         let names = zip.file_names().map(|name| name.map(Arc::from).map_err(zip_error));
         let file_names: Vec<Arc<str>> = names.collect::<Result<_>>()?;
@@ -98,8 +98,8 @@ impl Directory {
 
     pub fn index_of(&self, name: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| {
-            let names = some_names(self.file_names.iter().map(|name| key(name)));
-            fault!(Name, "no member is named {name:?}; the archive has {names}")
+            let names = list_names(self.file_names.iter().map(|name| key(name)));
+            error!(Name, "no member is named {name:?}; the archive has {names}")
         })
     }
 
@@ -107,7 +107,7 @@ impl Directory {
         let len = self.file_names.len();
         self.entries
             .entry(index)
-            .map_err(|_| fault!(Name, "no member has index {index}; the archive has {len}"))
+            .map_err(|_| error!(Name, "no member has index {index}; the archive has {len}"))
     }
 
     pub fn method(&self, index: usize) -> Result<Method> {
@@ -116,7 +116,7 @@ impl Directory {
         let cannot = "`read_compressed_bytes` gives its bytes as they are";
         let (method, possible) = match entry.compression() {
             _ if entry.encrypted() => {
-                return Err(fault!(Archive, "the member is encrypted; {cannot}"));
+                return Err(error!(Archive, "the member is encrypted; {cannot}"));
             }
             CompressionMethod::Stored => (Method::Stored, len == packed_len),
             // At best, deflate spends two bits on 258 bytes.
@@ -124,13 +124,13 @@ impl Directory {
             CompressionMethod::Deflated => (Method::Deflated, len / 1032 <= packed_len),
             #[cfg(not(feature = "compressed_npz"))]
             method if method == CompressionMethod::DEFLATE => {
-                return Err(fault!(
+                return Err(error!(
                     Archive,
                     "the member is deflated; enable the feature `compressed_npz`"
                 ));
             }
             method => {
-                return Err(fault!(
+                return Err(error!(
                     Archive,
                     "the compression method {method} is not supported; {cannot}"
                 ));
@@ -138,7 +138,7 @@ impl Directory {
         };
         match possible {
             true => Ok(method),
-            false => Err(fault!(
+            false => Err(error!(
                 Archive,
                 "the member claims {len} bytes, which {packed_len} packed bytes cannot hold"
             )),
@@ -165,7 +165,7 @@ impl Directory {
         let found = if at < self.archive_len { archive.read_some_at(at, &mut head)? } else { 0 };
         head.truncate(found);
         if found < LOCAL_NAME || !head.starts_with(b"PK\x03\x04") {
-            return Err(fault!(Archive, "the archive is damaged: no member starts at byte {at}"));
+            return Err(error!(Archive, "the archive is damaged: no member starts at byte {at}"));
         }
         let name_end = LOCAL_NAME + usize::from(LittleEndian::read_u16(&head[26..]));
         let header_len = name_end + usize::from(LittleEndian::read_u16(&head[28..]));
@@ -173,7 +173,7 @@ impl Directory {
         if head.get(LOCAL_NAME..name_end) != Some(name)
             && !(is_renamed(archive, &entry, name_end - LOCAL_NAME)? && self.are_distinct())
         {
-            return Err(fault!(
+            return Err(error!(
                 Archive,
                 "the archive is damaged: the member has another name in its own header"
             ));
@@ -181,7 +181,7 @@ impl Directory {
         let start = at + header_len as u64;
         if packed_len > self.archive_len.saturating_sub(start) {
             let found = self.archive_len.saturating_sub(start);
-            return Err(fault!(
+            return Err(error!(
                 Archive,
                 "the member is cut short: expected {packed_len} bytes, found {found}"
             ));
@@ -220,7 +220,7 @@ impl Extent {
     pub fn check_crc(&self, found: u32) -> Result<()> {
         match self.crc {
             expected if expected == found => Ok(()),
-            expected => Err(fault!(
+            expected => Err(error!(
                 Archive,
                 "the member is damaged: its CRC is {found:08x}, not {expected:08x}"
             )),

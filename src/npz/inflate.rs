@@ -10,7 +10,7 @@ use super::chunks::{CHUNK, Chunks, EMPTY_FINAL_BLOCK};
 use super::directory::Extent;
 use super::join_crcs;
 use crate::engine::{BLOCK, Budget, Need};
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 
 #[derive(Default)]
 pub(super) struct Inflater {
@@ -151,7 +151,7 @@ impl Run {
                 let (used, made, _) = self.step(&mut block[done..])?;
                 if used == 0 && made == 0 {
                     let (expected, found) = (extent.len, self.output.start + done as u64);
-                    return Err(fault!(
+                    return Err(error!(
                         Archive,
                         "the member is damaged: it inflates to {found} bytes, not {expected}"
                     ));
@@ -184,7 +184,7 @@ impl Run {
             self.state.decompress(&self.input[self.input_used..], out, InflateFlush::NoFlush);
         let status = status.map_err(|error| {
             let why = self.state.error_message().unwrap_or(error.as_str());
-            fault!(Archive, "the member is damaged: {why}")
+            error!(Archive, "the member is damaged: {why}")
         })?;
         let used = (self.state.total_in() - before.0) as usize;
         self.input_used += used;
@@ -203,7 +203,7 @@ impl Run {
             match self.step(&mut [0])? {
                 (2, 0, Status::StreamEnd) if at_end => return Ok(()),
                 (1.., 0, Status::Ok) if !at_end => {}
-                _ => return Err(fault!(Archive, "a chunk of the member does not end at its seam")),
+                _ => return Err(error!(Archive, "a chunk of the member does not end at its seam")),
             }
         }
     }

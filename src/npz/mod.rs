@@ -27,7 +27,7 @@ pub use member::MemberReader;
 pub use reader::NpzReader;
 pub use writer::NpzWriter;
 
-use crate::error::{ErrorDetail, fault};
+use crate::error::{ErrorDetail, error};
 
 /// The CRC of two pieces in a row, from that of each.
 fn join_crcs(first: u32, second: u32, second_len: u64) -> u32 {
@@ -39,6 +39,6 @@ fn join_crcs(first: u32, second: u32, second_len: u64) -> u32 {
 fn zip_error(error: zip::result::ZipError) -> ErrorDetail {
     match error {
         zip::result::ZipError::Io(error) => error.into(),
-        error => fault!(Archive, "{error}"),
+        error => error!(Archive, "{error}"),
     }
 }

@@ -13,7 +13,7 @@ use super::ledger::Destination;
 use super::sink::MemberSink;
 use crate::engine::threads::Threads;
 use crate::engine::{BLOCK, Output, Sink};
-use crate::error::{ErrorDetail, Place, Result, WriteNpzError, brief, fault};
+use crate::error::{ErrorDetail, Place, Result, WriteNpzError, error, shorten};
 use crate::npy::{Produce, WriteNpyExt, WriteOptions};
 use crate::sys::{self, Existing, PendingFile};
 
@@ -249,7 +249,7 @@ impl Archive {
         if let Err(error) = outcome {
             // The member is off the directory even if this fails, and the first error is the cause.
             let _ = self.container.abandon(&mut to);
-            let place = Place { member: Some(brief(key(&file_name))), ..self.place.clone() };
+            let place = Place { member: Some(shorten(key(&file_name))), ..self.place.clone() };
             return Err(WriteNpzError::new(error.at(&place)));
         }
         self.file_names.insert(file_name);
@@ -271,13 +271,13 @@ fn own_file(target: &Option<(File, PendingFile)>) -> Option<&File> {
 
 fn check_name(file_name: &str, taken: &HashSet<String>) -> Result<()> {
     // A ZIP header counts its name and extra fields in 16 bits.
-    const MOST_BYTES: usize = 65_000;
+    const MAX_BYTES: usize = 65_000;
     if taken.contains(file_name) {
-        Err(fault!(Name, "the archive already has a member with this name"))
+        Err(error!(Name, "the archive already has a member with this name"))
     } else if file_name.contains('\0') {
-        Err(fault!(Name, "a name cannot hold a NUL, where NumPy would cut it short"))
-    } else if file_name.len() > MOST_BYTES {
-        Err(fault!(Name, "a name cannot be longer than {MOST_BYTES} bytes"))
+        Err(error!(Name, "a name cannot hold a NUL, where NumPy would cut it short"))
+    } else if file_name.len() > MAX_BYTES {
+        Err(error!(Name, "a name cannot be longer than {MAX_BYTES} bytes"))
     } else {
         Ok(())
     }

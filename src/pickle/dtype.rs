@@ -3,7 +3,7 @@
 use super::machine::{Call, Id, Node};
 use super::resolve::Resolver;
 use crate::error::Result;
-use crate::format::{DType, Field, Kind, MOST_DEPTH, Title};
+use crate::format::{DType, Field, Kind, MAX_DEPTH, Title};
 
 impl Resolver<'_, '_> {
     /// `None` for one that is not NumPy's own, or that a header could not hold.
@@ -18,7 +18,7 @@ impl Resolver<'_, '_> {
             return known.clone();
         }
         let Node::Call(call) = &self.nodes[id] else { return None };
-        let dtype = (depth <= MOST_DEPTH).then(|| self.build_dtype(call, depth)).flatten();
+        let dtype = (depth <= MAX_DEPTH).then(|| self.build_dtype(call, depth)).flatten();
         self.dtypes.insert(id, dtype.clone());
         dtype
     }

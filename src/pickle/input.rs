@@ -1,7 +1,7 @@
 //! The bytes of a pickle, and the bound on what they may grow into.
 
 use crate::engine::{Budget, Source};
-use crate::error::{ErrorDetail, Result, fault};
+use crate::error::{ErrorDetail, Result, error};
 use crate::sys::out_of_memory;
 
 /// Charges all memory and work, so that a small pickle cannot take much of either.
@@ -33,7 +33,7 @@ impl<'a> Meter<'a> {
         let limit = Self::FREE + Self::PER_BYTE * self.earned.min(self.most_earned);
         match self.spent <= limit {
             true => Ok(()),
-            false => Err(fault!(
+            false => Err(error!(
                 Limit,
                 "the objects grow past {limit} bytes; if you trust the file, set `max_bytes`"
             )),
@@ -144,6 +144,6 @@ impl<'a> Input<'a> {
     }
 
     pub fn malformed(&self, what: std::fmt::Arguments<'_>) -> ErrorDetail {
-        fault!(Value, "the pickle is malformed before byte {}: {what}", self.position())
+        error!(Value, "the pickle is malformed before byte {}: {what}", self.position())
     }
 }

@@ -18,7 +18,7 @@ use ndarray::{ArrayD, IxDyn};
 
 pub use object::Object;
 
-use crate::error::{ErrorDetail, ReadNpyError, Result, fault};
+use crate::error::{ErrorDetail, ReadNpyError, Result, error};
 use crate::format::literal::Tuple;
 use crate::npy::{AnyArray, NpyReader, Wanted};
 use input::{Input, Meter};
@@ -61,7 +61,7 @@ impl<R: Read> NpyReader<R> {
     /// As [`read_objects`](Self::read_objects), and if the array does not have exactly one item.
     pub fn read_object(&mut self) -> Result<Object, ReadNpyError> {
         let objects = self.read_objects()?;
-        let error = fault!(
+        let error = error!(
             Shape,
             "found shape {}, wanted one item; use `read_objects`",
             Tuple(objects.shape())
@@ -82,7 +82,7 @@ impl<R: Read> NpyReader<R> {
         }
         let Self { input, query } = self;
         if !query.is_all_selected()? {
-            return Err(fault!(
+            return Err(error!(
                 Slice,
                 "a pickle is read whole; take the field or slice from the result"
             ));
@@ -99,7 +99,7 @@ impl<R: Read> NpyReader<R> {
 
 fn cut_short(error: ErrorDetail) -> ErrorDetail {
     match error.input_len() {
-        Some(len) => fault!(Truncated, "the pickle is cut short: the input ends after {len} bytes"),
+        Some(len) => error!(Truncated, "the pickle is cut short: the input ends after {len} bytes"),
         None => error,
     }
 }
@@ -108,6 +108,6 @@ fn shaped(shape: &[usize], objects: Vec<Object>) -> Result<ArrayD<Object>> {
     let len = objects.len();
     let array = ArrayD::from_shape_vec(IxDyn(shape), objects);
     array.map_err(|_| {
-        fault!(Value, "the pickle has {len} items for an array of shape {}", Tuple(shape))
+        error!(Value, "the pickle has {len} items for an array of shape {}", Tuple(shape))
     })
 }

@@ -3,10 +3,11 @@
 use super::machine::{Call, Id, Node};
 use super::resolve::{Resolver, small_long};
 use super::{Object, items, shaped};
-use crate::error::{Result, fault};
-use crate::format::{DType, Header, Kind, MOST_AXES};
+use crate::error::{Result, error};
+use crate::format::{DType, Header, Kind, MAX_AXES};
+use crate::geometry::Layout;
 use crate::npy::AnyArray;
-use crate::sys::{Buffer, Layout, Strided, StridedMut};
+use crate::sys::{Buffer, Strided, StridedMut};
 
 impl<'a> Resolver<'a, '_> {
     /// `None` for any other call, and for a dtype that is not one of NumPy's own.
@@ -50,7 +51,7 @@ impl<'a> Resolver<'a, '_> {
 
     fn array(&mut self, dtype: DType, shape: Id, fortran: bool, payload: Id) -> Result<Object> {
         let shape =
-            self.shape(shape).ok_or_else(|| fault!(Value, "a pickled array has no valid shape"))?;
+            self.shape(shape).ok_or_else(|| error!(Value, "a pickled array has no valid shape"))?;
         self.meter.charge(size_of::<AnyArray>() + 2 * size_of_val(&shape[..]))?;
         if !dtype.has_objects() {
             return Ok(Object::Array(Box::new(
@@ -59,7 +60,7 @@ impl<'a> Resolver<'a, '_> {
         }
         // The list is in C order, whatever the flag says.
         let Node::List(items) = &self.nodes[payload] else {
-            return Err(fault!(Value, "a pickled object array has no list of items"));
+            return Err(error!(Value, "a pickled object array has no list of items"));
         };
         Ok(Object::Objects(Box::new(shaped(&shape, self.objects(items)?)?)))
     }
@@ -87,7 +88,7 @@ impl<'a> Resolver<'a, '_> {
         // An empty string has width zero, but its payload may be one character of padding.
         let bytes = bytes.map(|bytes| if header.data_len() == 0 { &[] } else { bytes });
         let Some(bytes) = bytes.filter(|bytes| bytes.len() as u64 == header.data_len()) else {
-            return Err(fault!(
+            return Err(error!(
                 Value,
                 "a pickled array lacks its {} bytes of data",
                 header.data_len()
@@ -105,12 +106,12 @@ impl<'a> Resolver<'a, '_> {
             return Ok(None);
         }
         let size = array.dtype().item_size();
-        let packed = Layout::packed(array.shape(), size, false);
+        let packed = Layout::contiguous(array.shape(), size, false);
         let layout =
             Layout { offset: 0, axes: axes.iter().map(|&axis| packed.axes[axis]).collect() };
         let header = Header::new(array.dtype().clone(), layout.shape(), false)?;
         let mut data = Buffer::zeroed(header.len(), size)?;
-        StridedMut::packed(&mut data, header.shape(), size, false).copy_from(&Strided::new(
+        StridedMut::contiguous(&mut data, header.shape(), size, false).copy_from(&Strided::new(
             array.as_bytes(),
             layout,
             size,
@@ -119,7 +120,7 @@ impl<'a> Resolver<'a, '_> {
     }
 
     pub fn shape(&self, id: Id) -> Option<Vec<usize>> {
-        let lens = self.tuple(id).filter(|lens| lens.len() <= MOST_AXES)?;
+        let lens = self.tuple(id).filter(|lens| lens.len() <= MAX_AXES)?;
         lens.iter().map(|&len| self.size(len)).collect()
     }
 

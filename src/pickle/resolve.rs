@@ -9,11 +9,11 @@ use super::input::Meter;
 use super::machine::{Call, Id, Node};
 use super::{Object, shaped};
 use crate::engine::plan::Rules;
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 use crate::format::DType;
 
 /// Deep enough for real data, and shallow enough for every walk over an `Object` to recurse.
-const MOST_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 256;
 
 pub(super) struct Resolver<'a, 'b> {
     pub nodes: &'a [Node],
@@ -65,8 +65,8 @@ impl<'a, 'b> Resolver<'a, 'b> {
         if self.enclosing.contains(&id) {
             return self.opaque(b"...");
         }
-        if self.enclosing.len() == MOST_DEPTH {
-            return Err(fault!(Limit, "the pickle nests more than {MOST_DEPTH} levels deep"));
+        if self.enclosing.len() == MAX_DEPTH {
+            return Err(error!(Limit, "the pickle nests more than {MAX_DEPTH} levels deep"));
         }
         self.enclosing.push(id);
         resolve(self).inspect(|_| self.enclosing.truncate(self.enclosing.len() - 1))
@@ -171,11 +171,11 @@ impl<'a, 'b> Resolver<'a, 'b> {
 
     /// Python's `int` has no bound, but printing one takes quadratic time.
     fn long(&mut self, bytes: &[u8]) -> Result<Object> {
-        const MOST_BYTES: usize = 2048;
+        const MAX_BYTES: usize = 2048;
         if let Some(int) = small_long(bytes) {
             return Ok(Object::Int(int));
         }
-        if bytes.len() > MOST_BYTES {
+        if bytes.len() > MAX_BYTES {
             return self.opaque(b"builtins.int");
         }
         self.meter.charge(bytes.len() * bytes.len())?;

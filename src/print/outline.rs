@@ -5,7 +5,7 @@ const LINE_WIDTH: usize = 75;
 const THRESHOLD: usize = 1000;
 const EDGE: usize = 3;
 /// With many short axes, even the edges are too many.
-const MOST_SHOWN: usize = 10_000;
+const MAX_SHOWN: usize = 10_000;
 
 #[derive(Clone, Copy)]
 struct Axis {
@@ -30,7 +30,7 @@ impl Outline {
         }
         for (head, tail) in [(1, 1), (1, 0)] {
             for (number, &len) in shape.iter().enumerate() {
-                if outline.shown() > MOST_SHOWN && len > head + tail {
+                if outline.shown() > MAX_SHOWN && len > head + tail {
                     outline.axes[number] = Axis { len, head, tail };
                 }
             }

@@ -3,7 +3,7 @@
 
 use std::ptr;
 
-use super::Layout;
+use crate::geometry::Layout;
 
 const CACHE_LINE: usize = 64;
 

@@ -77,10 +77,34 @@ pub(crate) fn preallocate(file: &File, offset: u64, len: u64) {
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn preallocate(_file: &File, _offset: u64, _len: u64) {}
 
+/// Waits until the file is on the disk.
+pub(crate) fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        // On macOS that call is `F_FULLFSYNC`, which network shares lack. They do have `fsync`.
+        #[cfg(target_vendor = "apple")]
+        Err(error) if is_unsupported(&error) || error.raw_os_error() == Some(libc::ENOTTY) => {
+            // SAFETY: the call takes no pointer, and the descriptor is open while `file` is borrowed.
+            let status = unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) };
+            if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        }
+        outcome => outcome,
+    }
+}
+
+/// Whether the error says that the file system lacks a feature, such as locks. NFS without its lock
+/// daemon gives `ENOLCK`, and macOS has two codes for "not supported".
+pub(crate) fn is_unsupported(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    if let Some(code) = error.raw_os_error() {
+        return [libc::ENOLCK, libc::ENOTSUP, libc::EOPNOTSUPP, libc::ENOSYS].contains(&code);
+    }
+    error.kind() == io::ErrorKind::Unsupported
+}
+
 /// Makes the name of the file at `path` last through a power cut. Only Unix has a call for this.
 pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
     match path.canonicalize()?.parent() {
-        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        Some(folder) if cfg!(unix) => sync(&File::open(folder)?),
         _ => Ok(()),
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::error::{ErrorDetail, Result, fault};
+use crate::error::{ErrorDetail, Result, error};
 
 pub(crate) fn out_of_memory(count: usize, item_size: usize) -> ErrorDetail {
     let bytes = count as u128 * item_size as u128;
-    fault!(Memory, "cannot allocate {bytes} bytes; read a part with `read_slice` or `batches`")
+    error!(Memory, "cannot allocate {bytes} bytes; read a part with `read_slice` or `batches`")
 }
 
 /// Asks for huge pages. Faulting in small ones takes most of the time of a large read.

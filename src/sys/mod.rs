@@ -4,7 +4,6 @@
 
 mod copy;
 pub(crate) mod file;
-mod layout;
 #[cfg(feature = "mmap")]
 pub(crate) mod map;
 mod memory;
@@ -14,7 +13,6 @@ pub(crate) mod simd;
 mod slots;
 mod strided;
 
-pub(crate) use layout::{Axis, Grid, Layout, Region};
 pub(crate) use memory::{Buffer, out_of_memory};
 pub use plain::Plain;
 pub(crate) use plain::tick_count;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::{alloc, slice};
 
 use super::memory::{advise_huge_pages, out_of_memory};
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 
 /// Proof that `A` has no padding, and that any bytes make an `A` or else that it consists of
 /// `bool`s. Unlike a trait bound, it can be optional.
@@ -90,13 +90,13 @@ impl<A> Plain<A> {
     fn count(self, bytes: &[u8]) -> Result<Option<usize>> {
         let len = bytes.len().checked_div(size_of::<A>()).filter(|&len| len != 0);
         if len.is_some() && !bytes.as_ptr().cast::<A>().is_aligned() {
-            return Err(fault!(Misaligned, "the data is not aligned for its type"));
+            return Err(error!(Misaligned, "the data is not aligned for its type"));
         }
         if self.bools && !all_bools(bytes) {
             let at = bytes.iter().take_while(|&&byte| byte <= 1).count();
             let byte = bytes[at];
             let error =
-                fault!(Value, "the byte {byte} is no Rust bool; `read_npy` reads it as true");
+                error!(Value, "the byte {byte} is no Rust bool; `read_npy` reads it as true");
             return Err(error.at_position(at as u64));
         }
         Ok(len)

@@ -72,7 +72,7 @@ impl PendingFile {
     /// Gives `file` the target's name. With `sync`, both are on the disk when this returns.
     pub fn publish(mut self, file: &File, sync: bool) -> Result<()> {
         let Some(temporary) = &self.temporary else { return Ok(()) };
-        if sync { file.sync_all() } else { super::file::check_close(file) }?;
+        if sync { super::file::sync(file) } else { super::file::check_close(file) }?;
         // A link, unlike a rename, fails if someone took the name meanwhile.
         let link =
             (self.existing == Existing::Refuse).then(|| fs::hard_link(temporary, &self.target));
@@ -102,9 +102,9 @@ impl Drop for PendingFile {
 /// The absolute path that `path` leads to, which need not exist. `None` if it names an open
 /// descriptor, as `/dev/stdout` does: whoever holds that would not see a replaced file.
 fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let folder = path.parent().unwrap_or(&path);
         if folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
         {

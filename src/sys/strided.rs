@@ -6,8 +6,9 @@ use std::slice;
 
 use ndarray::{ArrayRef, Dimension};
 
+use super::Plain;
 use super::copy::copy_items;
-use super::{Axis, Grid, Layout, Plain, Region};
+use crate::geometry::{Axis, Grid, Layout, Region};
 
 /// Every item that `layout` reaches from `base` is initialised and borrowed for `'a`.
 #[derive(Clone, Debug)]
@@ -34,7 +35,7 @@ unsafe impl Send for StridedMut<'_> {}
 
 /// The layout of `array` in bytes, with the axes of an element that is itself an array at the end.
 fn layout_of<A>(shape: &[usize], strides: &[isize], inner: &[usize], item_size: usize) -> Layout {
-    let inner = Layout::packed(inner, item_size, false);
+    let inner = Layout::contiguous(inner, item_size, false);
     assert_eq!(inner.count().checked_mul(item_size), Some(size_of::<A>()));
     let outer = shape.iter().zip(strides).map(|(&len, &stride)| {
         // An axis that is never stepped along may have any stride.
@@ -58,8 +59,8 @@ impl<'a> Strided<'a> {
         Self { base: bytes.as_ptr(), layout, item_size, borrow: PhantomData }
     }
 
-    pub fn packed(bytes: &'a [u8], shape: &[usize], item_size: usize, fortran: bool) -> Self {
-        Self::new(bytes, Layout::packed(shape, item_size, fortran), item_size)
+    pub fn contiguous(bytes: &'a [u8], shape: &[usize], item_size: usize, fortran: bool) -> Self {
+        Self::new(bytes, Layout::contiguous(shape, item_size, fortran), item_size)
     }
 
     /// Each element counts as `inner` axes of items.
@@ -87,7 +88,7 @@ impl<'a> Strided<'a> {
 
     /// The items in C order, if they lie side by side.
     pub fn as_bytes(&self) -> Option<&'a [u8]> {
-        match packed_len(&self.layout, self.item_size)? {
+        match contiguous_len(&self.layout, self.item_size)? {
             0 => Some(&[]),
             // SAFETY: the items are borrowed for `'a`, and they cover exactly these bytes.
             len => Some(unsafe {
@@ -98,8 +99,13 @@ impl<'a> Strided<'a> {
 }
 
 impl<'a> StridedMut<'a> {
-    pub fn packed(bytes: &'a mut [u8], shape: &[usize], item_size: usize, fortran: bool) -> Self {
-        let layout = Layout::packed(shape, item_size, fortran);
+    pub fn contiguous(
+        bytes: &'a mut [u8],
+        shape: &[usize],
+        item_size: usize,
+        fortran: bool,
+    ) -> Self {
+        let layout = Layout::contiguous(shape, item_size, fortran);
         assert_eq!(layout.count().checked_mul(item_size), Some(bytes.len()));
         Self { base: bytes.as_mut_ptr(), layout, item_size, borrow: PhantomData }
     }
@@ -156,7 +162,7 @@ impl<'a> StridedMut<'a> {
 
     /// The items in C order, if they lie side by side.
     pub fn as_bytes(&mut self) -> Option<&mut [u8]> {
-        match packed_len(&self.layout, self.item_size)? {
+        match contiguous_len(&self.layout, self.item_size)? {
             0 => Some(&mut []),
             // SAFETY: the items are ours alone, and they cover exactly these bytes.
             len => Some(unsafe {
@@ -178,6 +184,6 @@ impl<'a> StridedMut<'a> {
     }
 }
 
-fn packed_len(layout: &Layout, item_size: usize) -> Option<usize> {
-    layout.is_packed(item_size, false).then(|| layout.count() * item_size)
+fn contiguous_len(layout: &Layout, item_size: usize) -> Option<usize> {
+    layout.is_contiguous(item_size, false).then(|| layout.count() * item_size)
 }

@@ -34,13 +34,13 @@ pub struct Nested {
 impl Nested {
     /// An array without items is written at once.
     pub fn begin(shape: &[usize], out: &mut dyn Write) -> Result<Self> {
-        const MOST_EMPTY_LISTS: usize = 1 << 24;
+        const MAX_EMPTY_LISTS: usize = 1 << 24;
         let filled = shape.split(|&len| len == 0).next().unwrap_or_default();
         let sizes = (0..filled.len()).rev().map(|axis| filled[axis..].iter().product()).collect();
         let mut nested = Self { sizes, written: 0 };
         if filled.len() < shape.len() {
             let lists: usize = filled.iter().product();
-            if lists > MOST_EMPTY_LISTS {
+            if lists > MAX_EMPTY_LISTS {
                 return Err(format!("the array is {lists} empty lists, too many to print").into());
             }
             (0..lists).try_for_each(|_| nested.place(out, |out| Ok(write!(out, "[]")?)))?;

@@ -12,33 +12,33 @@ pub(crate) use float::{bf16_from_f32, f16_from_f32};
 pub use rules::{Assume, Cast};
 pub(crate) use rules::{Rules, Stated};
 
-use crate::error::{ErrorDetail, Result, brief, fault};
+use crate::error::{ErrorDetail, Result, error, shorten};
 use crate::format::{DType, Kind};
 use crate::sys::{Buffer, simd};
 
 /// A value that cannot be converted.
 #[derive(Debug)]
-pub struct Misfit {
+pub struct CastFailure {
     /// Its number among those that the call was given.
     pub(crate) item: usize,
     pub(crate) error: ErrorDetail,
 }
 
-impl Misfit {
+impl CastFailure {
     /// The error, at the position that the caller knows for the item.
     pub(crate) fn at(self, position: impl FnOnce(usize) -> u64) -> ErrorDetail {
         self.error.at_position(position(self.item))
     }
 }
 
-impl From<ErrorDetail> for Misfit {
+impl From<ErrorDetail> for CastFailure {
     fn from(error: ErrorDetail) -> Self {
         Self { item: 0, error }
     }
 }
 
-/// Converts a number of items. On a misfit, those before it are converted.
-type Kernel = Box<dyn Fn(&[u8], &mut [u8], usize) -> Result<(), Misfit> + Send + Sync>;
+/// Converts a number of items. On a failure, those before it are converted.
+type Kernel = Box<dyn Fn(&[u8], &mut [u8], usize) -> Result<(), CastFailure> + Send + Sync>;
 
 /// A series of steps from items of one dtype to items of another. With no steps, it is the identity.
 pub(crate) struct Plan {
@@ -72,8 +72,8 @@ impl Site<'_> {
     /// Says that `from` is not `to`, and what to do about it.
     fn refuse(&self, from: &DType, to: &DType, advice: &str) -> ErrorDetail {
         let field = field_prefix(&self.names());
-        let to = if to.kind() == Kind::BFloat16 { "bfloat16".to_owned() } else { brief(to) };
-        fault!(DType, "{field}found dtype {}, wanted {to}; {advice}", brief(from))
+        let to = if to.kind() == Kind::BFloat16 { "bfloat16".to_owned() } else { shorten(to) };
+        error!(DType, "{field}found dtype {}, wanted {to}; {advice}", shorten(from))
     }
 
     /// The cast to use between two types that need at least `needed`.
@@ -106,7 +106,7 @@ impl Site<'_> {
 
 /// The start of a message about a field, if there is one.
 pub(crate) fn field_prefix(names: &[&str]) -> String {
-    names.iter().map(|name| format!("field {:?}: ", brief(name))).collect()
+    names.iter().map(|name| format!("field {:?}: ", shorten(name))).collect()
 }
 
 /// The advice for types that no cast connects.
@@ -125,18 +125,18 @@ impl Plan {
     pub fn new(from: &DType, to: &DType, rules: &Rules, stated: &[Stated]) -> Result<Self> {
         Self::refuse_objects(from)?;
         if to.has_objects() {
-            return Err(fault!(DType, "object arrays cannot be written, since they are pickles"));
+            return Err(error!(DType, "object arrays cannot be written, since they are pickles"));
         }
         Self::at(from, to, Site { rules, stated, field: None })
     }
 
     pub fn refuse_objects(stored: &DType) -> Result<()> {
         match stored.has_objects() {
-            true => Err(fault!(
+            true => Err(error!(
                 DType,
                 "the dtype {} holds pickled Python objects; read them with \
                  `NpyReader::read_objects` (feature `pickle`), which runs no code",
-                brief(stored)
+                shorten(stored)
             )),
             false => Ok(()),
         }
@@ -168,7 +168,7 @@ impl Plan {
     fn then(
         mut self,
         item_size: usize,
-        kernel: impl Fn(&[u8], &mut [u8], usize) -> Result<(), Misfit> + Send + Sync + 'static,
+        kernel: impl Fn(&[u8], &mut [u8], usize) -> Result<(), CastFailure> + Send + Sync + 'static,
     ) -> Self {
         self.steps.push((Box::new(kernel), item_size));
         self
@@ -210,7 +210,7 @@ impl Plan {
     }
 
     /// Converts `count` items, or reports the first that does not fit.
-    pub fn run(&self, input: &[u8], output: &mut [u8], count: usize) -> Result<(), Misfit> {
+    pub fn run(&self, input: &[u8], output: &mut [u8], count: usize) -> Result<(), CastFailure> {
         match &self.steps[..] {
             [] => output.copy_from_slice(input),
             [(only, _)] => only(input, output, count)?,
@@ -222,12 +222,17 @@ impl Plan {
     /// Converts a few items into new memory.
     pub fn convert(&self, input: &[u8], count: usize) -> Result<Buffer> {
         let mut output = Buffer::zeroed(count, self.output_size())?;
-        self.run(input, &mut output, count).map_err(|misfit| misfit.error)?;
+        self.run(input, &mut output, count).map_err(|failure| failure.error)?;
         Ok(output)
     }
 
     /// Between steps, items stay in the innermost cache.
-    fn run_in_strips(&self, input: &[u8], output: &mut [u8], count: usize) -> Result<(), Misfit> {
+    fn run_in_strips(
+        &self,
+        input: &[u8],
+        output: &mut [u8],
+        count: usize,
+    ) -> Result<(), CastFailure> {
         const STRIP: usize = 8 << 10;
         let widest = self.steps.iter().map(|&(_, size)| size).fold(self.widest_item(), usize::max);
         let strip = (STRIP / widest).max(1);
@@ -241,10 +246,10 @@ impl Plan {
                     true => &mut output[start * size..][..len * size],
                     false => next.reuse(len, size)?,
                 };
-                // A later step may still find an earlier misfit.
-                if let Err(misfit) = kernel(&from[..len * size_before], to, len) {
-                    len = misfit.item;
-                    outcome = Err(Misfit { item: start + len, ..misfit });
+                // A later step may still find an earlier failure.
+                if let Err(failure) = kernel(&from[..len * size_before], to, len) {
+                    len = failure.item;
+                    outcome = Err(CastFailure { item: start + len, ..failure });
                 }
                 std::mem::swap(&mut previous, &mut next);
                 size_before = size;

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::float::{binary128_to_f64, x87_to_f64};
 use super::scalar::Real;
-use super::{Assume, Cast, Misfit, Plan, Site};
-use crate::error::{Result, fault};
+use super::{Assume, Cast, CastFailure, Plan, Site};
+use crate::error::{Result, error};
 use crate::format::{ByteOrder, DType, Kind};
 
 /// A numeric dtype, as one or two real parts.
@@ -101,7 +101,7 @@ pub(super) fn plan(from: &DType, to: &DType, site: Site<'_>) -> Result<Option<Pl
             (kernels.convert)(input, output);
             let Some(to) = &checked else { return Ok(()) };
             let changed = (kernels.first_changed)(input, output);
-            changed.map_or(Ok(()), |(at, value)| Err(misfit(at / parts, "value", value, to)))
+            changed.map_or(Ok(()), |(at, value)| Err(failure(at / parts, "value", value, to)))
         });
     }
     if parts != target.parts {
@@ -111,12 +111,12 @@ pub(super) fn plan(from: &DType, to: &DType, site: Site<'_>) -> Result<Option<Pl
 }
 
 #[cold]
-fn misfit(item: usize, what: &str, value: impl Display, to: &DType) -> Misfit {
-    let error = fault!(
+fn failure(item: usize, what: &str, value: impl Display, to: &DType) -> CastFailure {
+    let error = error!(
         Value,
         "the {what} {value} does not fit {to}; `.cast(Cast::Lossy)` converts it anyway"
     );
-    Misfit { item, error }
+    CastFailure { item, error }
 }
 
 fn from_long_double(
@@ -143,11 +143,11 @@ fn from_long_double(
         {
             let Some((value, exact)) = decode(from) else {
                 let advice = "if the file is from Arm Linux, say `.assume(Assume::Binary128)`";
-                let error = fault!(Value, "the bytes are no x87 long double; {advice}");
-                return Err(Misfit { item: at / parts, error });
+                let error = error!(Value, "the bytes are no x87 long double; {advice}");
+                return Err(CastFailure { item: at / parts, error });
             };
             if let Some(dtype) = checked.as_ref().filter(|_| !exact) {
-                return Err(misfit(at / parts, "value near", format_args!("{value:?}"), dtype));
+                return Err(failure(at / parts, "value near", format_args!("{value:?}"), dtype));
             }
             *to = value.to_ne_bytes();
         }
@@ -168,14 +168,14 @@ fn real_part(plan: Plan, real: Real, checked: Option<DType>) -> Plan {
                 _ => bytemuck::pod_read_unaligned::<f64>(&from[size..]),
             };
             if imaginary != 0.0 {
-                return Err(misfit(item, "imaginary part", format_args!("{imaginary:?}"), dtype));
+                return Err(failure(item, "imaginary part", format_args!("{imaginary:?}"), dtype));
             }
         }
         Ok(())
     })
 }
 
-fn add_imaginary_part(input: &[u8], output: &mut [u8], count: usize) -> Result<(), Misfit> {
+fn add_imaginary_part(input: &[u8], output: &mut [u8], count: usize) -> Result<(), CastFailure> {
     let size = input.len().checked_div(count).unwrap_or(1);
     output.fill(0);
     for (from, to) in input.chunks_exact(size).zip(output.chunks_exact_mut(2 * size)) {
@@ -184,7 +184,7 @@ fn add_imaginary_part(input: &[u8], output: &mut [u8], count: usize) -> Result<(
     Ok(())
 }
 
-fn either_part(input: &[u8], output: &mut [u8], _count: usize) -> Result<(), Misfit> {
+fn either_part(input: &[u8], output: &mut [u8], _count: usize) -> Result<(), CastFailure> {
     input
         .as_chunks()
         .0

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Cast, FieldPath, Misfit, Plan, Site, field_prefix};
-use crate::error::{Result, fault, some_names};
+use super::{Cast, CastFailure, FieldPath, Plan, Site, field_prefix};
+use crate::error::{Result, error, list_names};
 use crate::format::{DType, Field};
-use crate::sys::{Axis, Buffer, Layout, Strided, StridedMut};
+use crate::geometry::{Axis, Layout};
+use crate::sys::{Buffer, Strided, StridedMut};
 
 /// One field, or several that lie together and need no conversion.
 struct Column {
@@ -18,12 +19,12 @@ struct Column {
 pub(super) fn fields(from: &DType, to: &DType, site: Site<'_>) -> Result<Plan> {
     let by_key: HashMap<&str, &Field> =
         from.fields().iter().flat_map(|field| field.keys().map(move |key| (key, field))).collect();
-    let found = || some_names(from.fields().iter().map(Field::name));
+    let found = || list_names(from.fields().iter().map(Field::name));
     let mut columns: Vec<Column> = Vec::new();
     for wanted in to.fields() {
         let Some(field) = wanted.keys().find_map(|key| by_key.get(key)) else {
             let (outer, name) = (field_prefix(&site.names()), wanted.name());
-            return Err(fault!(DType, "{outer}no field {name:?}; the fields are {}", found()));
+            return Err(error!(DType, "{outer}no field {name:?}; the fields are {}", found()));
         };
         let name = if site.rules.writing { field.name() } else { wanted.name() };
         let path = FieldPath { name, outer: site.field };
@@ -67,16 +68,16 @@ pub(super) fn fields(from: &DType, to: &DType, site: Site<'_>) -> Result<Plan> {
             let mut items = Strided::new(input, Layout { offset: column.from as i64, axes }, size);
             if !column.plan.is_identity() {
                 let gathered = gathered.reuse(count, size)?;
-                StridedMut::packed(gathered, &[count], size, false).copy_from(&items);
-                // Later columns may still have a misfit in an earlier row.
-                if let Err(misfit) =
+                StridedMut::contiguous(gathered, &[count], size, false).copy_from(&items);
+                // Later columns may still have a failure in an earlier row.
+                if let Err(failure) =
                     column.plan.run(gathered, converted.reuse(count, new_size)?, count)
                 {
-                    count = misfit.item;
-                    let error = misfit.error.after(&field_prefix(&[&column.name]));
-                    outcome = Err(Misfit { error, ..misfit });
+                    count = failure.item;
+                    let error = failure.error.with_prefix(&field_prefix(&[&column.name]));
+                    outcome = Err(CastFailure { error, ..failure });
                 }
-                items = Strided::packed(&converted, &[count], new_size, false);
+                items = Strided::contiguous(&converted, &[count], new_size, false);
             }
             StridedMut::column(output, count, to_size, column.to..column.to + new_size)
                 .copy_from(&items);
@@ -110,6 +111,6 @@ pub(super) fn subarray(from: &DType, to: &DType, site: Site<'_>) -> Result<Plan>
     }
     Ok(plan.then(to.item_size(), move |input, output, count| {
         let outcome = inner.run(input, output, count * repeats);
-        outcome.map_err(|misfit| Misfit { item: misfit.item / repeats, ..misfit })
+        outcome.map_err(|failure| CastFailure { item: failure.item / repeats, ..failure })
     }))
 }

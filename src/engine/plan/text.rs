@@ -1,7 +1,7 @@
 //! Fixed-width text and bytes: single values, and plans between widths and encodings.
 
-use super::{Misfit, Plan};
-use crate::error::{ErrorDetail, Result, brief, fault};
+use super::{CastFailure, Plan};
+use crate::error::{ErrorDetail, Result, error, shorten};
 use crate::format::{DType, Kind};
 
 /// An `S` or `U` value without the zeros that pad it.
@@ -29,7 +29,7 @@ pub(crate) fn decode(kind: Kind, value: &[u8]) -> Result<String> {
         let chars = code_points(value).map(|code| char::from_u32(code).ok_or(code));
         let len = chars.clone().try_fold(0, |len, c| c.map(|c| len + c.len_utf8()));
         reserve(len.map_err(|code| {
-            fault!(
+            error!(
                 Value,
                 "U+{code:04X} is no Unicode character, so no `String`; `AnyArray` holds it"
             )
@@ -39,7 +39,7 @@ pub(crate) fn decode(kind: Kind, value: &[u8]) -> Result<String> {
             .for_each(|c| bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()));
     }
     String::from_utf8(bytes)
-        .map_err(|e| fault!(Value, "the bytes are not text ({e}); read them as `ByteString`"))
+        .map_err(|e| error!(Value, "the bytes are not text ({e}); read them as `ByteString`"))
 }
 
 /// Writes `text` as a `U` value in native order.
@@ -50,7 +50,7 @@ pub(crate) fn encode(text: &str, value: &mut [u8]) -> Result<()> {
     match chars.next() {
         None => Ok(()),
         Some(_) => {
-            Err(too_long(format_args!("{:?}", brief(text)), text.chars().count(), units.len()))
+            Err(too_long(format_args!("{:?}", shorten(text)), text.chars().count(), units.len()))
         }
     }
 }
@@ -59,7 +59,11 @@ pub(crate) fn encode(text: &str, value: &mut [u8]) -> Result<()> {
 pub(crate) fn pad(bytes: &[u8], value: &mut [u8]) -> Result<()> {
     let width = value.len();
     let Some((front, padding)) = value.split_at_mut_checked(bytes.len()) else {
-        return Err(too_long(brief(crate::format::literal::repr_bytes(bytes)), bytes.len(), width));
+        return Err(too_long(
+            shorten(crate::format::literal::repr_bytes(bytes)),
+            bytes.len(),
+            width,
+        ));
     };
     front.copy_from_slice(bytes);
     padding.fill(0);
@@ -68,7 +72,7 @@ pub(crate) fn pad(bytes: &[u8], value: &mut [u8]) -> Result<()> {
 
 #[cold]
 fn too_long(value: impl std::fmt::Display, len: usize, width: usize) -> ErrorDetail {
-    fault!(Value, "{value} needs a width of {len}, but the dtype has {width}; text is never cut")
+    error!(Value, "{value} needs a width of {len}, but the dtype has {width}; text is never cut")
 }
 
 /// `None` unless both are text or bytes. `S` counts as UTF-8.
@@ -99,7 +103,7 @@ pub(super) fn plan(from: &DType, to: &DType) -> Option<Plan> {
                 &input[item * from_size..][..from_size],
                 &mut output[item * to_size..][..to_size],
             )
-            .map_err(|error| Misfit { item, error })
+            .map_err(|error| CastFailure { item, error })
         })
     });
     Some(plan.then_swap(4, swaps(to)))

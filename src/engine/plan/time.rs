@@ -1,7 +1,7 @@
 //! Plans between units of time, and between time values and their tick counts.
 
-use super::{Cast, Misfit, Plan, Site};
-use crate::error::{Result, fault};
+use super::{Cast, CastFailure, Plan, Site};
+use crate::error::{Result, error};
 use crate::format::{BaseUnit, DType, Kind, NAT, TimeUnit, days_from_months, months_from_days};
 
 const DAYS: TimeUnit = TimeUnit::new(BaseUnit::Day, 1);
@@ -109,10 +109,10 @@ pub(super) fn plan(from: &DType, to: &DType, site: Site<'_>) -> Result<Option<Pl
                     *to = new.to_ne_bytes();
                     continue;
                 }
-                Some(_) => fault!(Value, "the value {ticks} of {old} does not fit {wanted}; `.cast(Cast::Lossy)` rounds it down"),
-                None => fault!(Value, "the value {ticks} of {old} overflows {wanted}; use a coarser unit"),
+                Some(_) => error!(Value, "the value {ticks} of {old} does not fit {wanted}; `.cast(Cast::Lossy)` rounds it down"),
+                None => error!(Value, "the value {ticks} of {old} overflows {wanted}; use a coarser unit"),
             };
-            return Err(Misfit { item, error });
+            return Err(CastFailure { item, error });
         }
         Ok(())
     });

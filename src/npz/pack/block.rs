@@ -5,7 +5,7 @@ use super::repeats::Repeat;
 
 const END_OF_BLOCK: usize = 256;
 /// One less than deflate allows, so that four codes fit one store.
-const MOST_BITS: u8 = 14;
+const MAX_BITS: u8 = 14;
 
 /// The end of a deflate stream that is being written.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +53,7 @@ impl Bits {
     pub fn block(mut self, bytes: &[u8], repeats: &[Repeat], out: &mut Vec<u8>) -> Self {
         let (symbol_counts, distance_counts) = count(bytes, repeats);
         let (symbols, distances) =
-            (codes(&symbol_counts, MOST_BITS), codes(&distance_counts, MOST_BITS));
+            (codes(&symbol_counts, MAX_BITS), codes(&distance_counts, MAX_BITS));
         // The header takes at most 570 bytes, a literal 2 and a repeat 6.
         let room =
             self.len + 600 + 2 * symbol_counts.iter().sum::<u32>() as usize + 4 * repeats.len();

@@ -4,7 +4,7 @@ use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Strategy};
 
 use super::block::Bits;
 use super::repeats::{Finder, Repeat};
-use crate::error::{Result, fault};
+use crate::error::{Result, error};
 use crate::sys::simd;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,7 +60,7 @@ impl Encoders {
             {
                 Ok(state.total_out() as usize)
             }
-            outcome => Err(fault!(Archive, "the compressor failed: {outcome:?}")),
+            outcome => Err(error!(Archive, "the compressor failed: {outcome:?}")),
         }
     }
 

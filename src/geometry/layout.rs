@@ -1,12 +1,6 @@
-//! Where the items of an N-d array lie among bytes, and how to cut such an array into tiles.
-//!
-//! There is no unsafe code here, but the strided views rely on this: no method makes a layout
-//! reach an item that it did not reach before, or reach one twice.
+//! Where the items of an N-d array lie among bytes.
 
 use std::ops::Range;
-
-/// A range of indices on each axis.
-pub(crate) type Region = Vec<Range<usize>>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Axis {
@@ -24,7 +18,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// Items side by side from offset zero, in C or Fortran order.
-    pub fn packed(shape: &[usize], item_size: usize, fortran: bool) -> Self {
+    pub fn contiguous(shape: &[usize], item_size: usize, fortran: bool) -> Self {
         let mut axes: Vec<Axis> = shape.iter().map(|&len| Axis { len, stride: 0 }).collect();
         let mut stride = item_size as i64;
         let place = |axis: &mut Axis| {
@@ -49,7 +43,7 @@ impl Layout {
     }
 
     /// Whether the items lie side by side in this order, by NumPy's rule.
-    pub fn is_packed(&self, item_size: usize, fortran: bool) -> bool {
+    pub fn is_contiguous(&self, item_size: usize, fortran: bool) -> bool {
         let mut stride = item_size as i64;
         let follows = |axis: &Axis| {
             let follows = axis.len == 1 || axis.stride == stride;
@@ -64,7 +58,7 @@ impl Layout {
     }
 
     /// Whether offsets never fall as the items are visited in C order.
-    pub fn rises(&self) -> bool {
+    pub fn is_ascending(&self) -> bool {
         let moving = self.axes.iter().filter(|axis| axis.len > 1).map(|axis| axis.stride);
         moving.chain([0]).is_sorted_by(|outer, inner| outer >= inner)
     }
@@ -136,56 +130,5 @@ impl Layout {
             self.axes.push(lead);
             other.axes.push(follow);
         }
-    }
-}
-
-/// The disjoint tiles that cover a shape, numbered in C order.
-#[derive(Clone, Debug)]
-pub(crate) struct Grid {
-    shape: Vec<usize>,
-    tile: Vec<usize>,
-}
-
-impl Grid {
-    pub fn new(shape: Vec<usize>, tile: Vec<usize>) -> Self {
-        assert!(shape.len() == tile.len() && !tile.contains(&0));
-        Self { shape, tile }
-    }
-
-    /// Tiles of at most `most_items`, but at least one, that follow each other in C order.
-    pub fn slabs(shape: Vec<usize>, most_items: usize) -> Self {
-        let mut room = most_items;
-        let mut tile = shape.clone();
-        for len in tile.iter_mut().rev() {
-            *len = room.min(*len).max(1);
-            room /= *len;
-        }
-        Self::new(shape, tile)
-    }
-
-    pub fn shape(&self) -> &[usize] {
-        &self.shape
-    }
-
-    /// The number of tiles.
-    pub fn count(&self) -> usize {
-        let per_axis = self.shape.iter().zip(&self.tile).map(|(len, &tile)| len.div_ceil(tile));
-        per_axis.fold(1, usize::saturating_mul)
-    }
-
-    pub fn region(&self, mut number: usize) -> Region {
-        let ranges = self.shape.iter().zip(&self.tile).rev().map(|(&len, &tile)| {
-            let tiles = len.div_ceil(tile);
-            let start = number % tiles * tile;
-            number /= tiles;
-            start..len.min(start.saturating_add(tile))
-        });
-        let mut region: Region = ranges.collect();
-        region.reverse();
-        region
-    }
-
-    pub fn regions(self) -> impl Iterator<Item = Region> {
-        (0..self.count()).map(move |number| self.region(number))
     }
 }
