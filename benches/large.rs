@@ -1,5 +1,6 @@
 //! Arrays of 5 to 8 GiB and a million members, each beside a tenth or less of that, so that growth
-//! shows. `cargo bench --bench large` needs Linux, 20 GiB of memory and 20 GiB of disk.
+//! shows. Run `cargo bench --bench large` in `benches/`. It needs Linux, 20 GiB of memory and
+//! 20 GiB of disk.
 
 mod common;
 
@@ -27,7 +28,7 @@ fn measure<T>(name: &str, bytes: usize, result_bytes: usize, mut job: impl FnMut
     let (mut best, mut extra, mut result) = (f64::INFINITY, 0, None);
     for _ in 0..runs {
         drop(result);
-        // This starts the peak afresh.
+        // Resets the kernel's record of this process's peak memory.
         fs::write("/proc/self/clear_refs", "5").unwrap();
         let (before, start) = (memory_mib("VmRSS:"), Instant::now());
         result = Some(job());
@@ -39,7 +40,7 @@ fn measure<T>(name: &str, bytes: usize, result_bytes: usize, mut job: impl FnMut
     result.unwrap()
 }
 
-/// A file that is removed between two runs, off the clock.
+/// A file that is removed between two runs, while no time is measured.
 struct Written(&'static str);
 
 impl Written {

@@ -10,7 +10,7 @@ pub struct NumPy(RefCell<Child>);
 impl NumPy {
     /// Its relative paths are in `folder`.
     pub fn start(folder: &Path) -> Self {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         let mut install = Command::new("python3");
         let installed = install
             .arg(root.join("interop/environment.py"))

@@ -1,6 +1,6 @@
 //! Runs ndnpy, ndarray-npy, npyz, NumPy and the limit side by side, and prints a Markdown table.
 //!
-//! `cargo bench -- WORD...` runs only the jobs whose names hold one of the words, and
+//! In `benches/`, `cargo bench -- WORD...` runs only the jobs whose names hold one of the words.
 //! `NDNPY_BENCH_MIB` sets another size than 512 MiB.
 
 mod archives;

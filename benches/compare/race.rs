@@ -65,7 +65,7 @@ impl<'a> Race<'a> {
         self
     }
 
-    /// Us, with the default number of threads (zero) and with one.
+    /// Adds ndnpy, with the default number of threads (zero) and with one.
     pub fn we_read<T: Checksum>(self, read: impl Fn(usize) -> T + Copy + 'a) -> Self {
         self.reads(Who::Ndnpy, move || read(0)).reads(Who::OneThread, move || read(1))
     }

@@ -74,7 +74,7 @@ pub fn run(bench: &Bench) {
             .write_limit(&std::fs::read("in.npy").unwrap())
             .run()
     });
-    // NumPy's own arrays hold no strings, so the like of a `Vec<String>` is a list.
+    // A NumPy array holds no string objects, so the fair match for a `Vec<String>` is a list.
     let words = "t = rng.integers(0, 10**16, size // 64).astype('U16'); np.save('in.npy', t)";
     bench.job("read `U16` into strings (NumPy: a list)", || {
         bench.prepare(words);

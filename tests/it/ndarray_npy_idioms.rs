@@ -1,4 +1,4 @@
-//! Programs written for ndarray-npy 0.11. The same code is compiled against that crate and this one.
+//! Programs written for ndarray-npy 0.11. `benches/tests` compiles the same code against that crate.
 
 macro_rules! idioms {
     ($module:ident, $library:ident) => {
@@ -120,5 +120,4 @@ macro_rules! idioms {
     };
 }
 
-idioms!(theirs, ndarray_npy);
 idioms!(ours, ndnpy);
