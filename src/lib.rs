@@ -63,6 +63,8 @@ mod geometry;
 
 mod sys;
 
+mod atomic_file;
+
 mod format;
 
 mod engine;
@@ -79,6 +81,7 @@ mod pickle;
 #[cfg(feature = "npz")]
 mod npz;
 
+pub use atomic_file::AtomicFile;
 /// [`Element`](trait@Element), by the name that ndarray-npy has for it.
 pub use element::Element as ReadableElement;
 /// [`ViewElement`], by the name that ndarray-npy has for mutable views.

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod access;
 mod copy;
 pub(crate) mod file;
 #[cfg(feature = "mmap")]
@@ -12,10 +13,12 @@ mod replace;
 pub(crate) mod simd;
 mod slots;
 mod strided;
+mod temporary;
 
 pub(crate) use memory::{Buffer, out_of_memory};
 pub use plain::Plain;
 pub(crate) use plain::tick_count;
-pub(crate) use replace::{Existing, PendingFile, scratch_file};
+pub(crate) use replace::{Existing, PendingFile};
 pub(crate) use slots::{Slots, build_vec};
 pub(crate) use strided::{Strided, StridedMut};
+pub(crate) use temporary::scratch_file;

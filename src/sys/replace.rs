@@ -1,10 +1,10 @@
 //! Saving all or nothing: a file is written beside its target, and takes the name when complete.
 
-use std::fs::{self, File, Metadata, OpenOptions};
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Seek};
 use std::path::{Path, PathBuf};
 
+use super::{access, temporary};
 use crate::error::{ErrorDetail, Result};
 
 /// What to do about a file that already has the target's name.
@@ -14,143 +14,228 @@ pub(crate) enum Existing {
     Refuse,
 }
 
-/// The name under which a file is being written. Dropping this removes the file.
+/// A save that is under way. Dropping it before [`publish`](Self::publish) discards the new file.
 #[derive(Debug)]
 pub(crate) struct PendingFile {
-    /// `None` once published, or if the target is written in place.
-    temporary: Option<PathBuf>,
+    draft: Draft,
     target: PathBuf,
     existing: Existing,
 }
 
+/// Where the new contents are until they are published.
+#[derive(Debug)]
+enum Draft {
+    /// In a file without a name in the target's folder. Even a kill leaves nothing behind.
+    Unnamed,
+    /// In this file in the target's folder.
+    Named(PathBuf),
+    /// In a scratch file, to be copied over a target that cannot be replaced.
+    Scratch { contents: File, target: File },
+    /// In the target itself.
+    None,
+}
+
+/// What a path leads to.
+enum Destination {
+    /// An absolute path that is no link. It need not exist.
+    Path(PathBuf),
+    /// An open descriptor, as `/dev/fd/3` is. Its holder would not see a replaced file.
+    Descriptor { is_standard_output: bool },
+}
+
 impl PendingFile {
+    /// Returns the file to write to.
     pub fn create(path: &Path, existing: Existing) -> Result<(File, Self)> {
         if existing == Existing::Refuse && path.symlink_metadata().is_ok() {
             return Err(io::Error::from(ErrorKind::AlreadyExists).into());
         }
-        let replaced = match fs::metadata(path) {
+        let old = match fs::metadata(path) {
             Ok(metadata) => Some(metadata),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(error.into()),
         };
-        let special = replaced.as_ref().is_some_and(|metadata| !metadata.is_file());
-        let Some(target) = follow_links(path)?.filter(|_| !special) else {
-            // Appending keeps what a redirected standard output already holds.
-            let redirected = replaced.as_ref().is_some_and(Metadata::is_file);
-            let file = OpenOptions::new().write(true).append(redirected).open(path)?;
-            return Ok((file, Self { temporary: None, target: path.to_owned(), existing }));
-        };
-        if let Some(metadata) = &replaced {
-            // A rename needs no right to the file itself, so ask for that right first.
-            if metadata.permissions().readonly() {
-                let refusal = io::Error::new(ErrorKind::PermissionDenied, "the file is read-only");
-                return Err(refusal.into());
-            }
-            OpenOptions::new().write(true).open(&target)?;
+        let open_target = |append| OpenOptions::new().write(true).append(append).open(path);
+        let pending = |draft| Self { draft, target: path.to_owned(), existing };
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Ok((open_target(false)?, pending(Draft::None)));
         }
+        match follow_links(path)? {
+            // Appending keeps what the program has already printed.
+            Destination::Descriptor { is_standard_output: true } => {
+                Ok((open_target(true)?, pending(Draft::None)))
+            }
+            Destination::Descriptor { is_standard_output: false } => {
+                let target = open_target(false)?;
+                // The caller's handle cannot read, so it cannot be mapped in place of the target.
+                let (file, contents) = temporary::scratch_pair()?;
+                Ok((file, pending(Draft::Scratch { contents, target })))
+            }
+            Destination::Path(target) => {
+                if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+                    let why = "the file is read-only";
+                    return Err(io::Error::new(ErrorKind::PermissionDenied, why).into());
+                }
+                // A rename needs no right to the file itself, so this checks for that right.
+                let old = old.map(|_| open_target(false)).transpose()?;
+                Self::create_beside(target, old, existing)
+            }
+        }
+    }
 
-        let folder = target.parent().unwrap_or(&target);
-        let (file, temporary) = create_in(folder, replaced.is_some()).map_err(|error| {
-            let advice = match folder.is_dir() {
-                false => "does the folder exist?",
-                true => "to overwrite in place instead, open a `File` and write into that",
-            };
-            ErrorDetail::explain_io(error, format_args!("cannot make a file beside it ({advice})"))
-        })?;
-        let pending = Self { temporary: Some(temporary), target, existing };
-        if let Some(metadata) = replaced {
-            inherit(&file, &metadata)?;
+    fn create_beside(
+        target: PathBuf,
+        old: Option<File>,
+        existing: Existing,
+    ) -> Result<(File, Self)> {
+        let folder = folder_of(&target);
+        // The old file may be secret, so the new one is private until it has the same permissions.
+        let private = old.is_some();
+        let (file, draft) = match temporary::create_unnamed(folder, private) {
+            Some(file) => (file, Draft::Unnamed),
+            None => {
+                let (file, path) = temporary::create_named(folder, private)
+                    .map_err(|error| explain_failed_create(error, folder))?;
+                (file, Draft::Named(path))
+            }
+        };
+        let pending = Self { draft, target, existing };
+        if let Some(old) = old {
+            access::copy(&old, &file).map_err(|error| {
+                let what = "cannot keep the file's permissions and attributes";
+                ErrorDetail::explain_io(error, format_args!("{what} ({WRITE_IN_PLACE})"))
+            })?;
         }
         Ok((file, pending))
     }
 
-    /// Whether the file is a new regular one, which can be sought in and cut.
+    /// Whether the file is a new regular one that will become the target, so that the caller may
+    /// seek in it and cut it.
     pub fn is_regular(&self) -> bool {
-        self.temporary.is_some()
+        matches!(self.draft, Draft::Unnamed | Draft::Named(_))
     }
 
     /// Gives `file` the target's name. With `sync`, both are on the disk when this returns.
     pub fn publish(mut self, file: &File, sync: bool) -> Result<()> {
-        let Some(temporary) = &self.temporary else { return Ok(()) };
-        if sync { super::file::sync(file) } else { super::file::check_close(file) }?;
-        // A link, unlike a rename, fails if someone took the name meanwhile.
-        let link =
-            (self.existing == Existing::Refuse).then(|| fs::hard_link(temporary, &self.target));
-        match link {
-            Some(Ok(())) => fs::remove_file(temporary)?,
-            Some(Err(error)) if self.target.symlink_metadata().is_ok() => return Err(error.into()),
-            // Some file systems have no links.
-            Some(Err(_)) | None => fs::rename(temporary, &self.target)?,
-        }
-        self.temporary = None;
+        let settle = if sync { super::file::sync } else { super::file::check_close };
+        let draft_path = match &mut self.draft {
+            Draft::None => return Ok(()),
+            Draft::Scratch { contents, target } => {
+                target.set_len(0)?;
+                // On macOS the position is shared with the descriptor's holder.
+                target.rewind()?;
+                io::copy(contents, target)?;
+                return Ok(settle(target)?);
+            }
+            Draft::Named(path) => {
+                settle(file)?;
+                path.clone()
+            }
+            // A link cannot replace a file, so the draft gets a name of its own first.
+            Draft::Unnamed => {
+                settle(file)?;
+                let path = temporary::fresh_path(folder_of(&self.target));
+                temporary::link(file, &path)?;
+                self.draft = Draft::Named(path.clone());
+                path
+            }
+        };
+        self.move_to_target(&draft_path)?;
+        self.draft = Draft::None;
         if sync {
             super::file::sync_name(&self.target)?;
         }
         Ok(())
     }
+
+    fn move_to_target(&self, draft: &Path) -> Result<()> {
+        if self.existing == Existing::Refuse {
+            // A link, unlike a rename, fails if someone has taken the name in the meantime.
+            match fs::hard_link(draft, &self.target) {
+                Ok(()) => return Ok(fs::remove_file(draft)?),
+                Err(error) if self.target.symlink_metadata().is_ok() => return Err(error.into()),
+                // Some file systems have no links.
+                Err(_) => {}
+            }
+        }
+        fs::rename(draft, &self.target)
+            .map_err(|error| explain_failed_rename(error, folder_of(&self.target)))
+    }
 }
 
 impl Drop for PendingFile {
     fn drop(&mut self) {
-        if let Some(temporary) = &self.temporary {
+        if let Draft::Named(path) = &self.draft {
             // The failure that led here is the one to report.
-            let _ = fs::remove_file(temporary);
+            let _ = fs::remove_file(path);
         }
     }
 }
 
-/// The absolute path that `path` leads to, which need not exist. `None` if it names an open
-/// descriptor, as `/dev/stdout` does: whoever holds that would not see a replaced file.
-fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
+const WRITE_IN_PLACE: &str = "to overwrite in place instead, open a `File` and write into that";
+
+fn explain_failed_create(error: io::Error, folder: &Path) -> ErrorDetail {
+    let advice = if folder.is_dir() { WRITE_IN_PLACE } else { "does the folder exist?" };
+    ErrorDetail::explain_io(error, format_args!("cannot make a file beside it ({advice})"))
+}
+
+fn explain_failed_rename(error: io::Error, folder: &Path) -> ErrorDetail {
+    if error.kind() == ErrorKind::PermissionDenied && is_sticky(folder) {
+        let why = "the folder has the sticky bit, so only the file's owner may replace it";
+        return ErrorDetail::explain_io(error, format_args!("{why} ({WRITE_IN_PLACE})"));
+    }
+    error.into()
+}
+
+#[cfg(unix)]
+fn is_sticky(folder: &Path) -> bool {
+    folder
+        .metadata()
+        .is_ok_and(|folder| std::os::unix::fs::MetadataExt::mode(&folder) & 0o1000 != 0)
+}
+
+#[cfg(not(unix))]
+fn is_sticky(_folder: &Path) -> bool {
+    false
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn follow_links(path: &Path) -> io::Result<Destination> {
     const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
-        let folder = path.parent().unwrap_or(&path);
+        let folder = folder_of(&path);
         if folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
         {
-            return Ok(None);
+            let is_standard_output = path.ends_with("1") || path.ends_with("2");
+            return Ok(Destination::Descriptor { is_standard_output });
         }
         if !path.is_symlink() {
-            return Ok(Some(path));
+            return Ok(Destination::Path(path));
         }
         path = folder.join(fs::read_link(&path)?);
     }
     Err(io::Error::other("too many levels of symbolic links"))
 }
 
-/// Makes a file with a fresh, short name: the target's own may be as long as names can be.
-fn create_in(folder: &Path, private: bool) -> io::Result<(File, PathBuf)> {
-    let path = folder.join(format!(".ndnpy-{:016x}.tmp", RandomState::new().hash_one(folder)));
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create_new(true);
-    if private {
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
-    Ok((options.open(&path)?, path))
-}
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
 
-fn inherit(file: &File, replaced: &Metadata) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Only root may give a file away, but anyone may hand it to a group of theirs.
-        let _ = fchown(file, Some(replaced.uid()), Some(replaced.gid()))
-            .or_else(|_| fchown(file, None, Some(replaced.gid())));
-    }
-    // File systems with one mode for all files refuse any change.
-    if file.metadata()?.permissions() != replaced.permissions() {
-        file.set_permissions(replaced.permissions())?;
-    }
-    Ok(())
-}
+    use super::*;
 
-/// A file in the temporary folder that has no name, and so vanishes when closed.
-pub(crate) fn scratch_file() -> io::Result<File> {
-    if !cfg!(any(unix, windows)) {
-        return Err(ErrorKind::Unsupported.into());
+    /// It takes two users to provoke the refusal itself, which tests do not have.
+    #[test]
+    fn a_refusal_in_a_sticky_folder_says_why() {
+        let folder = tempfile::tempdir().unwrap();
+        let message = || {
+            explain_failed_rename(io::Error::from_raw_os_error(libc::EPERM), folder.path())
+                .to_string()
+        };
+        assert!(!message().contains("sticky"));
+        fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o1777)).unwrap();
+        assert!(message().contains("sticky bit") && message().contains("open a `File`"));
     }
-    let (file, path) = create_in(&std::env::temp_dir(), true)?;
-    fs::remove_file(path)?;
-    Ok(file)
 }
