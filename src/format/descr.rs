@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::dtype::Title;
+use super::field::Title;
 use super::literal::{self, Literal, Tuple, repr, write_items};
 use super::{BaseUnit, ByteOrder, DType, Field, Kind, type_string};
 use crate::error::{ParseDTypeError, Result, error, shorten};
@@ -12,19 +12,40 @@ pub(super) fn parse(descr: &Literal<'_>) -> Result<DType> {
     match descr {
         Literal::Str(text) => type_string::parse(text),
         Literal::List(entries) => record(entries),
-        Literal::Tuple(pair) if pair.len() == 2 => with_shape(&pair[0], &pair[1]),
+        Literal::Tuple(pair) if pair.len() == 2 => parse_pair(&pair[0], &pair[1]),
         _ => Err(error!(Header, "{} is no dtype", shorten(descr))),
     }
 }
 
-fn with_shape(item: &Literal<'_>, shape: &Literal<'_>) -> Result<DType> {
-    let lens = match shape {
-        Literal::Tuple(lens) | Literal::List(lens) => lens,
+/// NumPy's `np.dtype((first, second))`. The second is a shape, a width or another dtype.
+fn parse_pair(first: &Literal<'_>, second: &Literal<'_>) -> Result<DType> {
+    let item = parse(first)?;
+    let is_shape = |lens: &[Literal<'_>]| matches!(lens.first(), None | Some(Literal::Int(_)));
+    match second {
         // Metadata, which NumPy 1 could leave here.
-        Literal::Dict(_) => return parse(item),
-        len => std::slice::from_ref(len),
+        Literal::Dict(_) => Ok(item),
+        Literal::Tuple(lens) | Literal::List(lens) if is_shape(lens) => {
+            DType::array_of(item, axes(lens)?)
+        }
+        Literal::Str(_) | Literal::Tuple(_) | Literal::List(_) => overlay(item, parse(second)?),
+        count => type_string::with_count(item, axes(std::slice::from_ref(count))?[0]),
+    }
+}
+
+/// Two dtypes for the same bytes. NumPy takes the fields of the second, if it has any, and the size
+/// of the second, if the first has none.
+fn overlay(first: DType, second: DType) -> Result<DType> {
+    let mismatch =
+        || error!(Header, "{} cannot be viewed as {}", shorten(&first), shorten(&second));
+    let sized = match first.kind() {
+        _ if first.item_size() != 0 => first.clone(),
+        Kind::Text => type_string::with_count(first.clone(), second.item_size() / 4)?,
+        _ => type_string::with_count(first.clone(), second.item_size())?,
     };
-    DType::array_of(parse(item)?, axes(lens)?)
+    if sized.item_size() != second.item_size() || first.has_objects() || second.has_objects() {
+        return Err(mismatch());
+    }
+    Ok(if second.kind() == Kind::Record { second } else { sized })
 }
 
 pub(super) fn axes(lens: &[Literal<'_>]) -> Result<Vec<usize>> {
@@ -48,7 +69,7 @@ fn record(entries: &[Literal<'_>]) -> Result<DType> {
         let (Literal::Tuple(parts) | Literal::List(parts)) = entry else { return Err(malformed()) };
         let (label, dtype) = match &parts[..] {
             [label, dtype] => (label, parse(dtype)?),
-            [label, dtype, shape] => (label, with_shape(dtype, shape)?),
+            [label, dtype, shape] => (label, parse_pair(dtype, shape)?),
             _ => return Err(malformed()),
         };
         let (title, name) = match label {
@@ -78,13 +99,15 @@ impl FromStr for DType {
     type Err = ParseDTypeError;
 
     fn from_str(text: &str) -> Result<Self, ParseDTypeError> {
-        let is_literal =
-            text.trim_start().starts_with(['[', '\'', '"']) || text.contains(['\'', '"']);
-        match is_literal {
-            true => literal::parse(text).and_then(|descr| parse(&descr)),
-            false => type_string::parse(text),
-        }
-        .map_err(ParseDTypeError)
+        // A type string has no quotes, and has a bracket only after `M8` or `m8`.
+        let is_literal = text.contains(['\'', '"'])
+            || text.trim_start_matches(|c: char| c == '(' || c.is_whitespace()).starts_with('[');
+        let dtype = if is_literal {
+            literal::parse(text).and_then(|descr| parse(&descr))
+        } else {
+            type_string::parse(text)
+        };
+        dtype.map_err(ParseDTypeError)
     }
 }
 

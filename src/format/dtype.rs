@@ -1,11 +1,11 @@
 //! NumPy's data types.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{MAX_AXES, MAX_DEPTH, MAX_FIELDS, MAX_HEADER_BYTES, TimeUnit};
-use crate::error::{Result, error, shorten};
+use super::field::FieldIndex;
+use super::{Field, MAX_AXES, MAX_DEPTH, MAX_FIELDS, MAX_HEADER_BYTES, TimeUnit};
+use crate::error::{Result, error};
 
 /// NumPy keeps an item's size in a C `int`.
 const MAX_ITEM_BYTES: usize = i32::MAX as usize;
@@ -82,13 +82,15 @@ pub struct DType {
     compound: Option<Arc<Compound>>,
 }
 
-/// The parts of a record or subarray, with totals that spare walking them.
+/// The parts of a record or subarray, with totals over all their levels so that no one has to
+/// walk them again.
 #[derive(PartialEq, Eq, Hash)]
 struct Compound {
     parts: Parts,
     depth: usize,
     fields: usize,
-    /// Of all names and titles. A pickle can use one dtype in many places.
+    /// The length of all names and titles. A pickle can use one dtype in many places, so its own
+    /// size is no limit on this.
     name_bytes: usize,
     empty_values: u64,
     has_objects: bool,
@@ -96,57 +98,8 @@ struct Compound {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Parts {
-    Fields(Vec<Field>),
+    Fields(Vec<Field>, FieldIndex),
     Subarray(DType, Vec<usize>),
-}
-
-/// One field of a record: an entry of NumPy's `dtype.fields`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Field {
-    pub(crate) name: String,
-    pub(crate) title: Option<Title>,
-    pub(crate) dtype: DType,
-    pub(crate) offset: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Title {
-    Text(String),
-    /// Any other Python value, as it is written.
-    Literal(String),
-}
-
-impl Field {
-    /// The field's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// A second name, under which the field can be found too.
-    pub fn title(&self) -> Option<&str> {
-        match &self.title {
-            Some(Title::Text(title)) => Some(title),
-            _ => None,
-        }
-    }
-
-    /// The field's type.
-    pub fn dtype(&self) -> &DType {
-        &self.dtype
-    }
-
-    /// Where the field starts within the record, in bytes.
-    pub fn offset(&self) -> usize {
-        self.offset
-    }
-
-    pub(crate) fn new(name: String, dtype: DType) -> Self {
-        Self { name, title: None, dtype, offset: 0 }
-    }
-
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
-        [self.name()].into_iter().chain(self.title())
-    }
 }
 
 impl DType {
@@ -169,14 +122,17 @@ impl DType {
     /// kinds have none.
     pub fn fields(&self) -> &[Field] {
         match self.compound.as_deref() {
-            Some(Compound { parts: Parts::Fields(fields), .. }) => fields,
+            Some(Compound { parts: Parts::Fields(fields, _), .. }) => fields,
             _ => &[],
         }
     }
 
-    /// The field with this name or title.
+    /// The field with this name or title. It is found by a binary search.
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields().iter().find(|field| field.keys().any(|key| key == name))
+        match &self.compound.as_deref()?.parts {
+            Parts::Fields(fields, index) => index.find(fields, name),
+            Parts::Subarray(..) => None,
+        }
     }
 
     /// The item type and shape of a subarray: NumPy's `subdtype`.
@@ -207,10 +163,10 @@ impl DType {
             Parts::Subarray(item, shape) => {
                 Parts::Subarray(item.with_byte_order(order), shape.clone())
             }
-            Parts::Fields(fields) => {
+            Parts::Fields(fields, index) => {
                 let reorder =
                     |f: &Field| Field { dtype: f.dtype.with_byte_order(order), ..f.clone() };
-                Parts::Fields(fields.iter().map(reorder).collect())
+                Parts::Fields(fields.iter().map(reorder).collect(), index.clone())
             }
         };
         Self { compound: Some(Arc::new(Compound { parts, ..*compound })), ..self.clone() }
@@ -251,10 +207,7 @@ impl DType {
 
     /// A record of `size` bytes, whose fields must lie within it in order, without overlap.
     pub(crate) fn record(fields: Vec<Field>, size: usize) -> Result<Self> {
-        let mut keys = HashSet::new();
-        if let Some(key) = fields.iter().flat_map(Field::keys).find(|&key| !keys.insert(key)) {
-            return Err(error!(Header, "the field name {:?} occurs twice", shorten(key)));
-        }
+        let index = FieldIndex::new(&fields)?;
         let end = fields.iter().try_fold(0, |end, field| {
             field.offset.checked_add(field.dtype.size).filter(|_| field.offset >= end)
         });
@@ -263,7 +216,7 @@ impl DType {
         }
         let inner = fields.iter().map(|field| field.dtype.empty_values());
         let empty_values = inner.fold(u64::from(size == 0), u64::saturating_add);
-        Self::compound(Kind::Record, size, Parts::Fields(fields), empty_values)
+        Self::compound(Kind::Record, size, Parts::Fields(fields, index), empty_values)
     }
 
     /// A record whose fields follow each other without padding.
@@ -295,14 +248,14 @@ impl DType {
 
     fn compound(kind: Kind, size: usize, parts: Parts, empty_values: u64) -> Result<Self> {
         let children = match &parts {
-            Parts::Fields(fields) => fields.iter().map(Field::dtype).collect(),
+            Parts::Fields(fields, _) => fields.iter().map(Field::dtype).collect(),
             Parts::Subarray(item, _) => vec![item],
         };
         let inner = || children.iter().filter_map(|child| child.compound.as_deref());
         let depth = inner().map(|child| child.depth).max().unwrap_or(0) + 1;
         let fields = inner().map(|child| child.fields).fold(children.len(), usize::saturating_add);
         let own_names = match &parts {
-            Parts::Fields(fields) => fields.iter().flat_map(Field::keys).map(str::len).sum(),
+            Parts::Fields(fields, _) => fields.iter().flat_map(Field::keys).map(str::len).sum(),
             Parts::Subarray(..) => 0,
         };
         let name_bytes =
@@ -329,7 +282,7 @@ impl DType {
         self.compound.as_ref().map_or(0, |compound| compound.fields)
     }
 
-    /// What two opaque bytes are, if the caller says that they are `bfloat16`.
+    /// The `bfloat16` dtype that this one stands for if the caller says so. `None` unless it is `V2`.
     pub(crate) fn as_bfloat16(&self) -> Option<Self> {
         // `|V2` is what NumPy makes of ml_dtypes' `<V2` when it saves it again.
         let order = self.order.or(Some(ByteOrder::Little));

@@ -83,7 +83,7 @@ impl<'a> Parser<'a> {
     }
 
     fn end(&mut self) -> Result<()> {
-        // Padding is half of a usual header.
+        // Half of a usual header is padding, so it pays to skip that in larger steps.
         while self.rest().starts_with(b"        ") {
             self.at += 8;
         }
@@ -260,27 +260,12 @@ fn unescape(body: &str) -> Result<String> {
     let mut rest = body;
     while let Some((plain, escape)) = rest.split_once('\\') {
         text.push_str(plain);
-        let code = |start: usize, end: usize, radix| {
-            let digits = escape.get(start..end).filter(|digits| !digits.starts_with('+'))?;
-            Some((char::from_u32(u32::from_str_radix(digits, radix).ok()?), end))
-        };
-        let octal = escape.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-        let decoded = match escape.bytes().next() {
-            Some(b'\n') => {
-                rest = &escape[1..];
-                continue;
-            }
-            Some(b'x') => code(1, 3, 16),
-            Some(b'u') => code(1, 5, 16),
-            Some(b'U') => code(1, 9, 16),
-            Some(b'0'..=b'7') => code(0, octal, 8),
-            Some(b'N') | None => None,
-            Some(letter) => Some(match b"\\'\"abfnrtv".iter().position(|&known| known == letter) {
-                Some(known) => (Some(b"\\'\"\x07\x08\x0c\n\r\t\x0b"[known].into()), 1),
-                None => (Some('\\'), 0),
-            }),
-        };
-        let Some((Some(character), len)) = decoded else {
+        // A backslash at the end of a line joins it to the next.
+        if let Some(next_line) = escape.strip_prefix('\n') {
+            rest = next_line;
+            continue;
+        }
+        let Some((character, len)) = escaped_character(escape) else {
             let shown: String = escape.chars().take(9).collect();
             return Err(error!(Header, "the escape \\{shown} is malformed or not supported"));
         };
@@ -288,6 +273,33 @@ fn unescape(body: &str) -> Result<String> {
         rest = &escape[len..];
     }
     Ok(text + rest)
+}
+
+/// The character that the text after a backslash stands for, and how many of its bytes that takes.
+fn escaped_character(escape: &str) -> Option<(char, usize)> {
+    let code = |start: usize, end: usize, radix| {
+        let digits = escape.get(start..end).filter(|digits| !digits.starts_with('+'))?;
+        Some((char::from_u32(u32::from_str_radix(digits, radix).ok()?)?, end))
+    };
+    let is_octal = |digit: &u8| matches!(digit, b'0'..=b'7');
+    match escape.bytes().next()? {
+        b'x' => code(1, 3, 16),
+        b'u' => code(1, 5, 16),
+        b'U' => code(1, 9, 16),
+        b'0'..=b'7' => code(0, escape.bytes().take(3).take_while(is_octal).count(), 8),
+        // `\N{...}` would need the table of all Unicode names.
+        b'N' => None,
+        itself @ (b'\\' | b'\'' | b'"') => Some((itself.into(), 1)),
+        b'a' => Some(('\x07', 1)),
+        b'b' => Some(('\x08', 1)),
+        b'f' => Some(('\x0c', 1)),
+        b'n' => Some(('\n', 1)),
+        b'r' => Some(('\r', 1)),
+        b't' => Some(('\t', 1)),
+        b'v' => Some(('\x0b', 1)),
+        // Python keeps the backslash of an unknown escape.
+        _ => Some(('\\', 0)),
+    }
 }
 
 /// Displays code points, which may be surrogates, as Python's `repr` of a `str` or of `bytes`.
@@ -329,7 +341,7 @@ impl<I: Iterator<Item = u32> + Clone> fmt::Display for Repr<I> {
 }
 
 /// Rust and Python print the same Unicode categories, except that Rust escapes a combining mark
-/// at the start of a string. So ask about the second character.
+/// at the start of a string. That is why `c` is tested behind another character.
 fn is_printable(c: char) -> bool {
     String::from_iter(['a', c]).escape_debug().count() == 2
 }

@@ -2,15 +2,17 @@
 
 mod descr;
 mod dtype;
+mod field;
 mod header;
 pub(crate) mod literal;
 pub(crate) mod time_text;
 mod time_unit;
 mod type_string;
 
+pub use dtype::{ByteOrder, DType, Kind};
+pub use field::Field;
 #[cfg(feature = "pickle")]
-pub(crate) use dtype::Title;
-pub use dtype::{ByteOrder, DType, Field, Kind};
+pub(crate) use field::Title;
 pub use header::Header;
 pub(crate) use header::{MAGIC, Preamble, check_shape, index_at};
 pub use time_unit::{BaseUnit, TimeUnit};
@@ -24,5 +26,5 @@ pub(crate) const MAX_AXES: usize = 64;
 pub(crate) const MAX_DEPTH: usize = 100;
 /// The most fields in a dtype, at all levels together.
 const MAX_FIELDS: usize = 1 << 20;
-/// How many values may take no bytes, and so escape the bound that the file's length sets.
+/// The most values that take no bytes. The file's length limits all other values, but not these.
 const MAX_EMPTY_VALUES: u64 = 1 << 24;

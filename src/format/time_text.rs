@@ -21,6 +21,7 @@ pub(crate) fn date(ticks: i64, unit: TimeUnit) -> String {
     };
     let months = months_from_days(days);
     let seconds = attoseconds / length(BaseUnit::Second);
+    // Each part is shown if the unit is at most this long. Weeks are shown down to the day.
     let parts = [
         (BaseUnit::Month, '-', months.rem_euclid(12) + 1),
         (BaseUnit::Week, '-', days - days_from_months(months) + 1),
@@ -29,7 +30,7 @@ pub(crate) fn date(ticks: i64, unit: TimeUnit) -> String {
         (BaseUnit::Second, ':', seconds % 60),
     ];
     let mut text = format!("{:04}", 1970 + months.div_euclid(12));
-    for (_, separator, value) in parts.iter().filter(|part| length(part.0) >= length(base)) {
+    for (_, separator, value) in parts.iter().filter(|&&(unit, ..)| length(base) <= length(unit)) {
         text += &format!("{separator}{value:02}");
     }
     if length(base) < length(BaseUnit::Second) {

@@ -115,9 +115,11 @@ impl TimeUnit {
         if UNITS[own].0 == BaseUnit::Generic {
             return Some(Self::new(BaseUnit::Generic, 1));
         }
-        // A divided unit becomes the first finer one of which it is a whole number.
+        // A divided unit becomes the first finer one of which it is a whole number. For this, NumPy
+        // takes a month to have 30 days.
+        let own_length = if UNITS[own].0 == BaseUnit::Month { 30 * DAY } else { UNITS[own].2 };
         let (base, parts) = UNITS[own..UNITS.len() - 1].iter().find_map(|&(base, _, length)| {
-            let parts = UNITS[own].2 / length;
+            let parts = (own_length / length).max(1);
             parts.is_multiple_of(divisor.into()).then(|| (base, parts / u128::from(divisor)))
         })?;
         let multiplier = i32::try_from(parts.checked_mul(multiplier.into())?).ok()?;
@@ -136,7 +138,7 @@ impl fmt::Display for TimeUnit {
 
 /// The day on which a month starts, both counted from January 1970.
 pub(crate) fn days_from_months(months: i128) -> i128 {
-    // From March of the year 0, so that a leap day is the last day of its year.
+    // Count from March of the year 0, so that a leap day is the last day of its year.
     let months = months + 1970 * 12 - 2;
     let (year, month) = (months.div_euclid(12), months.rem_euclid(12));
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
@@ -146,9 +148,14 @@ pub(crate) fn days_from_months(months: i128) -> i128 {
 
 /// The month in which a day lies, both counted from January 1970.
 pub(crate) fn months_from_days(days: i128) -> i128 {
-    // Months of mean length are never more than a few days out.
+    // A guess from the mean length of a month is off by a few days at most, so by one month at most.
     let within_era = days.rem_euclid(ERA_DAYS) * ERA_MONTHS / ERA_DAYS;
     let guess = days.div_euclid(ERA_DAYS) * ERA_MONTHS + within_era;
-    guess + i128::from(days_from_months(guess + 1) <= days)
-        - i128::from(days_from_months(guess) > days)
+    if days < days_from_months(guess) {
+        guess - 1
+    } else if days >= days_from_months(guess + 1) {
+        guess + 1
+    } else {
+        guess
+    }
 }

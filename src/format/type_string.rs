@@ -7,6 +7,7 @@ use crate::error::{Result, error, shorten};
 
 const LONG: usize = size_of::<c_long>();
 const POINTER: usize = size_of::<usize>();
+const GENERIC: TimeUnit = TimeUnit::new(BaseUnit::Generic, 1);
 
 /// Character codes and names, with their kind and width.
 const ALIASES: &[(&[&str], Kind, usize)] = &[
@@ -35,7 +36,7 @@ const ALIASES: &[(&[&str], Kind, usize)] = &[
     (&["S", "a", "bytes", "bytes_"], Kind::Bytes, 0),
     (&["U", "str", "str_", "unicode"], Kind::Text, 0),
     (&["V", "void"], Kind::Void, 0),
-    (&["O", "O4", "O8", "object", "object_"], Kind::Object, 8),
+    (&["O", "object", "object_"], Kind::Object, 8),
 ];
 
 pub(super) fn parse(text: &str) -> Result<DType> {
@@ -43,16 +44,22 @@ pub(super) fn parse(text: &str) -> Result<DType> {
         return Ok(dtype);
     }
     let unknown = || error!(Header, "{:?} is no dtype that NumPy knows", shorten(text));
-    let mut in_parentheses = false;
-    let pieces = text.trim_end().split_terminator(|c| {
-        in_parentheses = (in_parentheses || c == '(') && c != ')';
-        c == ',' && !in_parentheses
+    // A comma ends a piece only after the piece's type has begun. Before that it is part of a shape.
+    let mut in_type = false;
+    let pieces = text.trim_end().split_terminator(|c: char| {
+        let ends_piece = in_type && c == ',';
+        in_type = !ends_piece && (in_type || c.is_alphabetic() || c == '?');
+        ends_piece
     });
     let mut fields = Vec::new();
-    // One too many is enough for the error.
+    // One field beyond the limit is enough to get its error, so no more are parsed.
     for piece in pieces.take(MAX_FIELDS + 1) {
-        let (item, shape) = repeated(piece.trim()).ok_or_else(unknown)?;
-        fields.push(Field::new(format!("f{}", fields.len()), DType::array_of(item, shape)?));
+        let (item, repeats) = split_repeats(piece.trim()).ok_or_else(unknown)?;
+        let dtype = match repeats {
+            Repeats::Count(count) => with_count(item, count)?,
+            Repeats::Shape(shape) => DType::array_of(item, shape)?,
+        };
+        fields.push(Field::new(format!("f{}", fields.len()), dtype));
     }
     match &fields[..] {
         [] => Err(unknown()),
@@ -61,17 +68,45 @@ pub(super) fn parse(text: &str) -> Result<DType> {
     }
 }
 
-/// One piece of a comma-separated type: `f4`, `2f4` or `<(2,3)f4`.
-fn repeated(text: &str) -> Option<(DType, Vec<usize>)> {
+/// A dtype with a bare number beside it, as in `('U', 3)` or `3f4`. The number is the width of text
+/// or bytes that have none yet, and otherwise the length of a subarray.
+pub(super) fn with_count(item: DType, count: usize) -> Result<DType> {
+    if item.item_size() != 0 || !matches!(item.kind(), Kind::Text | Kind::Bytes | Kind::Void) {
+        return DType::array_of(item, vec![count]);
+    }
+    DType::scalar(item.kind(), count, item.byte_order())
+        .ok_or_else(|| error!(Header, "the width {count} is too large for NumPy"))
+}
+
+/// What stands before a type in a comma-separated list.
+enum Repeats {
+    /// `3` or `(3)`.
+    Count(usize),
+    /// `(3,)`, `(2, 3)` or nothing.
+    Shape(Vec<usize>),
+}
+
+/// Parses one piece of a comma-separated type: `f4`, `2f4` or `<(2,3)f4`.
+fn split_repeats(text: &str) -> Option<(DType, Repeats)> {
     let (order, text) = split_order(text);
-    let (counts, item) = match text.strip_prefix('(') {
+    let text = text.trim_start();
+    let (lens, item) = match text.strip_prefix('(') {
         Some(rest) => rest.split_once(')')?,
-        None => text.split_at(text.bytes().take_while(u8::is_ascii_digit).count()),
+        // A tuple needs no parentheses in Python, so `2,3f4` is a shape too.
+        None => text.split_at(text.bytes().take_while(|&byte| is_in_shape(byte.into())).count()),
     };
-    let shape = counts.trim().split_terminator(',').map(|len| len.trim().parse().ok());
+    let shape = lens.trim().split_terminator(',').map(|len| len.trim().parse().ok());
+    let shape: Vec<usize> = shape.collect::<Option<_>>()?;
+    let repeats = match shape[..] {
+        [count] if !lens.contains(',') => Repeats::Count(count),
+        _ => Repeats::Shape(shape),
+    };
     let item = scalar(item.trim())?;
-    let item = order.map_or(item.clone(), |order| item.with_byte_order(order));
-    Some((item, shape.collect::<Option<_>>()?))
+    Some((order.map_or(item.clone(), |order| item.with_byte_order(order)), repeats))
+}
+
+fn is_in_shape(c: char) -> bool {
+    matches!(c, '0'..='9' | ',' | ' ')
 }
 
 fn split_order(text: &str) -> (Option<ByteOrder>, &str) {
@@ -102,15 +137,20 @@ fn sized(text: &str) -> Option<(Kind, usize)> {
         b'U' => Kind::Text,
         b'S' | b'a' => Kind::Bytes,
         b'V' => Kind::Void,
+        b'O' => Kind::Object,
+        b'M' => Kind::DateTime(GENERIC),
+        b'm' => Kind::TimeDelta(GENERIC),
         _ => return None,
     };
-    Some((kind, text[1..].parse().ok()?))
+    let width = text[1..].trim_start().parse().ok()?;
+    // The width of an object is that of a pointer where it was written, and means nothing here.
+    Some((kind, if (kind, width) == (Kind::Object, 4) { 8 } else { width }))
 }
 
 fn time(text: &str) -> Option<(Kind, usize)> {
     let (name, unit) = match text.split_once('[') {
         Some((name, unit)) => (name, TimeUnit::parse(unit.strip_suffix(']')?)?),
-        None => (text, TimeUnit::new(BaseUnit::Generic, 1)),
+        None => (text, GENERIC),
     };
     match name {
         "M" | "M8" | "datetime64" => Some((Kind::DateTime(unit), 8)),
