@@ -70,15 +70,16 @@ pub fn impls(item: &DeriveInput, record: &Record<'_>) -> TokenStream {
     }
 }
 
-/// A bound on each field's type, rather than each parameter, serves units and `&str` as well. It
-/// also makes a field without a dtype one error for each trait, instead of six.
+/// Adds a bound for each field's type. A bound on each type parameter would be wrong for one that
+/// is no element, such as a time unit, and would miss `&str`. This way a field without a dtype also
+/// gives one error for each trait, instead of six.
 fn bounded(item: &DeriveInput, record: &Record<'_>, bound: &TokenStream) -> Generics {
     let mut generics = item.generics.clone();
     let mut seen = std::collections::HashSet::new();
     for ty in
         record.fields.iter().map(|field| field.ty).filter(|ty| seen.insert(quote!(#ty).to_string()))
     {
-        // So that the error points at the field.
+        // With the field's span, the compiler's error points at the field.
         let bound = bound.clone().into_iter().map(|mut token| {
             token.set_span(ty.span());
             token

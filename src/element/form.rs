@@ -22,7 +22,7 @@ pub enum Form {
     Stated(Box<Form>, &'static str),
 }
 
-/// An element type, resolved for one read or write.
+/// An element type's wire form for one read or write, in which the width of each text is known.
 pub(crate) struct Wire {
     /// Never a subarray.
     pub dtype: DType,
@@ -34,9 +34,11 @@ pub(crate) struct Wire {
 
 /// Where the width of each text part comes from.
 enum Side<'a> {
+    /// From the stored dtype.
     Reading,
-    /// The widths of the longest values, and whether the dtype wanted is that to store.
-    Writing(std::slice::Iter<'a, usize>, bool),
+    /// From the longest values. With `for_storage`, the result is the dtype to store, in which
+    /// `dtype` attributes apply, and not the wire dtype.
+    Writing { longest: std::slice::Iter<'a, usize>, for_storage: bool },
 }
 
 struct Resolver<'a> {
@@ -58,11 +60,11 @@ impl Wire {
 
     /// Also gives the dtype to store. `longest` has the width of each text part, or is empty.
     pub fn for_writing(form: &Form, longest: &[usize]) -> Result<(Self, DType)> {
-        let wire = Self::resolve(form, Side::Writing(longest.iter(), false), None)?;
-        let stored = match wire.stated.is_empty() {
-            true => wire.dtype.clone(),
-            false => Self::resolve(form, Side::Writing(longest.iter(), true), None)?.dtype,
+        let resolve = |for_storage| {
+            Self::resolve(form, Side::Writing { longest: longest.iter(), for_storage }, None)
         };
+        let wire = resolve(false)?;
+        let stored = if wire.stated.is_empty() { wire.dtype.clone() } else { resolve(true)?.dtype };
         Ok((wire, stored))
     }
 
@@ -86,6 +88,10 @@ impl Wire {
 }
 
 impl Resolver<'_> {
+    fn is_for_storage(&self) -> bool {
+        matches!(self.side, Side::Writing { for_storage: true, .. })
+    }
+
     fn dtype(
         &mut self,
         form: &Form,
@@ -97,7 +103,7 @@ impl Resolver<'_> {
             Form::Fixed(own) => {
                 let Some(stated) = stated else { return Ok(own.clone()) };
                 self.stated.push(Stated { field: self.field.clone(), dtype: stated.clone() });
-                Ok(if matches!(self.side, Side::Writing(_, true)) { stated } else { own }.clone())
+                Ok(if self.is_for_storage() { stated } else { own }.clone())
             }
             Form::Text => self.text("`String`", [Kind::Text, Kind::Bytes], stored, stated),
             Form::Bytes => self.text("`ByteString`", [Kind::Bytes, Kind::Void], stored, stated),
@@ -143,7 +149,7 @@ impl Resolver<'_> {
         let prefix = field_prefix(&self.field);
         let (given, longest) = match &mut self.side {
             Side::Reading => (stored, 0),
-            Side::Writing(longest, _) => (stated, longest.next().copied().unwrap_or(0)),
+            Side::Writing { longest, .. } => (stated, longest.next().copied().unwrap_or(0)),
         };
         let dtype = match given {
             Some(given) if !kinds.contains(&given.kind()) => {
@@ -157,7 +163,7 @@ impl Resolver<'_> {
             Some(given) if given.is_swapped() && given.kind() == Kind::Text => {
                 let native = given.with_byte_order(crate::format::ByteOrder::NATIVE);
                 self.stated.push(Stated { field: self.field.clone(), dtype: given.clone() });
-                if matches!(self.side, Side::Writing(_, true)) { given.clone() } else { native }
+                if self.is_for_storage() { given.clone() } else { native }
             }
             Some(given) => given.clone(),
             // NumPy never makes text of width zero.

@@ -1,8 +1,9 @@
 //! Rust types as dtypes.
 //!
-//! Each type has a *wire* dtype: native and packed, with its fields in its own order. The engine
-//! converts between that and what is stored. For a number, the wire is the number's own memory;
-//! other types decode from it and encode to it.
+//! Between a Rust value and the stored bytes stands an intermediate form, called its *wire* form as
+//! in serialisation libraries. It has native byte order, no padding, and the fields in the order of
+//! the Rust type. The engine converts between the wire dtype and the stored dtype. A number already
+//! has its wire form in memory; other types are decoded from it and encoded to it.
 
 mod form;
 mod number;
@@ -34,7 +35,7 @@ use crate::sys::Plain;
     note = "if this is a reference to an array, pass it without a second `&`"
 )]
 pub trait WritableElement: Sized + Send + Sync {
-    /// The bytes on the wire, not counting text.
+    /// The size of the wire form, not counting text.
     #[doc(hidden)]
     const NPY_SIZE: usize;
 
@@ -82,7 +83,7 @@ pub trait Element: WritableElement {
     fn npy_decode(input: &mut Decoder<'_>) -> Result<Self>;
 }
 
-/// An [`Element`] whose stored bytes can be used where they lie: numbers, `bool` and time values.
+/// An [`Element`] whose stored bytes can be used in place: numbers, `bool` and time values.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be viewed in place",
     note = "only numbers, `bool` and time values can; use `read_npy` for other types"

@@ -12,7 +12,7 @@ use crate::sys::{Slots, StridedMut, build_vec};
 /// How many bytes of an element were decoded, and why the last of them failed.
 type Failure = (usize, ErrorDetail);
 
-/// A read whose types agree.
+/// A read that is ready to run: its element type and rank have been checked against the file.
 struct Reading {
     wire: Wire,
     plan: Plan,

@@ -4,7 +4,7 @@ use super::{Decoder, Element, Encoder, Form, Widths, WritableElement};
 use crate::error::Result;
 use crate::sys::Plain;
 
-// All the items of an array share their text parts, so each starts again at the first of them.
+// All the items of an array have the same text widths, so the list of text parts is rewound for each.
 
 impl<A: WritableElement, const N: usize> WritableElement for [A; N] {
     const NPY_SIZE: usize = A::NPY_SIZE * N;
@@ -47,7 +47,7 @@ impl<A: Element, const N: usize> Element for [A; N] {
         let mut first_error = None;
         let items: [Option<A>; N] = std::array::from_fn(|_| {
             input.texts = texts;
-            // After an error the cursor is astray, so nothing more is decoded.
+            // After an error the cursor may be in the middle of an item, so nothing more is decoded.
             let item = first_error.is_none().then(|| A::npy_decode(input))?;
             item.map_err(|error| first_error = Some(error)).ok()
         });

@@ -91,7 +91,7 @@ impl WritableElement for ByteString {
 
     #[inline]
     fn npy_measure(bytes: &Self, widths: &mut Widths<'_>) {
-        widths.see(bytes.len(), || bytes.len());
+        widths.update(bytes.len(), || bytes.len());
     }
 
     fn npy_encode(bytes: &Self, out: &mut Encoder<'_>) -> Result<()> {
@@ -123,7 +123,7 @@ macro_rules! writable_text {
 
             #[inline]
             fn npy_measure(string: &Self, widths: &mut Widths<'_>) {
-                widths.see(string.len(), || string.chars().count());
+                widths.update(string.len(), || string.chars().count());
             }
 
             fn npy_encode(string: &Self, out: &mut Encoder<'_>) -> Result<()> {

@@ -50,7 +50,7 @@ tick_count! {
     pub struct TimeDelta64;
 }
 
-// Derives would demand each trait of `U` too.
+// The traits are implemented by hand, because a derive would require each of `U` too.
 macro_rules! time_type {
     ($name:ident, $kind:ident, $text:path) => {
         impl<U: Unit, const N: u32> $name<U, N> {

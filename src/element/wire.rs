@@ -1,4 +1,4 @@
-//! Cursors over one element's bytes on the wire. They are inlined, so that for a type without text
+//! Cursors over the wire form of one element. They are inlined, so that for a type without text
 //! every offset is a constant.
 
 use std::mem;
@@ -6,7 +6,7 @@ use std::mem;
 use crate::error::Result;
 use crate::format::Kind;
 
-/// A text or bytes part of an element, as it is on the wire in this read or write.
+/// A text or bytes part of an element, with its width in this read or write.
 #[derive(Debug)]
 pub(crate) struct TextPart {
     pub kind: Kind,
@@ -79,9 +79,10 @@ pub struct Widths<'a> {
 }
 
 impl Widths<'_> {
-    /// Takes a cheap upper bound on the width, which usually spares counting.
+    /// Notes the width of the next text part. `width` counts characters, which is slow, so it is
+    /// called only if the bound `at_most` could be a new maximum.
     #[inline]
-    pub(super) fn see(&mut self, at_most: usize, width: impl FnOnce() -> usize) {
+    pub(super) fn update(&mut self, at_most: usize, width: impl FnOnce() -> usize) {
         let longest = &mut self.longest[self.next];
         if at_most > *longest {
             *longest = width().max(*longest);

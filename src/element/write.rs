@@ -1,4 +1,4 @@
-//! Offering an array of elements to the engine.
+//! Handing an array of elements to the engine to be written.
 
 use std::borrow::Cow;
 use std::ops::Range;

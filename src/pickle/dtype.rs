@@ -9,7 +9,8 @@ impl Resolver<'_, '_> {
     /// `None` for one that is not NumPy's own, or that a header could not hold.
     pub fn dtype(&mut self, id: Id) -> Result<Option<DType>> {
         let dtype = self.nested_dtype(id, 0);
-        // Running out inside looks like an unknown dtype there, and is told apart here.
+        // `nested_dtype` also gives `None` if it runs out of budget. In that case this charge fails
+        // too, and reports it.
         self.meter.charge(1).map(|()| dtype)
     }
 

@@ -1,13 +1,12 @@
 //! The items of an ordinary array as objects: NumPy's `astype(object)`.
 
 use ndarray::{ArrayD, Order};
-use num_complex::Complex;
 
 use super::input::Meter;
 use super::{Object, shaped};
-use crate::engine::plan::{Cast, Plan, Rules, text};
-use crate::error::Result;
-use crate::format::{ByteOrder, DType, Header, Kind};
+use crate::engine::plan::{Column, Decoded, FloatType, Floats, Rules, text};
+use crate::error::{Result, error};
+use crate::format::{DType, Header, Kind};
 use crate::npy::{AnyArray, Wanted};
 use crate::sys::build_vec;
 
@@ -19,79 +18,86 @@ pub(super) fn to_objects(
     if array.header().fortran_order() {
         return to_objects(&array.reader().order(Order::C).get(Wanted::All)?, rules, meter);
     }
-    shaped(
-        array.shape(),
-        convert(array.dtype(), array.as_bytes(), array.header().len(), rules, meter)?,
-    )
+    let column = Column::new(array.dtype(), array.as_bytes(), array.header().len());
+    shaped(array.shape(), convert(&column, rules, meter)?)
 }
 
 /// The item of a 0-d array.
 pub(super) fn only(scalar: &AnyArray, rules: &Rules, meter: &mut Meter<'_>) -> Result<Object> {
-    Ok(convert(scalar.dtype(), scalar.as_bytes(), 1, rules, meter)?.swap_remove(0))
+    Ok(convert(&Column::new(scalar.dtype(), scalar.as_bytes(), 1), rules, meter)?.swap_remove(0))
 }
 
-fn convert(
-    dtype: &DType,
-    bytes: &[u8],
-    count: usize,
-    rules: &Rules,
-    meter: &mut Meter<'_>,
-) -> Result<Vec<Object>> {
-    let size = dtype.item_size();
-    meter.charge(count.saturating_mul(size_of::<Object>() + size))?;
-    let item = |number: usize| &bytes[number * size..][..size];
+/// Text that no `String` can hold, because it has a lone surrogate, as a NumPy scalar of its own width.
+pub(super) fn text_scalar(code_points: &[u32]) -> Result<Object> {
+    let dtype = DType::scalar(Kind::Text, code_points.len(), None)
+        .ok_or_else(|| error!(Limit, "text with a lone surrogate is too long for NumPy"))?;
+    Ok(Object::Scalar(zero_dimensional(dtype, bytemuck::cast_slice(code_points))?))
+}
+
+fn zero_dimensional(dtype: DType, item: &[u8]) -> Result<Box<AnyArray>> {
+    Ok(Box::new(AnyArray::from_parts(Header::new(dtype, Vec::new(), false)?, item)?))
+}
+
+fn convert(column: &Column<'_>, rules: &Rules, meter: &mut Meter<'_>) -> Result<Vec<Object>> {
+    let len = column.len;
+    meter.charge(len.saturating_mul(size_of::<Object>() + column.dtype.item_size()))?;
     let each = |make: &mut dyn FnMut(usize) -> Result<Object>| {
-        build_vec(count, |mut slots| slots.extend((0..count).map(make)).map_err(|(_, error)| error))
+        build_vec(len, |mut slots| slots.extend((0..len).map(make)).map_err(|(_, error)| error))
     };
-    let boxed = matches!(dtype.kind(), Kind::DateTime(_) | Kind::TimeDelta(_) | Kind::Subarray);
-    meter.charge(count.saturating_mul(if boxed { size_of::<AnyArray>() } else { 0 }))?;
-    let array = |number| {
-        Ok(Box::new(AnyArray::from_parts(
-            Header::new(dtype.clone(), Vec::new(), false)?,
-            item(number),
-        )?))
+    let as_array = |number, meter: &mut Meter<'_>| {
+        meter.charge(size_of::<AnyArray>())?;
+        zero_dimensional(column.dtype.clone(), column.item(number))
     };
-    let rules = &Rules { cast: Cast::Lossy, ..*rules };
-    let converted = |to: DType| Plan::new(dtype, &to, rules, &[])?.convert(bytes, count);
-    match dtype.kind() {
-        Kind::Bool => each(&mut |n| Ok(Object::Bool(bytes[n] != 0))),
-        Kind::Int => converted(DType::of::<i64>())
-            .and_then(|ints| each(&mut |n| Ok(Object::Int(ints.values()[n])))),
-        Kind::UInt => converted(DType::of::<u64>()).and_then(|ints| {
-            let object = |int: u64| {
-                int.try_into().map_or_else(|_| Object::BigInt(int.to_string()), Object::Int)
-            };
-            each(&mut |n| Ok(object(ints.values()[n])))
+    // A long double that `f64` would round stays a NumPy scalar, as it does in NumPy.
+    let would_round = |floats: &Floats, number| {
+        floats.stored_as == FloatType::Long
+            && column.long_doubles(number, rules).any(|part| !part.to_f64().1)
+    };
+    match column.decode(rules)? {
+        Decoded::Bool => each(&mut |n| Ok(Object::Bool(column.item(n) != [0]))),
+        Decoded::Int(ints) => each(&mut |n| Ok(Object::Int(ints.values()[n]))),
+        Decoded::UInt(ints) => each(&mut |n| {
+            let int: u64 = ints.values()[n];
+            Ok(int.try_into().map_or_else(|_| Object::BigInt(int.to_string()), Object::Int))
         }),
-        Kind::Void if !(rules.bfloat16 && size == 2) => {
-            each(&mut |n| Ok(Object::Bytes(item(n).to_vec())))
-        }
-        Kind::Float | Kind::BFloat16 | Kind::Void => converted(DType::of::<f64>())
-            .and_then(|floats| each(&mut |n| Ok(Object::Float(floats.values()[n])))),
-        Kind::Complex => converted(DType::of::<Complex<f64>>())
-            .and_then(|pairs| each(&mut |n| Ok(Object::Complex(pairs.values()[n])))),
-        Kind::Bytes => each(&mut |n| Ok(Object::Bytes(text::trim_padding(item(n)).to_vec()))),
-        // Text with surrogates is no `String`, and stays as it is stored.
-        Kind::Text => converted(dtype.with_byte_order(ByteOrder::NATIVE)).and_then(|native| {
-            let decode = |n: usize| text::decode(Kind::Text, &native[n * size..][..size]);
-            each(&mut |n| decode(n).map(Object::Text).or_else(|_| array(n).map(Object::Scalar)))
+        Decoded::Float(floats) => each(&mut |n| {
+            if would_round(&floats, n) {
+                return as_array(n, meter).map(Object::Scalar);
+            }
+            Ok(Object::Float(floats.nearest.values()[n]))
         }),
-        Kind::DateTime(_) | Kind::TimeDelta(_) | Kind::Object => {
-            each(&mut |n| array(n).map(Object::Scalar))
+        Decoded::Complex(parts) => each(&mut |n| {
+            if would_round(&parts, n) {
+                return as_array(n, meter).map(Object::Scalar);
+            }
+            Ok(Object::Complex(parts.nearest.values()[n]))
+        }),
+        Decoded::Bytes => {
+            each(&mut |n| Ok(Object::Bytes(text::trim_padding(column.item(n)).to_vec())))
         }
-        Kind::Subarray => each(&mut |n| array(n).map(Object::Array)),
-        Kind::Record => {
-            let columns = dtype.fields().iter().map(|field| {
-                let within = field.offset()..field.offset() + field.dtype().item_size();
-                let column: Vec<u8> =
-                    (0..count).flat_map(|n| &item(n)[within.clone()]).copied().collect();
-                Ok(convert(field.dtype(), &column, count, rules, meter)?.into_iter())
-            });
-            let mut columns = columns.collect::<Result<Vec<_>>>()?;
+        Decoded::Opaque => each(&mut |n| Ok(Object::Bytes(column.item(n).to_vec()))),
+        Decoded::Text(decoded) => each(&mut |n| {
+            let code_points = column.code_points(&decoded, n);
+            if code_points.iter().all(|&code| char::from_u32(code).is_some()) {
+                return text::decode(Kind::Text, bytemuck::cast_slice(code_points))
+                    .map(Object::Text);
+            }
+            meter.charge(size_of::<AnyArray>())?;
+            text_scalar(code_points)
+        }),
+        Decoded::DateTime(..) | Decoded::TimeDelta(..) => {
+            each(&mut |n| as_array(n, meter).map(Object::Scalar))
+        }
+        Decoded::Subarray => each(&mut |n| as_array(n, meter).map(Object::Array)),
+        Decoded::Record => {
+            let mut fields = Vec::new();
+            for field in column.fields() {
+                fields.push(convert(&field, rules, meter)?.into_iter());
+            }
             each(&mut |_| {
                 let mut row = Vec::new();
-                meter.reserve(&mut row, columns.len())?;
-                row.extend(columns.iter_mut().filter_map(Iterator::next));
+                meter.reserve(&mut row, fields.len())?;
+                row.extend(fields.iter_mut().filter_map(Iterator::next));
                 Ok(Object::Tuple(row))
             })
         }

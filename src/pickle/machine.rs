@@ -3,7 +3,8 @@
 use super::input::{Input, Meter};
 use crate::error::Result;
 
-/// The place of a node. The memo holds these, so it aliases values as Python's does.
+/// The index of a node. The memo holds indices and not copies, so that a later change to a value
+/// shows wherever it is used, as in Python.
 pub(super) type Id = usize;
 
 pub(super) enum Node {
@@ -13,10 +14,10 @@ pub(super) enum Node {
     /// Little-endian two's complement.
     Long(Vec<u8>),
     Float(f64),
-    /// UTF-8, or nearly: Python lets surrogates through.
+    /// UTF-8, except that it may hold lone surrogates.
     Text(Vec<u8>),
     Bytes(Vec<u8>),
-    /// The `str` of Python 2, which served for both.
+    /// The `str` of Python 2, which held both text and bytes.
     OldStr(Vec<u8>),
     List(Vec<Id>),
     Tuple(Vec<Id>),
@@ -27,7 +28,7 @@ pub(super) enum Node {
     Call(Box<Call>),
 }
 
-/// A call that was asked for, and all that was done to its result.
+/// A call that the pickle asks for, with the state and the items that it then gives the result.
 pub(super) struct Call {
     pub callee: Id,
     pub arguments: Id,
@@ -68,7 +69,8 @@ pub(super) fn run(input: Input<'_>, meter: &mut Meter<'_>) -> Result<(Vec<Node>,
 }
 
 impl Machine<'_, '_, '_> {
-    /// The node that `opcode` makes, if it is one that makes one. The comments give pickletools' names.
+    /// Runs an opcode that makes a new value, and gives `None` for any other. The comments have the
+    /// opcodes' names in Python's `pickletools`.
     fn value(&mut self, opcode: u8) -> Result<Option<Node>> {
         let (input, meter) = (&mut self.input, &mut *self.meter);
         Ok(Some(match opcode {
@@ -119,6 +121,7 @@ impl Machine<'_, '_, '_> {
         }))
     }
 
+    /// Runs an opcode that changes the stack, the memo or an existing value.
     fn effect(&mut self, opcode: u8) -> Result<()> {
         let (input, meter) = (&mut self.input, &mut *self.meter);
         match opcode {
@@ -176,12 +179,16 @@ impl Machine<'_, '_, '_> {
     }
 
     fn pop(&mut self) -> Result<Id> {
-        self.top().inspect(|_| self.stack.truncate(self.stack.len() - 1))
+        let top = self.top()?;
+        self.stack.pop();
+        Ok(top)
     }
 
     fn pop_some(&mut self, count: usize) -> Result<Vec<Id>> {
         let start = self.start_of(count)?;
-        self.meter.copy(&self.stack[start..]).inspect(|_| self.stack.truncate(start))
+        let values = self.meter.copy(&self.stack[start..])?;
+        self.stack.truncate(start);
+        Ok(values)
     }
 
     fn pop_to_mark(&mut self) -> Result<Vec<Id>> {

@@ -43,7 +43,8 @@ impl<'a> Resolver<'a, '_> {
         }
     }
 
-    /// The last part of the name of a function of NumPy's, which has moved between modules.
+    /// The name of a NumPy function without its module, which differs between versions. It is empty
+    /// for any other call.
     pub fn numpy_function(&self, call: &Call) -> &'a [u8] {
         let name = self.signature(call).0.strip_prefix(b"numpy.").filter(|name| name.len() < 100);
         name.and_then(|name| name.rsplit(|&byte| byte == b'.').next()).unwrap_or_default()
@@ -76,12 +77,12 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn stored(&mut self, header: Header, payload: Id) -> Result<AnyArray> {
-        let spelled;
+        let from_call;
         let bytes = match &self.nodes[payload] {
             Node::Bytes(bytes) | Node::OldStr(bytes) => Some(&bytes[..]),
             Node::Call(call) => {
-                spelled = self.bytes_from(call)?;
-                spelled.as_deref()
+                from_call = self.bytes_from(call)?;
+                from_call.as_deref()
             }
             _ => None,
         };
@@ -106,9 +107,9 @@ impl<'a> Resolver<'a, '_> {
             return Ok(None);
         }
         let size = array.dtype().item_size();
-        let packed = Layout::contiguous(array.shape(), size, false);
+        let stored = Layout::contiguous(array.shape(), size, false);
         let layout =
-            Layout { offset: 0, axes: axes.iter().map(|&axis| packed.axes[axis]).collect() };
+            Layout { offset: 0, axes: axes.iter().map(|&axis| stored.axes[axis]).collect() };
         let header = Header::new(array.dtype().clone(), layout.shape(), false)?;
         let mut data = Buffer::zeroed(header.len(), size)?;
         StridedMut::contiguous(&mut data, header.shape(), size, false).copy_from(&Strided::new(
@@ -137,7 +138,8 @@ impl<'a> Resolver<'a, '_> {
         }
     }
 
-    /// A name or a type string. Real ones are short, and a long one would be checked at each use.
+    /// A name or a type string. Real ones are short. Longer ones are refused, because their UTF-8
+    /// would be validated again at each use.
     pub fn text(&self, id: Id) -> Option<&'a str> {
         match &self.nodes[id] {
             Node::Text(bytes) | Node::OldStr(bytes) | Node::Bytes(bytes) if bytes.len() <= 4096 => {

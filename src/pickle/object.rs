@@ -1,5 +1,6 @@
 //! Python values as plain data.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Index;
 
@@ -34,7 +35,7 @@ pub enum Object {
     Complex(Complex<f64>),
     /// `str` and `np.str_`; from Python 2, also a `str` that is valid UTF-8.
     Text(String),
-    /// `bytes`, `bytearray` and `np.bytes_`, and a `str` that is not valid UTF-8.
+    /// `bytes`, `bytearray` and `np.bytes_`, and a `str` from Python 2 that is not valid UTF-8.
     Bytes(Vec<u8>),
     /// `list`.
     List(Vec<Object>),
@@ -42,7 +43,8 @@ pub enum Object {
     Tuple(Vec<Object>),
     /// `dict`, `OrderedDict` and `defaultdict`, in order.
     Dict(Vec<(Object, Object)>),
-    /// A NumPy scalar such as `np.float32(1)`, as a 0-d array.
+    /// A NumPy scalar such as `np.float32(1)`, as a 0-d array. Text with a lone surrogate is one
+    /// too, since no `String` can hold it.
     Scalar(Box<AnyArray>),
     /// A NumPy array.
     Array(Box<AnyArray>),
@@ -55,8 +57,24 @@ pub enum Object {
 
 impl Object {
     /// The value that a dict has for this text key.
+    ///
+    /// This searches the entries, and so does indexing. To look up many keys, use
+    /// [`to_map`](Self::to_map).
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.as_dict()?.iter().rfind(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// The entries of a dict that have text keys, as a map in which each lookup takes constant time.
+    ///
+    /// ```
+    /// let run = ndnpy::NpyReader::open("fixtures/objects/settings.npy")?.read_object()?;
+    /// let by_key = run.to_map().ok_or("no dict")?;
+    /// assert_eq!(by_key["rate"].as_f64(), Some(0.01));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn to_map(&self) -> Option<HashMap<&str, &Self>> {
+        let entries = self.as_dict()?.iter();
+        Some(entries.filter_map(|(key, value)| Some((key.as_str()?, value))).collect())
     }
 
     /// The text, if this is text.

@@ -7,19 +7,20 @@ use num_complex::Complex;
 
 use super::input::Meter;
 use super::machine::{Call, Id, Node};
-use super::{Object, shaped};
+use super::{Object, items, shaped};
 use crate::engine::plan::Rules;
 use crate::error::{Result, error};
 use crate::format::DType;
+use crate::print::BigDecimal;
 
-/// Deep enough for real data, and shallow enough for every walk over an `Object` to recurse.
+/// Code that walks an `Object` recurses, so this keeps it within the stack. Real data nests less.
 const MAX_DEPTH: usize = 256;
 
 pub(super) struct Resolver<'a, 'b> {
     pub nodes: &'a [Node],
     pub meter: &'a mut Meter<'b>,
     pub rules: &'a Rules,
-    /// The containers around the node at hand.
+    /// The containers around the node that is being resolved.
     enclosing: Vec<Id>,
     /// A pickle states a dtype once, and refers to it for each scalar.
     pub dtypes: HashMap<Id, Option<DType>>,
@@ -30,7 +31,8 @@ impl<'a, 'b> Resolver<'a, 'b> {
         Self { nodes, meter, rules, enclosing: Vec::new(), dtypes: HashMap::new() }
     }
 
-    /// Like NumPy, this takes the shape from the pickle, which other writers fill with any value.
+    /// The whole array. As in NumPy, the shape comes from the pickle and not from the header. Other
+    /// writers may pickle a value that is no array, which becomes a 0-d one.
     pub fn top(&mut self, root: Id) -> Result<ArrayD<Object>> {
         match self.object(root)? {
             Object::Objects(objects) => Ok(*objects),
@@ -46,7 +48,11 @@ impl<'a, 'b> Resolver<'a, 'b> {
             &Node::Float(value) => Object::Float(value),
             Node::Long(bytes) => self.long(bytes)?,
             Node::Bytes(bytes) => Object::Bytes(self.meter.copy(bytes)?),
-            Node::Text(bytes) | Node::OldStr(bytes) => String::from_utf8(self.meter.copy(bytes)?)
+            Node::Text(bytes) => match String::from_utf8(self.meter.copy(bytes)?) {
+                Ok(text) => Object::Text(text),
+                Err(_) => self.text_with_surrogates(bytes)?,
+            },
+            Node::OldStr(bytes) => String::from_utf8(self.meter.copy(bytes)?)
                 .map_or_else(|e| Object::Bytes(e.into_bytes()), Object::Text),
             Node::Global(name) => self.opaque(name)?,
             Node::List(items) => self.nested(id, |this| this.objects(items).map(Object::List))?,
@@ -56,6 +62,26 @@ impl<'a, 'b> Resolver<'a, 'b> {
         })
     }
 
+    /// Python pickles a lone surrogate in the three bytes that UTF-8 would give it, were it allowed.
+    fn text_with_surrogates(&mut self, mut bytes: &[u8]) -> Result<Object> {
+        let mut code_points: Vec<u32> = Vec::new();
+        self.meter.reserve(&mut code_points, bytes.len())?;
+        self.meter.charge(size_of::<crate::AnyArray>() + 4 * bytes.len())?;
+        while let Some(chunk) = bytes.utf8_chunks().next() {
+            code_points.extend(chunk.valid().chars().map(u32::from));
+            bytes = match &bytes[chunk.valid().len()..] {
+                [] => break,
+                [0xed, high @ 0xa0..=0xbf, low @ 0x80..=0xbf, rest @ ..] => {
+                    code_points.push(0xd000 | u32::from(high & 0x3f) << 6 | u32::from(low & 0x3f));
+                    rest
+                }
+                _ => return Err(error!(Value, "the pickle has a `str` that is not UTF-8")),
+            };
+        }
+        items::text_scalar(&code_points)
+    }
+
+    /// Resolves a container, unless it contains itself or lies too deep.
     fn nested(
         &mut self,
         id: Id,
@@ -69,7 +95,9 @@ impl<'a, 'b> Resolver<'a, 'b> {
             return Err(error!(Limit, "the pickle nests more than {MAX_DEPTH} levels deep"));
         }
         self.enclosing.push(id);
-        resolve(self).inspect(|_| self.enclosing.truncate(self.enclosing.len() - 1))
+        let object = resolve(self)?;
+        self.enclosing.pop();
+        Ok(object)
     }
 
     pub fn objects(&mut self, ids: &[Id]) -> Result<Vec<Object>> {
@@ -180,25 +208,23 @@ impl<'a, 'b> Resolver<'a, 'b> {
         }
         self.meter.charge(bytes.len() * bytes.len())?;
         let negative = bytes.last() >= Some(&0x80);
-        // Groups of nine digits, lowest first. Flipping the bits and adding one negates.
-        let mut groups = vec![0u64];
-        let flipped = bytes.iter().rev().map(|&byte| (256, if negative { !byte } else { byte }));
-        for (factor, addend) in flipped.chain([(1, negative.into())]) {
-            let carry = groups.iter_mut().fold(u64::from(addend), |carry, group| {
-                let sum = *group * factor + carry;
-                *group = sum % 1_000_000_000;
-                sum / 1_000_000_000
-            });
-            groups.extend((carry != 0).then_some(carry));
-        }
-        let digits: String = groups.iter().rev().map(|group| format!("{group:09}")).collect();
-        let text = format!("{}{}", if negative { "-" } else { "" }, digits.trim_start_matches('0'));
-        Ok(Object::BigInt(text))
+        // Flipping the bits and adding one negates a number in two's complement.
+        let flipped = bytes.iter().rev().map(|&byte| if negative { !byte } else { byte });
+        let mut magnitude = BigDecimal::from_be_bytes(flipped);
+        magnitude.multiply_add(1, negative.into());
+        Ok(Object::BigInt(format!("{}{magnitude}", if negative { "-" } else { "" })))
     }
 }
 
+/// The value of little-endian two's complement bytes, if it fits.
 pub(super) fn small_long(bytes: &[u8]) -> Option<i64> {
     let sign = if bytes.last() >= Some(&0x80) { -1 } else { 0 };
-    let fold = |int: i64, &byte: &u8| int.checked_mul(256)?.checked_add(byte.into());
-    bytes.get(32).is_none().then(|| bytes.iter().rev().try_fold(sign, fold))?
+    // Padding could make a small number any length, and it would be read again at each use.
+    if bytes.len() > 32 {
+        return None;
+    }
+    bytes
+        .iter()
+        .rev()
+        .try_fold(sign, |int: i64, &byte| int.checked_mul(256)?.checked_add(byte.into()))
 }

@@ -1,135 +1,103 @@
 //! The text of each item.
 
 use super::Outline;
-use super::float::{self, Width, align_right};
-use crate::engine::plan::{Plan, Rules, text};
+use super::float::{self, Float, align_right};
+use crate::engine::plan::{Column, Decoded, FloatType, Floats, Rules, text};
 use crate::error::Result;
 use crate::format::literal::{Tuple, repr_bytes, repr_codes};
-use crate::format::{ByteOrder, DType, Kind, NAT, time_text};
+use crate::format::{Kind, NAT, time_text};
 
 /// `alone` says that the item is a whole 0-d array, which NumPy prints as a Python scalar.
-pub(super) fn format(
-    dtype: &DType,
-    bytes: &[u8],
-    count: usize,
-    alone: bool,
-    rules: &Rules,
-) -> Result<Vec<String>> {
-    let size = dtype.item_size();
-    let items = || (0..count).map(|number| &bytes[number * size..][..size]);
-    let widened = |kind, size| {
-        Plan::new(dtype, &DType::native(kind, size), rules, &[])?.convert(bytes, count)
+pub(super) fn format(column: &Column<'_>, alone: bool, rules: &Rules) -> Result<Vec<String>> {
+    let decoded = match column.decode(rules) {
+        // A long double of an unknown format is shown as its bytes.
+        Err(_) if matches!(column.dtype.kind(), Kind::Float | Kind::Complex) => Decoded::Opaque,
+        decoded => decoded?,
     };
-    let raw = || {
-        items()
-            .map(|item| {
-                format!(
-                    "b'{}'",
-                    item.iter().map(|byte| format!("\\x{byte:02X}")).collect::<String>()
-                )
-            })
-            .collect()
-    };
-    let width = match (dtype.kind(), size) {
-        (Kind::Float, 2) => Width::Half,
-        (Kind::BFloat16 | Kind::Void, _) => Width::Brain,
-        (Kind::Float, 4) | (Kind::Complex, 8) => Width::Single,
-        _ => Width::Double,
-    };
-    Ok(match dtype.kind() {
-        Kind::Bool => {
+    let each = |text: &dyn Fn(usize) -> String| (0..column.len).map(text).collect::<Vec<_>>();
+    Ok(match decoded {
+        Decoded::Bool => {
             let yes = if alone { "True" } else { " True" };
-            bytes.iter().map(|&byte| if byte == 0 { "False" } else { yes }.to_owned()).collect()
+            each(&|n| if column.item(n) == [0] { "False" } else { yes }.to_owned())
         }
-        Kind::Int => {
-            align_right(widened(Kind::Int, 8)?.values::<i64>().iter().map(i64::to_string).collect())
+        Decoded::Int(ints) => align_right(each(&|n| ints.values::<i64>()[n].to_string())),
+        Decoded::UInt(ints) => align_right(each(&|n| ints.values::<u64>()[n].to_string())),
+        Decoded::Float(floats) if alone => {
+            exact_floats(column, &floats, rules).into_iter().map(float::alone).collect()
         }
-        Kind::UInt => align_right(
-            widened(Kind::UInt, 8)?.values::<u64>().iter().map(u64::to_string).collect(),
-        ),
-        // Opaque bytes are floats if the caller has said so, and long doubles only if it is known which.
-        Kind::Float | Kind::BFloat16 | Kind::Void => match widened(Kind::Float, 8) {
-            Ok(floats) if alone => {
-                floats.values().iter().map(|&value| float::alone(value, width)).collect()
-            }
-            Ok(floats) => float::column(floats.values(), width, false),
-            Err(_) => raw(),
-        },
-        Kind::Complex => widened(Kind::Complex, 16)
-            .map_or_else(|_| raw(), |pairs| complex(pairs.values(), width, alone)),
-        Kind::Bytes => {
-            items().map(|item| repr_bytes(text::trim_padding(item)).to_string()).collect()
+        Decoded::Float(floats) => float::column(&exact_floats(column, &floats, rules), false),
+        Decoded::Complex(parts) => complex(&exact_floats(column, &parts, rules), alone),
+        Decoded::Bytes => each(&|n| repr_bytes(text::trim_padding(column.item(n))).to_string()),
+        Decoded::Opaque => each(&|n| {
+            let hex: String = column.item(n).iter().map(|byte| format!("\\x{byte:02X}")).collect();
+            format!("b'{hex}'")
+        }),
+        Decoded::Text(text) => {
+            each(&|n| repr_codes(column.code_points(&text, n).iter().copied()).to_string())
         }
-        Kind::Text => {
-            let native = Plan::new(dtype, &dtype.with_byte_order(ByteOrder::NATIVE), rules, &[])?
-                .convert(bytes, count)?;
-            (0..count)
-                .map(|number| {
-                    repr_codes(text::code_points(&native[number * size..][..size])).to_string()
-                })
-                .collect()
-        }
-        Kind::DateTime(unit) => {
+        Decoded::DateTime(ticks, unit) => {
             let quote = if alone { "" } else { "'" };
-            let date = |&ticks| format!("{quote}{}{quote}", time_text::date(ticks, unit));
-            align_right(widened(Kind::Int, 8)?.values().iter().map(date).collect())
+            let date = |n: usize| time_text::date(ticks.values()[n], unit);
+            align_right(each(&|n| format!("{quote}{}{quote}", date(n))))
         }
-        Kind::TimeDelta(unit) => {
-            let span = |&ticks: &i64| match ticks {
-                _ if alone => time_text::span(ticks, unit),
-                NAT => "'NaT'".to_owned(),
-                _ => ticks.to_string(),
-            };
-            align_right(widened(Kind::Int, 8)?.values().iter().map(span).collect())
-        }
-        Kind::Record | Kind::Object => {
-            let mut rows = vec![Vec::new(); count];
-            for field in dtype.fields() {
-                let within = field.offset()..field.offset() + field.dtype().item_size();
-                let column: Vec<u8> =
-                    items().flat_map(|item| &item[within.clone()]).copied().collect();
-                let alone = alone
-                    && !matches!(field.dtype().kind(), Kind::DateTime(_) | Kind::TimeDelta(_));
-                let cells = format(field.dtype(), &column, count, alone, rules)?;
-                rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
-            }
-            rows.iter().map(|row| Tuple(row).to_string()).collect()
-        }
-        Kind::Subarray => {
-            let (inner, shape) = dtype.base();
-            let (outline, inner_size) = (Outline::new(&shape), inner.item_size());
-            let shown = items().flat_map(|item| {
-                outline.positions().flat_map(move |at| &item[at * inner_size..][..inner_size])
-            });
-            let cells = format(
-                inner,
-                &shown.copied().collect::<Vec<u8>>(),
-                count * outline.shown(),
-                false,
-                rules,
-            )?;
-            (0..count)
-                .map(|number| {
-                    outline.arrange(&cells[number * outline.shown()..][..outline.shown()], false)
-                })
-                .collect()
-        }
+        Decoded::TimeDelta(ticks, unit) => align_right(each(&|n| match ticks.values()[n] {
+            ticks if alone => time_text::span(ticks, unit),
+            NAT => "'NaT'".to_owned(),
+            ticks => ticks.to_string(),
+        })),
+        Decoded::Record => records(column, alone, rules)?,
+        Decoded::Subarray => subarrays(column, rules)?,
     })
 }
 
-fn complex(pairs: &[[f64; 2]], width: Width, alone: bool) -> Vec<String> {
-    if alone {
-        return pairs
-            .iter()
-            .map(|&[real, imaginary]| float::complex_alone(real, imaginary, width))
+fn exact_floats(column: &Column<'_>, floats: &Floats, rules: &Rules) -> Vec<Float> {
+    if floats.stored_as == FloatType::Long {
+        return (0..column.len)
+            .flat_map(|n| column.long_doubles(n, rules))
+            .map(Float::long)
             .collect();
     }
-    let part = |which: usize| {
-        float::column(&pairs.iter().map(|pair| pair[which]).collect::<Vec<_>>(), width, which == 1)
-    };
+    floats.nearest.values().iter().map(|&value| Float::new(value, floats.stored_as)).collect()
+}
+
+/// `parts` has the real and the imaginary part of each number in turn.
+fn complex(parts: &[Float], alone: bool) -> Vec<String> {
+    let pairs = parts.as_chunks().0.iter().map(|&[real, imaginary]| (real, imaginary));
+    if alone {
+        return pairs.map(|(real, imaginary)| float::complex_alone(real, imaginary)).collect();
+    }
+    let (real, imaginary): (Vec<Float>, Vec<Float>) = pairs.unzip();
     let join = |(real, imaginary): (String, String)| {
-        let digits = imaginary.trim_end();
-        format!("{real}{digits}j{}", &imaginary[digits.len()..])
+        // The `j` goes before the spaces that pad the imaginary part.
+        let (digits, padding) = imaginary.split_at(imaginary.trim_end().len());
+        format!("{real}{digits}j{padding}")
     };
-    part(0).into_iter().zip(part(1)).map(join).collect()
+    float::column(&real, false).into_iter().zip(float::column(&imaginary, true)).map(join).collect()
+}
+
+fn records(column: &Column<'_>, alone: bool, rules: &Rules) -> Result<Vec<String>> {
+    let mut rows = vec![Vec::new(); column.len];
+    for field in column.fields() {
+        // Even in a lone record, NumPy prints time values as it does in an array.
+        let is_time = matches!(field.dtype.kind(), Kind::DateTime(_) | Kind::TimeDelta(_));
+        for (row, cell) in rows.iter_mut().zip(format(&field, alone && !is_time, rules)?) {
+            row.push(cell);
+        }
+    }
+    Ok(rows.iter().map(|row| Tuple(row).to_string()).collect())
+}
+
+/// The values shown of all the subarrays are formatted together, so that they have one width.
+fn subarrays(column: &Column<'_>, rules: &Rules) -> Result<Vec<String>> {
+    let (inner, shape) = column.dtype.base();
+    let outline = Outline::new(&shape);
+    let (size, shown) = (inner.item_size(), outline.shown());
+    let mut bytes = Vec::new();
+    for number in 0..column.len {
+        for position in outline.positions() {
+            bytes.extend_from_slice(&column.item(number)[position * size..][..size]);
+        }
+    }
+    let cells = format(&Column::new(inner, bytes, column.len * shown), false, rules)?;
+    Ok((0..column.len).map(|n| outline.arrange(&cells[n * shown..][..shown], false)).collect())
 }

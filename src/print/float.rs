@@ -1,137 +1,187 @@
 //! Floats with the fewest digits that identify them, alone or aligned in a column.
 
-use crate::engine::plan::{bf16_from_f32, f16_from_f32};
+use super::long_double;
+use crate::engine::plan::{FloatType, LongDouble, bf16_from_f32, f16_from_f32};
 
 /// The most digits after the point in a column.
 const PRECISION: usize = 8;
+/// NumPy uses an exponent for values below this.
+const SMALL: f64 = 1e-4;
 
-/// The type that a value had before it was widened to `f64`.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Width {
-    Half,
-    Brain,
-    Single,
-    Double,
+/// A float of any stored type.
+#[derive(Clone, Copy)]
+pub(super) struct Float {
+    /// The value itself, except for a long double. That has the nearest `f64` here which is neither
+    /// zero nor infinite, unless the value is.
+    value: f64,
+    stored_as: FloatType,
+    long: Option<LongDouble>,
 }
 
-impl Width {
-    /// The `f64` whose shortest digits are those of `value` in this type.
-    fn shortest(self, value: f64) -> f64 {
-        let same = |other: &f64| match self {
-            Self::Half => f16_from_f32(*other as f32) == f16_from_f32(value as f32),
-            Self::Brain => bf16_from_f32(*other as f32) == bf16_from_f32(value as f32),
-            Self::Single => *other as f32 == value as f32,
-            Self::Double => *other == value,
-        };
-        let digits = if self == Self::Double { 0..0 } else { 0..9 };
-        digits
-            .filter_map(|digits| format!("{value:.digits$e}").parse().ok())
-            .find(same)
-            .unwrap_or(value)
+impl Float {
+    pub fn new(value: f64, stored_as: FloatType) -> Self {
+        Self { value, stored_as, long: None }
     }
 
-    /// From here on, NumPy uses an exponent.
+    pub fn long(long: LongDouble) -> Self {
+        let (mut value, is_exact) = long.to_f64();
+        if !is_exact {
+            value = value.abs().clamp(f64::MIN_POSITIVE, f64::MAX).copysign(value);
+        }
+        Self { value, stored_as: FloatType::Long, long: Some(long) }
+    }
+
+    /// A finite value as `{:e}` or `{}` writes it, with `precision` digits after the point or else
+    /// as few as identify it.
+    fn format(self, scientific: bool, precision: Option<usize>) -> String {
+        let long = self.long.and_then(|long| long_double::format(long, scientific, precision));
+        long.unwrap_or_else(|| match (scientific, precision) {
+            (true, Some(precision)) => format!("{:.precision$e}", self.value),
+            (true, None) => format!("{:e}", self.shortest()),
+            (false, Some(precision)) => format!("{:.precision$}", self.value),
+            (false, None) => format!("{}", self.shortest()),
+        })
+    }
+
+    /// The `f64` with the fewest digits that is still this value in its stored type.
+    fn shortest(self) -> f64 {
+        let stored_bits: fn(f32) -> u32 = match self.stored_as {
+            FloatType::F16 => |single| f16_from_f32(single).into(),
+            FloatType::BF16 => |single| bf16_from_f32(single).into(),
+            FloatType::F32 => f32::to_bits,
+            FloatType::F64 | FloatType::Long => return self.value,
+        };
+        // Nine digits identify any `f32`.
+        (0..9)
+            .filter_map(|precision| format!("{:.precision$e}", self.value).parse().ok())
+            .find(|&rounded: &f64| stored_bits(rounded as f32) == stored_bits(self.value as f32))
+            .unwrap_or(self.value)
+    }
+
+    /// NumPy uses an exponent for values from this one up.
     fn large(self, alone: bool) -> f64 {
-        match self {
-            Self::Half | Self::Brain => 1e3,
-            Self::Single => 1e6,
-            Self::Double if alone => 1e16,
-            Self::Double => 1e8,
+        match self.stored_as {
+            FloatType::F16 | FloatType::BF16 => 1e3,
+            FloatType::F32 => 1e6,
+            FloatType::F64 | FloatType::Long if alone => 1e16,
+            FloatType::F64 | FloatType::Long => 1e8,
         }
     }
 }
 
-fn exponent_suffix(exponent: &str, digits: usize) -> String {
-    let (sign, magnitude) =
-        exponent.strip_prefix('-').map_or(('+', exponent), |magnitude| ('-', magnitude));
-    format!("e{sign}{magnitude:0>digits$}")
+/// The pieces of a finite number's text.
+struct Digits {
+    /// With the sign.
+    whole: String,
+    /// Without zeros at the end.
+    fraction: String,
+    exponent: i32,
+}
+
+impl Digits {
+    fn new(float: Float, scientific: bool, precision: Option<usize>) -> Self {
+        let text = float.format(scientific, precision);
+        let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        Self {
+            whole: whole.to_owned(),
+            fraction: fraction.trim_end_matches('0').to_owned(),
+            exponent: exponent.parse().unwrap_or(0),
+        }
+    }
+
+    /// How many digits the exponent takes. Python writes at least two.
+    fn exponent_width(&self) -> usize {
+        self.exponent.unsigned_abs().to_string().len().max(2)
+    }
+
+    fn exponent_text(&self, width: usize) -> String {
+        let width_with_sign = width + 1;
+        format!("e{:+0width_with_sign$}", self.exponent)
+    }
 }
 
 /// A float on its own, as Python shows it: `1.0`, `1e-05`, `nan`.
-pub(super) fn alone(value: f64, width: Width) -> String {
-    let shortest = width.shortest(value);
-    if !value.is_finite() {
-        return value.to_string().to_lowercase();
+pub(super) fn alone(float: Float) -> String {
+    if !float.value.is_finite() {
+        return float.value.to_string().to_lowercase();
     }
-    if value == 0.0 || (1e-4..width.large(true)).contains(&value.abs()) {
-        return format!("{shortest}{}", if shortest.fract() == 0.0 { ".0" } else { "" });
+    let scientific = float.value != 0.0 && !(SMALL..float.large(true)).contains(&float.value.abs());
+    let digits = Digits::new(float, scientific, None);
+    let Digits { whole, fraction, .. } = &digits;
+    if !scientific {
+        return format!("{whole}.{fraction:0<1}");
     }
-    let text = format!("{shortest:e}");
-    let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
-    mantissa.to_owned() + &exponent_suffix(exponent, 2)
+    let point = if fraction.is_empty() { "" } else { "." };
+    format!("{whole}{point}{fraction}{}", digits.exponent_text(digits.exponent_width()))
 }
 
-pub(super) fn complex_alone(real: f64, imaginary: f64, width: Width) -> String {
-    let [re, im] =
-        [real, imaginary].map(|part| alone(part, width).trim_end_matches(".0").to_owned());
-    match re.as_str() {
-        "0" => format!("{im}j"),
-        _ => format!("({re}{}{im}j)", if im.starts_with('-') { "" } else { "+" }),
+/// A complex number on its own, as Python shows it: `(1-2.5j)`, `3j`.
+pub(super) fn complex_alone(real: Float, imaginary: Float) -> String {
+    let text = |part| alone(part).trim_end_matches(".0").to_owned();
+    let (real, imaginary) = (text(real), text(imaginary));
+    if real == "0" {
+        return format!("{imaginary}j");
     }
+    let plus = if imaginary.starts_with('-') { "" } else { "+" };
+    format!("({real}{plus}{imaginary}j)")
 }
 
 #[cfg(feature = "pickle")]
 pub(crate) fn python_float(value: f64) -> String {
-    alone(value, Width::Double)
+    alone(Float::new(value, FloatType::F64))
 }
 
 #[cfg(feature = "pickle")]
 pub(crate) fn python_complex(real: f64, imaginary: f64) -> String {
-    complex_alone(real, imaginary, Width::Double)
+    complex_alone(Float::new(real, FloatType::F64), Float::new(imaginary, FloatType::F64))
 }
 
-/// Floats of one width, aligned on the point. With `signed`, each has a `+` or a `-`.
-pub(super) fn column(values: &[f64], width: Width, signed: bool) -> Vec<String> {
-    let sizes = || {
-        values.iter().filter(|value| value.is_finite() && **value != 0.0).map(|value| value.abs())
-    };
-    let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
-    let scientific = most >= width.large(false) || least < 1e-4 || most / least > 1e3;
-    let sign =
-        |value: f64| if signed && (value.is_sign_positive() || value.is_nan()) { "+" } else { "" };
+/// NumPy gives all the values an exponent if any is large or small, or if they differ widely.
+fn needs_exponents(floats: &[Float]) -> bool {
+    let (mut least, mut most) = (f64::INFINITY, 0.0f64);
+    for float in floats.iter().filter(|float| float.value.is_finite() && float.value != 0.0) {
+        least = least.min(float.value.abs());
+        most = most.max(float.value.abs());
+    }
+    let has_large = floats.first().is_some_and(|float| most >= float.large(false));
+    has_large || least < SMALL || most / least > 1e3
+}
 
-    // The digits before the point, those after it, and the exponent.
-    let split = |value: f64, digits: Option<usize>| {
-        let text = match (scientific, digits) {
-            (true, Some(digits)) => format!("{value:.digits$e}"),
-            (true, None) => format!("{:e}", width.shortest(value)),
-            (false, Some(digits)) => format!("{value:.digits$}"),
-            (false, None) => format!("{}", width.shortest(value)),
-        };
-        let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, ""));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        [
-            sign(value).to_owned() + whole,
-            fraction.trim_end_matches('0').to_owned(),
-            exponent.to_owned(),
-        ]
+/// Floats of one type, aligned on the point. With `signed`, each has a `+` or a `-`.
+pub(super) fn column(floats: &[Float], signed: bool) -> Vec<String> {
+    let scientific = needs_exponents(floats);
+    let plus = |float: Float| {
+        if signed && (float.value.is_sign_positive() || float.value.is_nan()) { "+" } else { "" }
     };
-    let fewest = |value| match split(value, None) {
-        parts if parts[1].len() > PRECISION => split(value, Some(PRECISION)),
-        parts => parts,
+    let digits_of = |float, precision| {
+        let mut digits = Digits::new(float, scientific, precision);
+        digits.whole.insert_str(0, plus(float));
+        digits
     };
-    let finite: Vec<[String; 3]> =
-        values.iter().filter(|value| value.is_finite()).map(|&value| fewest(value)).collect();
-    let widest = |part: usize| {
-        finite
-            .iter()
-            .map(|parts| parts[part].trim_start_matches(if part == 2 { "-" } else { "#" }).len())
-            .max()
+    let fewest_digits = |float| match digits_of(float, None) {
+        digits if digits.fraction.len() > PRECISION => digits_of(float, Some(PRECISION)),
+        digits => digits,
     };
-    let [before, after, exponent_digits] = [0, 1, 2].map(|part| widest(part).unwrap_or(0));
 
-    let cells = values.iter().map(|&value| {
-        if !value.is_finite() {
-            return sign(value).to_owned() + &alone(value, width);
-        }
-        let [whole, fraction, exponent] =
-            if scientific { split(value, Some(after)) } else { fewest(value) };
-        match scientific {
-            true => format!(
-                "{whole:>before$}.{fraction:0<after$}{}",
-                exponent_suffix(&exponent, exponent_digits.max(2))
-            ),
-            false => format!("{whole:>before$}.{fraction:<after$}"),
+    let (mut before, mut after, mut exponent_width) = (0, 0, 0);
+    for &float in floats.iter().filter(|float| float.value.is_finite()) {
+        let digits = fewest_digits(float);
+        before = before.max(digits.whole.len());
+        after = after.max(digits.fraction.len());
+        exponent_width = exponent_width.max(digits.exponent_width());
+    }
+
+    let cells = floats.iter().map(|&float| {
+        if !float.value.is_finite() {
+            format!("{}{}", plus(float), alone(float))
+        } else if scientific {
+            let digits = digits_of(float, Some(after));
+            let exponent = digits.exponent_text(exponent_width);
+            format!("{:>before$}.{:0<after$}{exponent}", digits.whole, digits.fraction)
+        } else {
+            let digits = fewest_digits(float);
+            format!("{:>before$}.{:<after$}", digits.whole, digits.fraction)
         }
     });
     align_right(cells.collect())

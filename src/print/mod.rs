@@ -1,18 +1,21 @@
 //! Arrays as text, much as NumPy's `print` shows them.
 
+mod big;
 mod cells;
 mod float;
+mod long_double;
 mod outline;
 
 use std::fmt;
 use std::io::Read;
 
+pub(crate) use big::BigDecimal;
 #[cfg(feature = "pickle")]
 pub(crate) use float::{python_complex, python_float};
 pub(crate) use outline::Outline;
 
 use crate::engine::Part;
-use crate::engine::plan::{Cast, Plan, Rules};
+use crate::engine::plan::{Column, Plan};
 use crate::error::{ReadNpyError, Result};
 use crate::format::Kind;
 use crate::npy::{AnyArray, NpyReader, Wanted};
@@ -53,8 +56,8 @@ fn preview(part: &mut Part<'_>) -> Result<String> {
     for &(offset, place) in &offsets {
         part.source.read_at(offset as u64, &mut items[place * size..][..size])?;
     }
-    let rules = Rules { cast: Cast::Lossy, ..part.settings.rules };
-    let cells = cells::format(part.dtype(), &items, offsets.len(), shape.is_empty(), &rules)?;
+    let column = Column::new(part.dtype(), &items[..], offsets.len());
+    let cells = cells::format(&column, shape.is_empty(), &part.settings.rules)?;
     match (&cells[..], part.dtype().kind()) {
         // NumPy prints a lone string bare. Ours keeps its quotes if anything in it had to be escaped.
         ([quoted], Kind::Text) if shape.is_empty() && !quoted.contains('\\') => {

@@ -4,7 +4,7 @@ const LINE_WIDTH: usize = 75;
 /// NumPy shows all of an array up to this size, and otherwise the edges of each axis.
 const THRESHOLD: usize = 1000;
 const EDGE: usize = 3;
-/// With many short axes, even the edges are too many.
+/// An array with many short axes has too many items even at its edges, so fewer are shown.
 const MAX_SHOWN: usize = 10_000;
 
 #[derive(Clone, Copy)]
@@ -15,6 +15,7 @@ struct Axis {
     tail: usize,
 }
 
+/// Which items of an array of some shape are shown.
 pub(crate) struct Outline {
     axes: Vec<Axis>,
 }
@@ -28,6 +29,7 @@ impl Outline {
                 (axis.head, axis.tail) = (EDGE, EDGE);
             }
         }
+        // First keep only both ends of an axis, and then only its start, until few enough are left.
         for (head, tail) in [(1, 1), (1, 0)] {
             for (number, &len) in shape.iter().enumerate() {
                 if outline.shown() > MAX_SHOWN && len > head + tail {
@@ -38,6 +40,7 @@ impl Outline {
         outline
     }
 
+    /// The number of items shown.
     pub fn shown(&self) -> usize {
         self.axes.iter().fold(1, |count, axis| count.saturating_mul(axis.head + axis.tail))
     }

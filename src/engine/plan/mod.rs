@@ -1,6 +1,8 @@
 //! Conversions between dtypes: decided once, then run over blocks of bytes.
 
+mod column;
 mod float;
+mod long_double;
 mod number;
 mod record;
 mod rules;
@@ -8,7 +10,9 @@ mod scalar;
 pub(crate) mod text;
 pub(crate) mod time;
 
+pub(crate) use column::{Column, Decoded, FloatType, Floats};
 pub(crate) use float::{bf16_from_f32, f16_from_f32};
+pub(crate) use long_double::LongDouble;
 pub use rules::{Assume, Cast};
 pub(crate) use rules::{Rules, Stated};
 
@@ -19,13 +23,13 @@ use crate::sys::{Buffer, simd};
 /// A value that cannot be converted.
 #[derive(Debug)]
 pub struct CastFailure {
-    /// Its number among those that the call was given.
+    /// The index of the value among the items that were being converted.
     pub(crate) item: usize,
     pub(crate) error: ErrorDetail,
 }
 
 impl CastFailure {
-    /// The error, at the position that the caller knows for the item.
+    /// The error, with the position in the file that `position` gives for the item's index.
     pub(crate) fn at(self, position: impl FnOnce(usize) -> u64) -> ErrorDetail {
         self.error.at_position(position(self.item))
     }
@@ -47,21 +51,22 @@ pub(crate) struct Plan {
     steps: Vec<(Kernel, usize)>,
 }
 
-/// The place in a dtype that is being planned for.
+/// What planning needs besides two dtypes: the rules, and which field they belong to.
 #[derive(Clone, Copy)]
-struct Site<'a> {
+struct Context<'a> {
     rules: &'a Rules,
     stated: &'a [Stated],
     field: Option<&'a FieldPath<'a>>,
 }
 
-/// Linked, so that a plan for many fields under a long name does not copy that name for each.
+/// The names that lead to a nested field. It is a linked list, so that many fields under one long
+/// name do not each copy that name.
 struct FieldPath<'a> {
     name: &'a str,
     outer: Option<&'a FieldPath<'a>>,
 }
 
-impl Site<'_> {
+impl Context<'_> {
     fn names(&self) -> Vec<&str> {
         let inner_first = std::iter::successors(self.field, |field| field.outer);
         let mut names: Vec<&str> = inner_first.map(|field| field.name).collect();
@@ -69,8 +74,8 @@ impl Site<'_> {
         names
     }
 
-    /// Says that `from` is not `to`, and what to do about it.
-    fn refuse(&self, from: &DType, to: &DType, advice: &str) -> ErrorDetail {
+    /// The error that says that `from` cannot become `to`, and what to do about it.
+    fn mismatch(&self, from: &DType, to: &DType, advice: &str) -> ErrorDetail {
         let field = field_prefix(&self.names());
         let to = if to.kind() == Kind::BFloat16 { "bfloat16".to_owned() } else { shorten(to) };
         error!(DType, "{field}found dtype {}, wanted {to}; {advice}", shorten(from))
@@ -87,19 +92,21 @@ impl Site<'_> {
         // Whoever declares a float field to be stored as a narrower one expects rounding.
         let rounds =
             writing && matches!(stored.kind(), Kind::Float | Kind::BFloat16 | Kind::Complex);
-        let cast = match is_stated {
-            true if rounds && matches!(from.kind(), Kind::Float | Kind::Complex) => Cast::Lossy,
-            true => asked.max(Cast::Checked),
-            false => asked,
+        let cast = if !is_stated {
+            asked
+        } else if rounds && matches!(from.kind(), Kind::Float | Kind::Complex) {
+            Cast::Lossy
+        } else {
+            asked.max(Cast::Checked)
         };
         match needed {
             _ if cast >= needed => Ok(cast),
-            Cast::Checked => Err(self.refuse(
+            Cast::Checked => Err(self.mismatch(
                 from,
                 to,
                 "`.cast(Cast::Checked)` converts if every value fits, and `.cast(Cast::Lossy)` always",
             )),
-            _ => Err(self.refuse(from, to, &format!("`.cast(Cast::{needed:?})` converts it"))),
+            _ => Err(self.mismatch(from, to, &format!("`.cast(Cast::{needed:?})` converts it"))),
         }
     }
 }
@@ -127,7 +134,7 @@ impl Plan {
         if to.has_objects() {
             return Err(error!(DType, "object arrays cannot be written, since they are pickles"));
         }
-        Self::at(from, to, Site { rules, stated, field: None })
+        Self::at(from, to, Context { rules, stated, field: None })
     }
 
     pub fn refuse_objects(stored: &DType) -> Result<()> {
@@ -142,23 +149,26 @@ impl Plan {
         }
     }
 
-    fn at(from: &DType, to: &DType, site: Site<'_>) -> Result<Self> {
+    fn at(from: &DType, to: &DType, context: Context<'_>) -> Result<Self> {
         if from == to {
             return Ok(Self::identity(from.item_size()));
         }
         let plan = match (from.kind(), to.kind()) {
-            (Kind::Record, Kind::Record) => Some(record::fields(from, to, site)?),
-            (Kind::Subarray, _) | (_, Kind::Subarray) => Some(record::subarray(from, to, site)?),
+            (Kind::Record, Kind::Record) => Some(record::fields(from, to, context)?),
+            (Kind::Subarray, _) | (_, Kind::Subarray) => Some(record::subarray(from, to, context)?),
             (Kind::DateTime(_) | Kind::TimeDelta(_), _)
-            | (_, Kind::DateTime(_) | Kind::TimeDelta(_)) => time::plan(from, to, site)?,
+            | (_, Kind::DateTime(_) | Kind::TimeDelta(_)) => time::plan(from, to, context)?,
             _ => match text::plan(from, to) {
-                None => number::plan(from, to, site)?,
+                None => number::plan(from, to, context)?,
                 text => text,
             },
         };
-        let advice =
-            if site.rules.writing { "no cast converts between them" } else { no_cast_advice(from) };
-        plan.ok_or_else(|| site.refuse(from, to, advice))
+        let advice = if context.rules.writing {
+            "no cast converts between them"
+        } else {
+            no_cast_advice(from)
+        };
+        plan.ok_or_else(|| context.mismatch(from, to, advice))
     }
 
     pub fn identity(item_size: usize) -> Self {
@@ -204,7 +214,7 @@ impl Plan {
         self.steps.last().map_or(self.input_size, |&(_, size)| size)
     }
 
-    /// The larger of the two sizes, and never zero: what a block's size is divided by.
+    /// The larger of the input and output sizes. It is at least 1, so that callers can divide by it.
     pub fn widest_item(&self) -> usize {
         self.input_size.max(self.output_size()).max(1)
     }
@@ -226,7 +236,7 @@ impl Plan {
         Ok(output)
     }
 
-    /// Between steps, items stay in the innermost cache.
+    /// Runs all the steps on a few items at a time, so that the items stay in the fastest cache.
     fn run_in_strips(
         &self,
         input: &[u8],
@@ -246,7 +256,8 @@ impl Plan {
                     true => &mut output[start * size..][..len * size],
                     false => next.reuse(len, size)?,
                 };
-                // A later step may still find an earlier failure.
+                // The items before a failure go on, because a later step may fail on one of them,
+                // and the first failure is the one to report.
                 if let Err(failure) = kernel(&from[..len * size_before], to, len) {
                     len = failure.item;
                     outcome = Err(CastFailure { item: start + len, ..failure });

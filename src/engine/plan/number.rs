@@ -2,9 +2,8 @@
 
 use std::fmt::Display;
 
-use super::float::{binary128_to_f64, x87_to_f64};
 use super::scalar::Real;
-use super::{Assume, Cast, CastFailure, Plan, Site};
+use super::{Cast, CastFailure, Context, LongDouble, Plan, Rules};
 use crate::error::{Result, error};
 use crate::format::{ByteOrder, DType, Kind};
 
@@ -19,7 +18,7 @@ struct Number {
 }
 
 impl Number {
-    fn of(dtype: &DType, void_is_bfloat16: bool) -> Option<Self> {
+    fn of(dtype: &DType) -> Option<Self> {
         let parts = if dtype.kind() == Kind::Complex { 2 } else { 1 };
         let part_size = dtype.item_size() / parts;
         let by_size = |reals: [Real; 4]| reals.get(part_size.ilog2() as usize).copied();
@@ -32,27 +31,27 @@ impl Number {
             (Kind::Float | Kind::Complex, 8) => Some(Real::F64),
             (Kind::Float | Kind::Complex, _) => None,
             (Kind::BFloat16, _) => Some(Real::BF16),
-            (Kind::Void, 2) if void_is_bfloat16 => Some(Real::BF16),
             _ => return None,
         };
-        // `|V2` is what NumPy makes of ml_dtypes' `<V2` when it saves it again.
-        let swapped = dtype.byte_order().unwrap_or(ByteOrder::Little) != ByteOrder::NATIVE;
-        Some(Self { real, parts, part_size, swapped })
+        Some(Self { real, parts, part_size, swapped: dtype.is_swapped() })
     }
 }
 
 /// `None` unless both are numbers.
-pub(super) fn plan(from: &DType, to: &DType, site: Site<'_>) -> Result<Option<Plan>> {
+pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Option<Plan>> {
     // Naming bfloat16 on one side says what the opaque bytes on the other are.
     let is_bfloat16 = |dtype: &DType| dtype.kind() == Kind::BFloat16;
-    let stated = site.stated.iter().any(|s| is_bfloat16(&s.dtype) && s.field == site.names());
-    let bfloat16 = site.rules.bfloat16 || stated || is_bfloat16(from) || is_bfloat16(to);
-    let Some(target) = Number::of(to, bfloat16) else { return Ok(None) };
-    let Some(source) = Number::of(from, bfloat16) else {
-        return match Number::of(from, true) {
-            Some(_) => {
-                Err(site.refuse(from, to, "if it is bfloat16, say `.assume(Assume::BFloat16)`"))
-            }
+    let stated = context.stated.iter().any(|s| is_bfloat16(&s.dtype) && s.field == context.names());
+    let bfloat16 = context.rules.bfloat16 || stated || is_bfloat16(from) || is_bfloat16(to);
+    let rules = Rules { bfloat16, ..*context.rules };
+    let Some(target) = Number::of(&rules.interpret(to)) else { return Ok(None) };
+    let Some(source) = Number::of(&rules.interpret(from)) else {
+        return match from.as_bfloat16() {
+            Some(_) => Err(context.mismatch(
+                from,
+                to,
+                "if it is bfloat16, say `.assume(Assume::BFloat16)`",
+            )),
             None => Ok(None),
         };
     };
@@ -63,23 +62,24 @@ pub(super) fn plan(from: &DType, to: &DType, site: Site<'_>) -> Result<Option<Pl
         return Ok(Some(plan.then_swap(source.part_size, source.swapped != target.swapped)));
     }
     let Some(wanted) = target.real else {
-        return Err(site.refuse(from, to, "nothing converts to a long double"));
+        return Err(context.mismatch(from, to, "nothing converts to a long double"));
     };
     let lossless =
         source.parts <= target.parts && source.real.is_some_and(|real| wanted.holds_all(real));
     if source.real.is_none() && wanted != Real::F64 {
-        return Err(site.refuse(
+        return Err(context.mismatch(
             from,
             to,
             "a long double converts to `f64` with `.cast(Cast::Lossy)`",
         ));
     }
-    let cast = site.cast(from, to, if lossless { Cast::Lossless } else { Cast::Checked })?;
+    let cast = context.cast(from, to, if lossless { Cast::Lossless } else { Cast::Checked })?;
+    // If values must be checked, this is the dtype for the error to name.
     let checked = (!lossless && cast != Cast::Lossy).then(|| to.clone());
 
     let (mut plan, mut real) = match source.real {
         Some(real) => (plan.then_swap(source.part_size, source.swapped), real),
-        None => (from_long_double(plan, from, source, site, checked.clone())?, Real::F64),
+        None => (from_long_double(plan, from, source, context, checked.clone())?, Real::F64),
     };
     let mut parts = source.parts;
     if let Some((wide, widen)) = real.widening().filter(|_| real != wanted) {
@@ -123,17 +123,13 @@ fn from_long_double(
     plan: Plan,
     from: &DType,
     source: Number,
-    site: Site<'_>,
+    context: Context<'_>,
     checked: Option<DType>,
 ) -> Result<Plan> {
-    let decode = match site.rules.long_double {
-        Some(Assume::Binary128) if source.part_size == 16 => binary128_to_f64,
-        None if source.part_size == 16 => {
-            let advice =
-                "long doubles differ by platform; `assume` `Assume::X87` or `Assume::Binary128`";
-            return Err(site.refuse(from, &DType::native(Kind::Float, 8), advice));
-        }
-        _ => x87_to_f64,
+    let Some(decode) = LongDouble::decoder(source.part_size, context.rules.long_double) else {
+        let advice =
+            "long doubles differ by platform; `assume` `Assume::X87` or `Assume::Binary128`";
+        return Err(context.mismatch(from, &DType::native(Kind::Float, 8), advice));
     };
     let Number { parts, part_size, .. } = source;
     let plan = plan.then_swap(part_size, from.byte_order() == Some(ByteOrder::Big));
@@ -141,7 +137,7 @@ fn from_long_double(
         for (at, (from, to)) in
             input.chunks_exact(part_size).zip(output.as_chunks_mut().0).enumerate()
         {
-            let Some((value, exact)) = decode(from) else {
+            let Some((value, exact)) = decode(from).map(LongDouble::to_f64) else {
                 let advice = "if the file is from Arm Linux, say `.assume(Assume::Binary128)`";
                 let error = error!(Value, "the bytes are no x87 long double; {advice}");
                 return Err(CastFailure { item: at / parts, error });
@@ -185,11 +181,8 @@ fn add_imaginary_part(input: &[u8], output: &mut [u8], count: usize) -> Result<(
 }
 
 fn either_part(input: &[u8], output: &mut [u8], _count: usize) -> Result<(), CastFailure> {
-    input
-        .as_chunks()
-        .0
-        .iter()
-        .zip(output)
-        .for_each(|([real, imaginary], to)| *to = real | imaginary);
+    for ([real, imaginary], to) in input.as_chunks().0.iter().zip(output) {
+        *to = real | imaginary;
+    }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! What the caller allows a conversion to do, and says about ambiguous bytes.
 
-use crate::format::DType;
+use std::borrow::Cow;
+
+use crate::format::{DType, Kind};
 
 /// How far values may be converted from one dtype to another: NumPy's `astype(casting=...)`.
 ///
@@ -35,6 +37,7 @@ pub enum Assume {
     Binary128,
 }
 
+/// The settings that decide which conversions a plan may make.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rules {
     pub cast: Cast,
@@ -58,6 +61,11 @@ impl Rules {
             Assume::X87 | Assume::Binary128 => self.long_double = Some(assume),
         }
     }
+
+    /// The dtype as the caller means it, which is `bfloat16` for `V2` if they have said so.
+    pub fn interpret<'a>(&self, dtype: &'a DType) -> Cow<'a, DType> {
+        dtype.as_bfloat16().filter(|_| self.bfloat16).map_or(Cow::Borrowed(dtype), Cow::Owned)
+    }
 }
 
 /// A field whose `dtype` attribute says how it is stored, so that converting it needs no cast.
@@ -69,8 +77,7 @@ pub(crate) struct Stated {
 
 impl Stated {
     pub(super) fn covers(&self, field: &[&str], stored: &DType) -> bool {
-        let bfloat16 = |dtype: &DType| dtype.kind() == crate::format::Kind::BFloat16;
-        let same_kind = self.dtype.kind() == stored.kind() || bfloat16(&self.dtype);
+        let same_kind = self.dtype.kind() == stored.kind() || self.dtype.kind() == Kind::BFloat16;
         self.field == field && same_kind && self.dtype.item_size() == stored.item_size()
     }
 }

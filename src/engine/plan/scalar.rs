@@ -26,7 +26,7 @@ pub(super) enum Real {
     F64,
 }
 
-/// Any real number. After inlining, a kernel has no trace of it.
+/// Any real number, on its way from one type to another. Inlining removes this enum from the kernels.
 #[derive(Clone, Copy)]
 pub(super) enum Value {
     Int(i64),
@@ -72,7 +72,7 @@ impl fmt::Display for Value {
     }
 }
 
-/// How one type lies in native-order bytes, which need not be aligned.
+/// Loads and stores one type as bytes in native order, which need not be aligned.
 trait Scalar {
     type Bytes: bytemuck::Pod;
     fn load(bytes: Self::Bytes) -> Value;
@@ -123,15 +123,16 @@ impl Scalar for bool {
     }
 }
 
-struct Half<const BRAIN: bool>;
+/// A 16-bit float: `bfloat16`, or else the IEEE type.
+struct Half<const IS_BFLOAT: bool>;
 
-impl<const BRAIN: bool> Scalar for Half<BRAIN> {
+impl<const IS_BFLOAT: bool> Scalar for Half<IS_BFLOAT> {
     type Bytes = [u8; 2];
 
     #[inline(always)]
     fn load(bytes: [u8; 2]) -> Value {
         let bits = u16::from_ne_bytes(bytes);
-        Value::Single(if BRAIN { bf16_to_f32(bits) } else { f16_to_f32(bits) })
+        Value::Single(if IS_BFLOAT { bf16_to_f32(bits) } else { f16_to_f32(bits) })
     }
 
     #[inline(always)]
@@ -140,7 +141,7 @@ impl<const BRAIN: bool> Scalar for Half<BRAIN> {
             Value::Single(single) => single,
             other => narrow_to_odd(f64::from_ne_bytes(f64::store(other))),
         };
-        if BRAIN { bf16_from_f32(single) } else { f16_from_f32(single) }.to_ne_bytes()
+        if IS_BFLOAT { bf16_from_f32(single) } else { f16_from_f32(single) }.to_ne_bytes()
     }
 }
 
@@ -211,7 +212,7 @@ impl Real {
 
     /// Whether every value of `other` is one of this type.
     pub fn holds_all(self, other: Self) -> bool {
-        // Whether it has negative values, its significant bits, and those of its exponent.
+        // Whether a type is signed, and how many bits its significand and its exponent have.
         let traits = |real| match real {
             Self::Bool => (false, 1, 0),
             Self::I8 | Self::I16 | Self::I32 | Self::I64 => (true, real.size() * 8 - 1, 0),
@@ -221,8 +222,9 @@ impl Real {
             Self::F32 => (true, 24, 8),
             Self::F64 => (true, 53, 11),
         };
-        let (own, other) = (traits(self), traits(other));
-        own.0 >= other.0 && own.1 >= other.1 && own.2 >= other.2
+        let (signed, significand, exponent) = traits(self);
+        let (other_signed, other_significand, other_exponent) = traits(other);
+        (signed || !other_signed) && significand >= other_significand && exponent >= other_exponent
     }
 
     /// The wide type that a narrow one becomes first, and the loop that takes it there.

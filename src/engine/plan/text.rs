@@ -87,7 +87,7 @@ pub(super) fn plan(from: &DType, to: &DType) -> Option<Plan> {
         }
         (Kind::Text, Kind::Text) => |from, to| {
             let used = 4 * code_points(from).len();
-            // If it is too long, encoding it again says so in characters.
+            // If it is too long, `encode` fails too, and its error counts characters instead of bytes.
             pad(&from[..used], to).or_else(|_| encode(&decode(Kind::Text, from)?, to))
         },
         (Kind::Text, Kind::Bytes) => |from, to| pad(decode(Kind::Text, from)?.as_bytes(), to),

@@ -1,6 +1,6 @@
 //! Plans between units of time, and between time values and their tick counts.
 
-use super::{Cast, CastFailure, Plan, Site};
+use super::{Cast, CastFailure, Context, Plan};
 use crate::error::{Result, error};
 use crate::format::{BaseUnit, DType, Kind, NAT, TimeUnit, days_from_months, months_from_days};
 
@@ -37,8 +37,10 @@ impl Ratio {
 /// A change of unit.
 #[derive(Clone, Copy)]
 pub(crate) struct Rescale {
-    /// For dates only: the months in a tick before, and after.
-    months: (Option<i128>, Option<i128>),
+    /// The months in an old tick, if dates go from months or years to a unit of fixed length.
+    from_months: Option<i128>,
+    /// The months in a new tick, if dates go the other way.
+    to_months: Option<i128>,
     ratio: Ratio,
     /// The least cast that allows it.
     pub needs: Cast,
@@ -47,74 +49,84 @@ pub(crate) struct Rescale {
 impl Rescale {
     /// `dates` says that the values are points in the calendar, not spans.
     pub fn new(from: TimeUnit, to: TimeUnit, dates: bool) -> Option<Self> {
-        let mut months = (None, None);
         if from == to || from.base() == BaseUnit::Generic {
             let needs = if from == to { Cast::Exact } else { Cast::Lossless };
-            return Some(Self { months, ratio: Ratio::new(1, 1), needs });
+            return Some(Self {
+                from_months: None,
+                to_months: None,
+                ratio: Ratio::new(1, 1),
+                needs,
+            });
         }
         if from.attoseconds() == 0 || to.attoseconds() == 0 {
             return None;
         }
-        let crosses = from.months().is_some() != to.months().is_some();
-        if crosses && dates {
-            months = (from.months(), to.months());
-        }
-        let length =
-            |unit: TimeUnit, months: Option<i128>| months.map_or(unit, |_| DAYS).attoseconds();
-        let ratio = Ratio::new(length(from, months.0), length(to, months.1));
-        let needs = match () {
+        // Months differ in length, so dates that enter or leave them are converted by way of days.
+        let changes_calendar = from.months().is_some() != to.months().is_some();
+        let months = |unit: TimeUnit| unit.months().filter(|_| changes_calendar && dates);
+        let length = |unit| if months(unit).is_some() { DAYS } else { unit }.attoseconds();
+        let ratio = Ratio::new(length(from), length(to));
+        let needs = if changes_calendar && !dates {
             // A span of months has no length in days, except on average.
-            () if crosses && !dates => Cast::Lossy,
-            () if ratio.per == 1 && months.1.is_none() => Cast::Lossless,
-            () => Cast::Checked,
+            Cast::Lossy
+        } else if ratio.per == 1 && months(to).is_none() {
+            Cast::Lossless
+        } else {
+            Cast::Checked
         };
-        Some(Self { months, ratio, needs })
+        Some(Self { from_months: months(from), to_months: months(to), ratio, needs })
     }
 
     /// The new ticks and whether they are exact, or `None` on overflow.
     pub fn apply(self, ticks: i128) -> Option<(i128, bool)> {
-        let ticks = self.months.0.map_or(ticks, |months| days_from_months(ticks * months));
+        let ticks = self.from_months.map_or(ticks, |months| days_from_months(ticks * months));
         let (ticks, exact) = self.ratio.apply(ticks)?;
-        let Some(months) = self.months.1 else { return Some((ticks, exact)) };
+        let Some(months) = self.to_months else { return Some((ticks, exact)) };
         let periods = months_from_days(ticks).div_euclid(months);
         Some((periods, exact && days_from_months(periods * months) == ticks))
     }
 }
 
 /// `None` if no cast converts between the two.
-pub(super) fn plan(from: &DType, to: &DType, site: Site<'_>) -> Result<Option<Plan>> {
+pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Option<Plan>> {
     let reorder = || Plan::identity(8).then_swap(8, from.is_swapped() != to.is_swapped());
     let rescale = match (from.kind(), to.kind()) {
         (Kind::DateTime(from), Kind::DateTime(to)) => Rescale::new(from, to, true),
         (Kind::TimeDelta(from), Kind::TimeDelta(to)) => Rescale::new(from, to, false),
         (Kind::Int, _) | (_, Kind::Int) if from.item_size() == to.item_size() => {
-            return site.cast(from, to, Cast::Checked).map(|_| Some(reorder()));
+            return context.cast(from, to, Cast::Checked).map(|_| Some(reorder()));
         }
         _ => None,
     };
     let Some(rescale) = rescale else { return Ok(None) };
-    let cast = site.cast(from, to, rescale.needs)?;
+    let cast = context.cast(from, to, rescale.needs)?;
     if rescale.needs == Cast::Exact {
         return Ok(Some(reorder()));
     }
-    let dtypes = (from.clone(), to.clone());
-    let plan = Plan::identity(8).then_swap(8, from.is_swapped()).then(8, move |input, output, _| {
-        for (item, (from, to)) in input.as_chunks().0.iter().zip(output.as_chunks_mut().0).enumerate() {
-            let ticks = i64::from_ne_bytes(*from);
-            let fitting = |(new, exact)| Some((i64::try_from(new).ok().filter(|&new| new != NAT)?, exact));
-            let new = if ticks == NAT { Some((NAT, true)) } else { rescale.apply(ticks.into()).and_then(fitting) };
-            let (old, wanted) = &dtypes;
-            let error = match new {
-                Some((new, exact)) if exact || cast == Cast::Lossy => {
-                    *to = new.to_ne_bytes();
-                    continue;
-                }
-                Some(_) => error!(Value, "the value {ticks} of {old} does not fit {wanted}; `.cast(Cast::Lossy)` rounds it down"),
-                None => error!(Value, "the value {ticks} of {old} overflows {wanted}; use a coarser unit"),
-            };
-            return Err(CastFailure { item, error });
+    let (from_dtype, to_dtype) = (from.clone(), to.clone());
+    let convert = move |ticks: i64| {
+        if ticks == NAT {
+            return Ok(NAT);
         }
-        Ok(())
-    });
+        let fail = |problem, advice| {
+            Err(error!(Value, "the value {ticks} of {from_dtype} {problem} {to_dtype}; {advice}"))
+        };
+        // The least `i64` means NaT, so a result that reaches it has overflowed too.
+        let in_range = |new: i128| i64::try_from(new).is_ok_and(|new| new != NAT);
+        match rescale.apply(ticks.into()).filter(|&(new, _)| in_range(new)) {
+            Some((new, exact)) if exact || cast == Cast::Lossy => Ok(new as i64),
+            Some(_) => fail("does not fit", "`.cast(Cast::Lossy)` rounds it down"),
+            None => fail("overflows", "use a coarser unit"),
+        }
+    };
+    let plan =
+        Plan::identity(8).then_swap(8, from.is_swapped()).then(8, move |input, output, _| {
+            let pairs = input.as_chunks().0.iter().zip(output.as_chunks_mut().0);
+            for (item, (old, new)) in pairs.enumerate() {
+                let ticks = convert(i64::from_ne_bytes(*old));
+                *new = ticks.map_err(|error| CastFailure { item, error })?.to_ne_bytes();
+            }
+            Ok(())
+        });
     Ok(Some(plan.then_swap(8, to.is_swapped())))
 }
