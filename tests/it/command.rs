@@ -12,18 +12,18 @@ use tempfile::TempDir;
 use crate::support::{array, expected, fixture, folder, names_in, saved, special, unzip, zipped};
 
 /// A folder to run in. In arguments, `@` stands for the fixtures.
-struct Shell(TempDir);
+pub struct Shell(TempDir);
 
 impl Shell {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(folder())
     }
 
-    fn path(&self, name: &str) -> std::path::PathBuf {
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
         self.0.path().join(name)
     }
 
-    fn command(&self, line: &str) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_npy"));
         command
             .args(line.split(' ').map(|word| word.strip_prefix('@').map_or(word.into(), fixture)));
@@ -35,7 +35,7 @@ impl Shell {
         command
     }
 
-    fn feed(&self, line: &str, input: &[u8]) -> Output {
+    pub fn feed(&self, line: &str, input: &[u8]) -> Output {
         let mut process = self.command(line).spawn().unwrap();
         process.stdin.take().unwrap().write_all(input).unwrap();
         process.wait_with_output().unwrap()
@@ -43,7 +43,7 @@ impl Shell {
 
     /// Returns stdout, or for status 2 the one line on stderr.
     #[track_caller]
-    fn run(&self, line: &str, status: i32) -> String {
+    pub fn run(&self, line: &str, status: i32) -> String {
         let output = self.feed(line, &[]);
         let [out, errors] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -56,11 +56,11 @@ impl Shell {
     }
 
     #[track_caller]
-    fn json(&self, line: &str) -> Value {
+    pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{line} --json"), 0)).unwrap()
     }
 
-    fn archive(&self, name: &str, members: &[(&str, &[f64])]) {
+    pub fn archive(&self, name: &str, members: &[(&str, &[f64])]) {
         let mut npz = NpzWriter::create(self.path(name)).unwrap();
         members.iter().for_each(|(name, values)| npz.add_array(*name, *values).unwrap());
         npz.finish().unwrap();

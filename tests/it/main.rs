@@ -11,15 +11,25 @@ mod archive_writing;
 mod casts;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "cli")]
+mod command_convert;
+#[cfg(feature = "cli")]
+mod command_diff;
+#[cfg(feature = "cli")]
+mod command_interface;
 mod damage;
 mod deflate;
+mod descrs;
 mod faults;
 mod fixtures;
 mod large;
+mod long_doubles;
 mod ndarray_npy_idioms;
 mod numbers;
 mod objects;
 mod records;
+#[cfg(unix)]
+mod replacing;
 mod round_trips;
 #[cfg(unix)]
 mod saves;

@@ -4,39 +4,65 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use ndarray::{ArrayD, Order, SliceInfoElem};
-use ndnpy::{AnyArray, Assume, Header, NpyReader, NpzWriter, Object, WriteOptions};
+use ndnpy::{AnyArray, Compression, Header, NpyReader, NpzWriter, Object, WriteOptions};
 
 use crate::{Result, terminal};
 
 pub type Array<'a> = Box<dyn Reader + 'a>;
 pub type Blocks<'a> = Box<dyn Iterator<Item = Result<AnyArray>> + 'a>;
 
+/// Where an array is written.
 pub enum Target<'a, 'w> {
     Path(&'a Path),
     Stream(&'a mut dyn Write),
     Member(&'a mut Archive<'w>, &'a str),
 }
 
+/// An archive that is being written.
 pub enum Archive<'a> {
     File(NpzWriter<std::fs::File>),
     Stream(NpzWriter<&'a mut dyn Write>),
 }
 
+impl Archive<'_> {
+    pub fn compression(self, compression: Compression) -> Self {
+        match self {
+            Self::File(npz) => Self::File(npz.compression(compression)),
+            Self::Stream(npz) => Self::Stream(npz.compression(compression)),
+        }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        match self {
+            Self::File(npz) => npz.finish().map(drop)?,
+            Self::Stream(npz) => npz.finish().map(drop)?,
+        }
+        Ok(())
+    }
+}
+
+/// The methods of [`NpyReader`] that the commands use, without its type parameter.
 pub trait Reader {
-    /// Of the slice, if one is selected.
+    /// The header of the array, or of the slice if one is selected.
     fn header(&self) -> Result<Header>;
     /// The bytes that the header and the data take.
     fn file_len(&self) -> u64;
     fn slice<'a>(self: Box<Self>, slice: &[SliceInfoElem]) -> Array<'a>
     where
         Self: 'a;
-    fn assume<'a>(self: Box<Self>, assume: Assume) -> Array<'a>
+    fn order<'a>(self: Box<Self>, order: Order) -> Array<'a>
     where
         Self: 'a;
+    fn read_slice(&mut self, slice: &[SliceInfoElem]) -> Result<AnyArray>;
     fn preview(&mut self) -> Result<String>;
     fn objects(&mut self) -> Result<ArrayD<Object>>;
-    /// Blocks of at most `items`, with a progress bar if `watched`.
-    fn blocks<'a>(self: Box<Self>, order: Order, items: usize, watched: bool) -> Result<Blocks<'a>>
+    /// Blocks of at most `items` each.
+    fn blocks<'a>(
+        self: Box<Self>,
+        order: Order,
+        items: usize,
+        show_progress: bool,
+    ) -> Result<Blocks<'a>>
     where
         Self: 'a;
     fn copy(self: Box<Self>, target: Target<'_, '_>, options: &WriteOptions) -> Result<()>;
@@ -58,11 +84,15 @@ impl<R: Read> Reader for NpyReader<R> {
         Box::new((*self).slice(slice))
     }
 
-    fn assume<'a>(self: Box<Self>, assume: Assume) -> Array<'a>
+    fn order<'a>(self: Box<Self>, order: Order) -> Array<'a>
     where
         Self: 'a,
     {
-        Box::new((*self).assume(assume))
+        Box::new((*self).order(order))
+    }
+
+    fn read_slice(&mut self, slice: &[SliceInfoElem]) -> Result<AnyArray> {
+        Ok(self.read_slice(slice)?)
     }
 
     fn preview(&mut self) -> Result<String> {
@@ -73,13 +103,20 @@ impl<R: Read> Reader for NpyReader<R> {
         Ok(self.read_objects()?)
     }
 
-    fn blocks<'a>(self: Box<Self>, order: Order, items: usize, watched: bool) -> Result<Blocks<'a>>
+    fn blocks<'a>(
+        self: Box<Self>,
+        order: Order,
+        items: usize,
+        show_progress: bool,
+    ) -> Result<Blocks<'a>>
     where
         Self: 'a,
     {
-        let bar = terminal::progress(if watched { self.selected_header()?.data_len() } else { 0 });
+        let bar =
+            terminal::progress(if show_progress { self.selected_header()?.data_len() } else { 0 });
         Ok(Box::new(
-            self.order(order)
+            (*self)
+                .order(order)
                 .blocks::<AnyArray>(items)?
                 .map(move |block| Ok(block.inspect(|block| bar.inc(block.header().data_len()))?)),
         ))
@@ -106,7 +143,7 @@ pub fn order_of(header: &Header) -> Order {
     Order::column_major(header.fortran_order())
 }
 
-/// The items in a block that stays small even when each becomes a larger value.
+/// How many items to read at a time. Small items count as 8 bytes, because they are widened to that.
 pub fn block_items(header: &Header) -> usize {
     ((2 << 20) / header.dtype().item_size().max(8)).max(1)
 }

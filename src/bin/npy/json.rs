@@ -6,7 +6,7 @@ use ndarray::ArrayD;
 use ndnpy::{AnyArray, Kind, Object};
 use serde_json::Value;
 
-use crate::{Result, terminal};
+use crate::{Result, number, terminal};
 
 /// JSON lets some control characters stand as they are, but a terminal would obey them.
 pub fn text(value: &Value) -> String {
@@ -35,6 +35,7 @@ impl Nested {
     /// An array without items is written at once.
     pub fn begin(shape: &[usize], out: &mut dyn Write) -> Result<Self> {
         const MAX_EMPTY_LISTS: usize = 1 << 24;
+        // The axes before the first empty one still give lists.
         let filled = shape.split(|&len| len == 0).next().unwrap_or_default();
         let sizes = (0..filled.len()).rev().map(|axis| filled[axis..].iter().product()).collect();
         let mut nested = Self { sizes, written: 0 };
@@ -52,6 +53,7 @@ impl Nested {
         self.place(out, |out| write_object(item, out))
     }
 
+    /// Writes an item, with the brackets of the lists that it opens and closes.
     fn place(
         &mut self,
         out: &mut dyn Write,
@@ -110,6 +112,9 @@ pub fn write_object(object: &Object, out: &mut dyn Write) -> Result<()> {
 
 fn write_scalar(scalar: &AnyArray, out: &mut dyn Write) -> Result<()> {
     match scalar.reader().read_object()? {
+        Object::Scalar(_) if number::is_long_double(scalar.dtype()) => {
+            write_long_double(scalar, out)?
+        }
         Object::Scalar(_) => match scalar.to_string() {
             shown if shown == "NaT" => write!(out, "null")?,
             shown if scalar.dtype().kind() == Kind::Text => {
@@ -120,6 +125,32 @@ fn write_scalar(scalar: &AnyArray, out: &mut dyn Write) -> Result<()> {
         plain => write_object(&plain, out)?,
     }
     Ok(())
+}
+
+/// Writes all the digits of a long double, real or complex, that no `f64` holds.
+fn write_long_double(scalar: &AnyArray, out: &mut dyn Write) -> Result<()> {
+    let shown = scalar.to_string();
+    if scalar.dtype().kind() != Kind::Complex {
+        return Ok(write!(out, "{}", long_float(&shown))?);
+    }
+    // The text is `(1e+400-2j)` or `2j`. The last sign that is no exponent's divides the parts.
+    let parts = shown.trim_matches(['(', ')', 'j']);
+    let divides = |&at: &usize| at != 0 && !parts[..at].ends_with('e');
+    let (real, imaginary) = match parts.rmatch_indices(['+', '-']).map(|(at, _)| at).find(divides) {
+        Some(at) => (&parts[..at], parts[at..].trim_start_matches('+')),
+        None => ("0", parts),
+    };
+    Ok(write!(out, r#"{{"real": {}, "imag": {}}}"#, long_float(real), long_float(imaginary))?)
+}
+
+/// A value beyond the range of `f64` becomes a string, because most JSON parsers would turn the
+/// number into infinity or zero.
+fn long_float(digits: &str) -> String {
+    match digits.parse::<f64>() {
+        Ok(value) if value.is_normal() => digits.to_owned(),
+        Ok(value) if !digits.contains('e') => float(value).to_string(),
+        _ => string(digits),
+    }
 }
 
 fn float(value: f64) -> Value {

@@ -1,16 +1,12 @@
 //! The `npy` command: look at, compare, convert and check NumPy files without starting Python.
 
 mod array;
-mod check;
-mod convert;
-mod diff;
-mod folder;
-mod info;
+mod commands;
 mod input;
 mod json;
-mod show;
+mod number;
+mod options;
 mod slice;
-mod stats;
 mod terminal;
 
 use std::error::Error;
@@ -20,10 +16,12 @@ use std::process::ExitCode;
 use clap::Parser;
 use ndnpy::{WriteNpyError, WriteNpzError};
 
+use commands::{check, convert, diff, info, show};
+
 type Failure = Box<dyn Error>;
 type Result<T, E = Failure> = std::result::Result<T, E>;
 
-/// The exit status. The worst of a run counts.
+/// The exit status. If several things happen in one run, the highest status is returned.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Success = 0,
@@ -69,11 +67,14 @@ fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
+/// A reader such as `head` may close the pipe early, and that is no error.
 fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
-    match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref::<io::Error>()) {
-        (Some(WriteNpyError::Io(error)), ..)
-        | (_, Some(WriteNpzError::Io(error)), _)
-        | (.., Some(error)) => error.kind() == io::ErrorKind::BrokenPipe,
-        _ => false,
-    }
+    let io_error = if let Some(WriteNpyError::Io(error)) = error.downcast_ref() {
+        Some(error)
+    } else if let Some(WriteNpzError::Io(error)) = error.downcast_ref() {
+        Some(error)
+    } else {
+        error.downcast_ref::<io::Error>()
+    };
+    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

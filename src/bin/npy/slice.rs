@@ -47,9 +47,11 @@ fn on_axis(text: &str, len: i128) -> Result<SliceInfoElem> {
         [start, stop, step] => (start, stop, step.unwrap_or(1)),
         _ => return Err(malformed().into()),
     };
-    // NumPy clamps the bounds. Going down, it starts at `start`; ndarray starts below `end`.
+    // As in NumPy, a negative bound counts from the end, and one out of range is clamped. With a
+    // negative step, NumPy includes the higher bound and ndarray the lower, so both move up by one.
     let bound = |bound: i128| {
-        (bound + if bound < 0 { len } else { 0 } + i128::from(step < 0)).clamp(0, len)
+        let from_start = if bound < 0 { bound + len } else { bound };
+        (from_start + i128::from(step < 0)).clamp(0, len)
     };
     let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
     let (start, end) = (low.map_or(0, bound) as isize, high.map_or(len, bound) as isize);

@@ -7,13 +7,15 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::Status;
 
-/// Keeps other people's text from steering the terminal, or reordering what stands beside it.
+/// Escapes the characters with which text from a file could control the terminal, or change the
+/// direction of the text around it.
 pub fn escape(text: impl Display) -> String {
     let mut escaped = String::new();
     for c in text.to_string().chars() {
-        match is_unsafe(c) {
-            true => escaped.extend(c.escape_default()),
-            false => escaped.push(c),
+        if is_unsafe(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
         }
     }
     escaped
@@ -23,16 +25,25 @@ pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// An error of the library, with its advice given in flags.
+/// An error with its causes. Where the library's advice names a method, this names the flag.
 pub fn message(error: &dyn std::error::Error) -> String {
     let flags = [
         (".cast(Cast::Lossless)", "--cast lossless"),
         (".cast(Cast::Checked)", "--cast checked"),
         (".cast(Cast::Lossy)", "--cast lossy"),
         (".assume(Assume::BFloat16)", "--bfloat16"),
+        ("`max_bytes`", "`--max-bytes`"),
         ("; `read_compressed_bytes` gives its bytes as they are", ""),
     ];
-    flags.iter().fold(escape(error), |text, (call, flag)| text.replace(call, flag))
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        // Some errors repeat their cause in their own message.
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    flags.iter().fold(escape(text), |text, (call, flag)| text.replace(call, flag))
 }
 
 pub fn report(error: &dyn std::error::Error) -> Status {

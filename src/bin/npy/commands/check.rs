@@ -7,6 +7,7 @@ use ndnpy::{ReadNpyError, ReadNpzError};
 
 use crate::array::{block_items, order_of};
 use crate::input::{Entry, Input};
+use crate::options::Limits;
 use crate::terminal::{self, escape};
 use crate::{Failure, Result, Status};
 
@@ -14,19 +15,21 @@ use crate::{Failure, Result, Status};
 pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     let mut worst = Status::Success;
     for path in &args.files {
-        worst = worst.max(check_file(path, out)?);
+        worst = worst.max(check_file(path, args.limits, out)?);
         out.flush()?;
     }
     Ok(worst)
 }
 
-fn check_file(path: &Path, out: &mut dyn Write) -> Result<Status> {
-    let input = match Input::open(path) {
+fn check_file(path: &Path, limits: Limits, out: &mut dyn Write) -> Result<Status> {
+    let input = match limits.open(path) {
         Ok(input) => input,
         Err(error) => return fail(&error, out),
     };
@@ -72,12 +75,9 @@ fn read_all(input: &Input, entry: &Entry) -> Result<u64> {
     if entry.has_objects() {
         return array.objects().map(|_| 0);
     }
-    let (header, file_len) = (array.header()?, array.file_len());
+    let header = array.header()?;
     array
         .blocks(order_of(&header), block_items(&header), true)?
         .try_for_each(|block| block.map(drop))?;
-    entry
-        .member
-        .as_ref()
-        .map_or_else(|| input.trailing_len(), |member| Ok(member.size().saturating_sub(file_len)))
+    input.trailing_len(entry)
 }

@@ -8,6 +8,7 @@ use ndnpy::{Header, Member};
 use serde_json::{Value, json};
 
 use crate::input::{Entry, Input};
+use crate::options::Limits;
 use crate::terminal::{self, escape, tuple};
 use crate::{Result, Status};
 
@@ -18,6 +19,8 @@ pub struct Args {
     /// Print a JSON list with an object for each array
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
@@ -26,9 +29,12 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
     let mut objects = Vec::new();
     for path in &args.files {
-        let Ok(input) = Input::open(path).inspect_err(|error| status = terminal::report(&**error))
-        else {
-            continue;
+        let input = match args.limits.open(path) {
+            Ok(input) => input,
+            Err(error) => {
+                status = terminal::report(&*error);
+                continue;
+            }
         };
         for entry in input.entries() {
             if let Some(error) =
@@ -37,7 +43,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
                 status = terminal::report(error);
             }
             let name = if args.files.len() == 1 && input.is_archive() {
-                escape(&entry.name)
+                escape(entry.title())
             } else {
                 input.label(&entry)
             };

@@ -1,12 +1,67 @@
-//! Where in an output folder a member may go.
+//! Writing each entry to a file of its own in a folder.
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::plan::{self, Job, Source};
+use super::{Args, write_entry};
 use crate::Result;
+use crate::array::Target;
+
+pub fn write(args: &Args, sources: &[Source]) -> Result<()> {
+    let paths = choose_paths(args, sources)?;
+    create_folder(&args.output)?;
+    for (source, paths) in sources.iter().zip(paths) {
+        source.with_input(args, |input| {
+            for (job, path) in paths {
+                create_folder(path.parent().unwrap_or(&path))?;
+                write_entry(args, input, job, Target::Path(&path))?;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn create_folder(folder: &Path) -> Result<()> {
+    Ok(fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?)
+}
+
+/// The path for each job of each source. All are checked before anything is written.
+fn choose_paths<'a>(args: &Args, sources: &'a [Source]) -> Result<Vec<Vec<(&'a Job, PathBuf)>>> {
+    let mut uses_as_input: HashMap<&PathBuf, usize> = HashMap::new();
+    for path in sources.iter().flat_map(|source| &source.real_path) {
+        *uses_as_input.entry(path).or_default() += 1;
+    }
+    let mut outputs = HashSet::new();
+    let mut paths = Vec::new();
+    for source in sources {
+        let mut own_paths = Vec::new();
+        // A name that ends in a slash is a folder, which is made when a file needs it.
+        for job in source.jobs.iter().filter(|job| !job.file_name().ends_with('/')) {
+            let path = path_for(&args.output, &job.file_name())?;
+            let existing = plan::real_path(&path);
+            let mut uses =
+                existing.as_ref().and_then(|real| uses_as_input.get(real)).map_or(0, |n| *n);
+            // An NPY file may be converted onto itself.
+            if uses == 1 && existing == source.real_path && !source.is_archive {
+                source.with_input(args, plan::check_replaceable)?;
+                uses = 0;
+            }
+            if uses != 0 || !outputs.insert(path.clone()) {
+                let why = "this would overwrite an input or another output";
+                return Err(format!("{}: {why}", path.display()).into());
+            }
+            own_paths.push((job, path));
+        }
+        paths.push(own_paths);
+    }
+    Ok(paths)
+}
 
 /// The path for a member, which is sure to lie within `folder`.
-pub fn path_for(folder: &Path, file_name: &str) -> Result<PathBuf> {
+fn path_for(folder: &Path, file_name: &str) -> Result<PathBuf> {
     let refuse = |why: &str| {
         format!("the member {file_name:?} {why}; take it out alone with `--member` and a file name")
     };
@@ -28,25 +83,4 @@ pub fn path_for(folder: &Path, file_name: &str) -> Result<PathBuf> {
         return Err(refuse("has no name").into());
     }
     Ok(path)
-}
-
-/// Saves bytes all or nothing, as the library saves arrays.
-pub fn save(path: &Path, mut bytes: impl std::io::Read) -> Result<()> {
-    let path = &path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let replaced = fs::metadata(path).ok();
-    if replaced.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        std::io::copy(&mut bytes, &mut fs::File::create(path)?)?;
-        return Ok(());
-    }
-    let mut file = tempfile::Builder::new()
-        .make_in(path.parent().unwrap_or(path), |path| fs::File::create_new(path))?;
-    if let Some(permissions) = replaced.map(|metadata| metadata.permissions()) {
-        if permissions.readonly() {
-            return Err(format!("{}: the file is read-only", path.display()).into());
-        }
-        file.as_file().set_permissions(permissions)?;
-    }
-    std::io::copy(&mut bytes, &mut file)?;
-    file.persist(path).map_err(|error| error.error)?;
-    Ok(())
 }

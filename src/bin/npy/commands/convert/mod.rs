@@ -1,17 +1,22 @@
 //! `npy convert`
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+mod folder;
+mod format;
+mod plan;
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 use ndarray::Order;
-use ndnpy::{Cast, Compression, DType, Header, Member, NpzWriter, WriteOptions};
+use ndnpy::{AtomicFile, Cast, Compression, DType, NpzWriter, WriteOptions};
 
 use crate::array::{Archive, Target};
-use crate::input::{Assumptions, Entry, Input, is_standard_stream, starts_as_archive};
-use crate::{Result, Status, folder, slice};
+use crate::input::{Entry, Input, is_standard_stream};
+use crate::options::ReadOptions;
+use crate::{Result, Status, slice};
+use format::Format;
+use plan::{Job, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +50,7 @@ pub struct Args {
     #[arg(long, value_enum)]
     format: Option<Format>,
     #[command(flatten)]
-    assumptions: Assumptions,
+    reading: ReadOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -61,194 +66,115 @@ enum OrderFlag {
     F,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Npy,
-    Npz,
-    Folder,
-}
-
-/// An entry on its way to the output.
-struct Job<'a> {
-    input: &'a Input,
-    entry: Entry,
-    /// False for a member that is only kept, because its archive is being replaced.
-    selected: bool,
-}
-
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let inputs: Vec<Input> =
-        args.inputs.iter().map(|path| args.assumptions.open(path)).collect::<Result<_>>()?;
-    let format = args.format.unwrap_or_else(|| format_of(&args.output));
+    let format = args.format.map_or_else(|| Format::of(&args.output), Ok)?;
     if args.compress.is_some() && format != Format::Npz {
         return Err("only an archive can be compressed; give OUT the extension .npz".into());
     }
-    let jobs = plan(args, &inputs)?;
-    match (format, &jobs[..]) {
-        (Format::Npz, _) => pack(args, &jobs, out)?,
-        (Format::Folder, _) => unpack(args, &jobs)?,
-        (Format::Npy, [job]) if is_standard_stream(&args.output) => {
-            job.write(args, Target::Stream(out))?
-        }
-        (Format::Npy, [job]) => job.write(args, Target::Path(&args.output))?,
-        (Format::Npy, _) => {
-            let advice = "choose one with `--member`, or write to an .npz file or a folder";
-            return Err(format!(
-                "an NPY file holds one array, but there are {}; {advice}",
-                jobs.len()
-            )
-            .into());
-        }
+    let sources = plan::plan(args)?;
+    match format {
+        Format::Npy => write_npy(args, &sources, out)?,
+        Format::Npz => write_archive(args, &sources, out)?,
+        Format::Folder => folder::write(args, &sources)?,
     }
     Ok(Status::Success)
 }
 
-fn format_of(output: &Path) -> Format {
-    let is_archive = || {
-        output.is_file()
-            && File::open(output)
-                .and_then(|file| starts_as_archive(file, &mut Vec::new()))
-                .unwrap_or(false)
+fn write_npy(args: &Args, sources: &[Source], out: &mut dyn Write) -> Result<()> {
+    let jobs: Vec<(&Source, &Job)> = sources
+        .iter()
+        .flat_map(|source| source.jobs.iter().map(move |job| (source, job)))
+        .collect();
+    let [(source, job)] = jobs[..] else {
+        let advice = "choose one with `--member`, or write to an .npz file or a folder";
+        let count = jobs.len();
+        return Err(format!("an NPY file holds one array, but there are {count}; {advice}").into());
     };
-    match output.extension().map(|extension| extension.to_ascii_lowercase()) {
-        _ if is_standard_stream(output) => Format::Npy,
-        _ if output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator) => {
-            Format::Folder
-        }
-        Some(extension) if extension == "npz" => Format::Npz,
-        Some(extension) if extension == "npy" => Format::Npy,
-        _ if is_archive() => Format::Npz,
-        _ => Format::Npy,
-    }
-}
-
-fn plan<'a>(args: &Args, inputs: &'a [Input]) -> Result<Vec<Job<'a>>> {
-    let mut jobs = Vec::new();
-    for input in inputs {
-        let is_replaced = input.is_replaced_by(&args.output)?;
-        for entry in input.entries() {
-            let selected =
-                args.members.is_empty() || args.members.iter().any(|name| is_named(&entry, name));
-            jobs.extend((selected || is_replaced).then_some(Job { input, entry, selected }));
-        }
-    }
-    match args.members.iter().find(|name| !jobs.iter().any(|job| is_named(&job.entry, name))) {
-        Some(name) => {
-            Err(format!("no input has a member named {name:?}; `npy info` lists them").into())
-        }
-        None => Ok(jobs),
-    }
-}
-
-fn is_named(entry: &Entry, name: &str) -> bool {
-    entry.name == name || entry.member.as_ref().map(Member::file_name) == Some(name)
-}
-
-fn pack(args: &Args, jobs: &[Job<'_>], out: &mut dyn Write) -> Result<()> {
-    let mut archive = match is_standard_stream(&args.output) {
-        true => Archive::Stream(NpzWriter::new(out)),
-        false => Archive::File(NpzWriter::create(&args.output)?),
+    let target = if is_standard_stream(&args.output) {
+        Target::Stream(out)
+    } else {
+        Target::Path(&args.output)
     };
-    for job in jobs {
-        let compression = match args.compress {
-            Some(Some(level)) => Compression::deflate_level(level),
-            Some(None) => Compression::deflate(),
-            None if job.entry.is_compressed() && !args.store => Compression::deflate(),
-            None => Compression::stored(),
-        };
-        archive = match archive {
-            Archive::File(npz) => Archive::File(npz.compression(compression)),
-            Archive::Stream(npz) => Archive::Stream(npz.compression(compression)),
-        };
-        job.write(args, Target::Member(&mut archive, &job.entry.name))?;
+    source.with_input(args, |input| write_entry(args, input, job, target))
+}
+
+fn write_archive(args: &Args, sources: &[Source], out: &mut dyn Write) -> Result<()> {
+    let mut archive = if is_standard_stream(&args.output) {
+        Archive::Stream(NpzWriter::new(out))
+    } else {
+        Archive::File(NpzWriter::create(&args.output)?)
+    };
+    for source in sources {
+        archive = source.with_input(args, |input| {
+            for job in &source.jobs {
+                archive = archive.compression(args.compression(&job.entry));
+                write_entry(args, input, job, Target::Member(&mut archive, &job.entry.name))?;
+            }
+            Ok(archive)
+        })?;
     }
-    match archive {
-        Archive::File(npz) => npz.finish().map(drop)?,
-        Archive::Stream(npz) => npz.finish().map(drop)?,
+    archive.finish()
+}
+
+fn write_entry(args: &Args, input: &Input, job: &Job, target: Target<'_, '_>) -> Result<()> {
+    let entry = &job.entry;
+    if job.is_selected && entry.has_objects() && args.changes(entry) {
+        let why = "an object array can only be copied; choose others with `--member`";
+        return Err(format!("{}: {why}", input.label(entry)).into());
+    }
+    if !job.is_selected || !entry.is_array() || entry.has_objects() {
+        return copy_bytes(input.bytes(entry)?, job, target);
+    }
+    let mut array = input.array(entry)?;
+    if let Some(text) = &args.slice {
+        // Reading a slice skips the CRC, so damage would end up in a file that looks sound.
+        if input.is_archive() {
+            io::copy(&mut input.bytes(entry)?, &mut io::sink())?;
+        }
+        let slice = slice::parse(text, array.header()?.shape());
+        array = array.slice(&slice.map_err(|error| format!("{}: {error}", input.label(entry)))?);
+    }
+    array.copy(target, &args.options())
+}
+
+fn copy_bytes(mut bytes: impl Read, job: &Job, target: Target<'_, '_>) -> Result<()> {
+    match target {
+        Target::Path(path) => {
+            let mut file = AtomicFile::create(path)?;
+            io::copy(&mut bytes, &mut file)?;
+            file.finish()?;
+        }
+        Target::Stream(out) => {
+            io::copy(&mut bytes, out)?;
+        }
+        Target::Member(Archive::File(npz), _) => npz.add_file(job.file_name(), bytes)?,
+        Target::Member(Archive::Stream(npz), _) => npz.add_file(job.file_name(), bytes)?,
     }
     Ok(())
 }
 
-fn unpack(args: &Args, jobs: &[Job<'_>]) -> Result<()> {
-    // Every name is checked before anything is written.
-    let jobs: Vec<&Job<'_>> = jobs.iter().filter(|job| !job.file_name().ends_with('/')).collect();
-    let paths: Vec<PathBuf> = jobs
-        .iter()
-        .map(|job| folder::path_for(&args.output, &job.file_name()))
-        .collect::<Result<_>>()?;
-    let mut inputs: Vec<&Input> = jobs.iter().map(|job| job.input).collect();
-    inputs.dedup_by_key(|input| &input.path);
-    let mut taken = HashSet::new();
-    for (job, path) in jobs.iter().zip(&paths) {
-        let mut is_free = taken.insert(path);
-        for &input in inputs.iter().filter(|_| path.exists()) {
-            is_free &= !input.is_replaced_by(path)?
-                || (std::ptr::eq(input, job.input) && !input.is_archive());
-        }
-        if !is_free {
-            return Err(format!(
-                "{}: this would overwrite an input or another output",
-                path.display()
-            )
-            .into());
-        }
-    }
-    let make = |folder: &Path| {
-        fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))
-    };
-    make(&args.output)?;
-    jobs.iter().zip(&paths).try_for_each(|(job, path)| {
-        make(path.parent().unwrap_or(path))?;
-        job.write(args, Target::Path(path))
-    })
-}
-
-impl Job<'_> {
-    fn file_name(&self) -> String {
-        match &self.entry.member {
-            Some(member) if !member.is_array() => member.file_name().to_owned(),
-            _ => format!("{}.npy", self.entry.name),
-        }
-    }
-
-    fn write(&self, args: &Args, target: Target<'_, '_>) -> Result<()> {
-        let Self { input, entry, selected } = self;
-        let is_fortran = entry.header.as_ref().is_ok_and(Header::fortran_order);
-        let reorders = args.order.is_some_and(|order| matches!(order, OrderFlag::F) != is_fortran);
-        let has_order = entry.header.as_ref().is_ok_and(|header| header.shape().len() > 1);
-        let changes = args.dtype.is_some() || args.slice.is_some() || (reorders && has_order);
-        if *selected && entry.has_objects() && changes {
-            return Err(format!(
-                "{}: an object array can only be copied; choose others with `--member`",
-                input.label(entry)
-            )
-            .into());
-        }
-        if !selected || !entry.is_array() || entry.has_objects() {
-            let mut bytes = input.bytes(entry)?;
-            match target {
-                Target::Path(path) => folder::save(path, bytes)?,
-                Target::Stream(out) => io::copy(&mut bytes, out).map(drop)?,
-                Target::Member(Archive::File(npz), _) => npz.add_file(self.file_name(), bytes)?,
-                Target::Member(Archive::Stream(npz), _) => npz.add_file(self.file_name(), bytes)?,
-            }
-            return Ok(());
-        }
-        let mut array = input.array(entry)?;
-        if let Some(text) = &args.slice {
-            // Reading a slice skips the CRC, and the output would pass for sound.
-            if input.is_archive() {
-                io::copy(&mut input.bytes(entry)?, &mut io::sink())?;
-            }
-            let slice = slice::parse(text, array.header()?.shape());
-            array =
-                array.slice(&slice.map_err(|error| format!("{}: {error}", input.label(entry)))?);
-        }
-        array.copy(target, &args.options())
-    }
-}
-
 impl Args {
+    /// Whether the flags ask for anything but a copy of this entry.
+    fn changes(&self, entry: &Entry) -> bool {
+        let reorders = match (&entry.header, self.order) {
+            (Ok(header), Some(order)) => {
+                header.shape().len() > 1 && matches!(order, OrderFlag::F) != header.fortran_order()
+            }
+            _ => false,
+        };
+        self.dtype.is_some() || self.slice.is_some() || reorders
+    }
+
+    /// Without a flag, a member is compressed if it was before.
+    fn compression(&self, entry: &Entry) -> Compression {
+        match self.compress {
+            Some(Some(level)) => Compression::deflate_level(level),
+            Some(None) => Compression::deflate(),
+            None if entry.is_compressed() && !self.store => Compression::deflate(),
+            None => Compression::stored(),
+        }
+    }
+
     fn options(&self) -> WriteOptions {
         let mut options = WriteOptions::new().cast(match self.cast {
             CastFlag::Lossless => Cast::Lossless,

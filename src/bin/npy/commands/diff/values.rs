@@ -1,83 +1,35 @@
-//! How far apart two values are.
+//! Comparing arrays and objects item by item.
+
+use std::collections::HashMap;
 
 use ndarray::{ArrayD, Axis, Zip};
-use ndnpy::{AnyArray, Cast, DType, Element, Kind, Object, WriteOptions};
-use num_complex::Complex;
+use ndnpy::{AnyArray, Cast, DType, Element, Field, Kind, NpyReader, Object, WriteOptions};
 
-use crate::Result;
-
-#[derive(Clone, Copy)]
-pub struct Tolerance {
-    pub relative: f64,
-    pub absolute: f64,
-}
-
-/// Ordered so that the greatest is the one to report.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub struct Gap {
-    pub differs: bool,
-    /// False for objects that only count as different, since their values cannot be read.
-    pub is_known: bool,
-    /// Zero for values that are not numbers, and infinite where only one is NaN.
-    pub error: f64,
-}
-
-impl Gap {
-    pub const NONE: Self = Self::unless(true);
-
-    const fn unless(equal: bool) -> Self {
-        Self { differs: !equal, is_known: true, error: 0.0 }
-    }
-
-    fn worse(self, other: Self) -> Self {
-        if other > self { other } else { self }
-    }
-}
-
-impl Tolerance {
-    fn gap(self, error: f64, reference: f64) -> Gap {
-        match error.is_finite() {
-            true => Gap {
-                differs: error > self.absolute + self.relative * reference,
-                is_known: true,
-                error,
-            },
-            false => Gap { error: f64::INFINITY, ..Gap::unless(false) },
-        }
-    }
-
-    fn floats(self, a: f64, b: f64) -> Gap {
-        if a == b || (a.is_nan() && b.is_nan()) {
-            Gap::NONE
-        } else {
-            self.gap((a - b).abs(), b.abs())
-        }
-    }
-
-    fn complex(self, a: Complex<f64>, b: Complex<f64>) -> Gap {
-        if a == b || (a.is_nan() && b.is_nan()) {
-            Gap::NONE
-        } else {
-            self.gap((a - b).norm(), b.norm())
-        }
-    }
-
-    fn integers(self, a: i128, b: i128) -> Gap {
-        if a == b { Gap::NONE } else { self.gap(a.abs_diff(b) as f64, b.unsigned_abs() as f64) }
-    }
-}
+use super::tolerance::{Difference, Tolerance};
+use crate::{Result, number};
 
 fn is_integer(kind: Kind) -> bool {
     matches!(kind, Kind::Bool | Kind::Int | Kind::UInt)
 }
 
-pub fn are_comparable(a: &DType, b: &DType) -> bool {
-    let is_number =
-        |kind| is_integer(kind) || matches!(kind, Kind::Float | Kind::BFloat16 | Kind::Complex);
-    if let (Some(a), Some(b)) = (a.subarray(), b.subarray()) {
-        return a.1 == b.1 && are_comparable(a.0, b.0);
+fn is_number(kind: Kind) -> bool {
+    is_integer(kind) || matches!(kind, Kind::Float | Kind::BFloat16 | Kind::Complex)
+}
+
+/// Whether `f64` holds every value of a number type exactly.
+fn fits_f64(dtype: &DType) -> bool {
+    match dtype.kind() {
+        Kind::Complex => false,
+        Kind::Float => dtype.item_size() <= 8,
+        _ => dtype.item_size() <= 4,
     }
-    let has_match = |field: &ndnpy::Field| {
+}
+
+pub fn are_comparable(a: &DType, b: &DType) -> bool {
+    if let (Some((item_a, shape_a)), Some((item_b, shape_b))) = (a.subarray(), b.subarray()) {
+        return shape_a == shape_b && are_comparable(item_a, item_b);
+    }
+    let has_match = |field: &Field| {
         b.field(field.name()).is_some_and(|other| are_comparable(field.dtype(), other.dtype()))
     };
     match (a.kind(), b.kind()) {
@@ -90,109 +42,177 @@ pub fn are_comparable(a: &DType, b: &DType) -> bool {
 }
 
 /// The arrays must have one shape, and comparable dtypes.
-pub fn compare_arrays(a: &AnyArray, b: &AnyArray, tolerance: Tolerance) -> Result<ArrayD<Gap>> {
-    let integers = |array: &AnyArray| -> Result<ArrayD<i128>> {
-        Ok(match array.dtype().kind() {
-            Kind::UInt => array.to_array::<u64>(Cast::Lossy)?.mapv(i128::from),
-            _ => array.to_array::<i64>(Cast::Lossy)?.mapv(i128::from),
-        })
-    };
-    Ok(match (a.dtype().kind(), b.dtype().kind()) {
-        _ if a == b => ArrayD::from_elem(a.shape(), Gap::NONE),
-        (Kind::Record, _) => compare_records(a, b, tolerance)?,
-        (Kind::Complex, _) | (_, Kind::Complex) => pairwise(a, b, |a, b| tolerance.complex(a, b))?,
-        (Kind::Float | Kind::BFloat16, _) | (_, Kind::Float | Kind::BFloat16) => {
-            pairwise(a, b, |a, b| tolerance.floats(a, b))?
-        }
-        (kind, _) if is_integer(kind) => Zip::from(&integers(a)?)
-            .and(&integers(b)?)
-            .map_collect(|&a, &b| tolerance.integers(a, b)),
-        (Kind::DateTime(_) | Kind::TimeDelta(_), _) => {
-            let same_tick = |a: i64, b: i64| Gap::unless(a == b);
-            // The finer unit holds the values of both.
-            match in_unit_of(b, a).map_err(|_| in_unit_of(a, b)) {
-                Ok(b) => pairwise(a, &b, same_tick)?,
-                Err(Ok(a)) => pairwise(&a, b, same_tick)?,
-                Err(Err(_)) => {
-                    return Err(format!(
-                        "neither {} nor {} holds the other's values",
-                        a.dtype(),
-                        b.dtype()
-                    )
-                    .into());
-                }
-            }
-        }
+pub fn compare_arrays(
+    a: &AnyArray,
+    b: &AnyArray,
+    tolerance: Tolerance,
+) -> Result<ArrayD<Difference>> {
+    Ok(match a.dtype().kind() {
+        _ if a == b => ArrayD::from_elem(a.shape(), Difference::NONE),
+        Kind::Record => compare_records(a, b, tolerance)?,
+        Kind::DateTime(_) | Kind::TimeDelta(_) => compare_times(a, b)?,
+        kind if is_number(kind) => compare_numbers(a, b, tolerance)?,
         _ => compare_objects(&a.reader().read_objects()?, &b.reader().read_objects()?, tolerance),
     })
 }
 
-fn pairwise<T: Element + Copy>(
+/// Uses the fastest type that holds the values of both arrays exactly.
+fn compare_numbers(a: &AnyArray, b: &AnyArray, tolerance: Tolerance) -> Result<ArrayD<Difference>> {
+    if fits_f64(a.dtype()) && fits_f64(b.dtype()) {
+        return compare_as(a, b, |a, b| tolerance.floats(a, b));
+    }
+    if is_integer(a.dtype().kind()) && is_integer(b.dtype().kind()) {
+        let (a, b) = (integers(a)?, integers(b)?);
+        return Ok(Zip::from(&a).and(&b).map_collect(|&a, &b| tolerance.integers(a, b)));
+    }
+    let (a, b) = (number::from_array(a)?, number::from_array(b)?);
+    Ok(Zip::from(&a).and(&b).map_collect(|&a, &b| tolerance.numbers(a, b)))
+}
+
+fn integers(array: &AnyArray) -> Result<ArrayD<i128>> {
+    Ok(match array.dtype().kind() {
+        Kind::UInt => array.to_array::<u64>(Cast::Lossy)?.mapv(i128::from),
+        _ => array.to_array::<i64>(Cast::Lossy)?.mapv(i128::from),
+    })
+}
+
+fn compare_as<T: Element + Copy>(
     a: &AnyArray,
     b: &AnyArray,
-    gap: impl Fn(T, T) -> Gap,
-) -> Result<ArrayD<Gap>> {
-    Ok(Zip::from(&a.to_array(Cast::Lossy)?)
-        .and(&b.to_array(Cast::Lossy)?)
-        .map_collect(|&a, &b| gap(a, b)))
+    compare: impl Fn(T, T) -> Difference,
+) -> Result<ArrayD<Difference>> {
+    let (a, b) = (a.to_array(Cast::Lossy)?, b.to_array(Cast::Lossy)?);
+    Ok(Zip::from(&a).and(&b).map_collect(|&a, &b| compare(a, b)))
 }
 
-fn in_unit_of(array: &AnyArray, other: &AnyArray) -> Result<AnyArray> {
-    let mut file = Vec::new();
-    WriteOptions::new().dtype(other.dtype().clone()).write(&mut file, array)?;
-    Ok(ndnpy::NpyReader::from_bytes(&file)?.read()?)
-}
-
-fn compare_records(a: &AnyArray, b: &AnyArray, tolerance: Tolerance) -> Result<ArrayD<Gap>> {
-    let mut gaps = ArrayD::from_elem(a.shape(), Gap::NONE);
-    for field in a.dtype().fields() {
-        let mut within =
-            compare_arrays(&a.field(field.name())?, &b.field(field.name())?, tolerance)?;
-        while within.ndim() > gaps.ndim() {
-            within = within
-                .fold_axis(Axis(within.ndim() - 1), Gap::NONE, |worst, gap| worst.worse(*gap));
-        }
-        gaps.zip_mut_with(&within, |worst, gap| *worst = worst.worse(*gap));
+/// Compares ticks in whichever of the two units holds the values of both.
+fn compare_times(a: &AnyArray, b: &AnyArray) -> Result<ArrayD<Difference>> {
+    let same_ticks = |a: i64, b: i64| Difference::from_equality(a == b);
+    if let Ok(b) = convert(b, a.dtype()) {
+        return compare_as(a, &b, same_ticks);
     }
-    Ok(gaps)
+    match convert(a, b.dtype()) {
+        Ok(a) => compare_as(&a, b, same_ticks),
+        Err(_) => {
+            Err(format!("neither {} nor {} holds the other's values", a.dtype(), b.dtype()).into())
+        }
+    }
+}
+
+/// Fails if a value would change.
+fn convert(array: &AnyArray, dtype: &DType) -> Result<AnyArray> {
+    let mut file = Vec::new();
+    WriteOptions::new().dtype(dtype.clone()).write(&mut file, array)?;
+    Ok(NpyReader::from_bytes(&file)?.read()?)
+}
+
+/// Two records differ by as much as their most different field.
+fn compare_records(a: &AnyArray, b: &AnyArray, tolerance: Tolerance) -> Result<ArrayD<Difference>> {
+    let mut records = ArrayD::from_elem(a.shape(), Difference::NONE);
+    for field in a.dtype().fields() {
+        let name = field.name();
+        let mut values = compare_arrays(&a.field(name)?, &b.field(name)?, tolerance)?;
+        // A field that is a subarray has more axes than the records.
+        while values.ndim() > records.ndim() {
+            let last = Axis(values.ndim() - 1);
+            values = values.fold_axis(last, Difference::NONE, |worst, value| worst.max(*value));
+        }
+        records.zip_mut_with(&values, |worst, value| *worst = worst.max(*value));
+    }
+    Ok(records)
 }
 
 pub fn compare_objects(
     a: &ArrayD<Object>,
     b: &ArrayD<Object>,
     tolerance: Tolerance,
-) -> ArrayD<Gap> {
-    Zip::from(a).and(b).map_collect(|a, b| object_gap(a, b, tolerance))
+) -> ArrayD<Difference> {
+    Zip::from(a).and(b).map_collect(|a, b| compare_object(a, b, tolerance))
 }
 
-fn object_gap(a: &Object, b: &Object, tolerance: Tolerance) -> Gap {
-    let worst = |gaps: &mut dyn Iterator<Item = Gap>| gaps.fold(Gap::NONE, Gap::worse);
-    if let (Some(a), Some(b)) = (a.as_array(), b.as_array()) {
-        let comparable = a.shape() == b.shape() && are_comparable(a.dtype(), b.dtype());
-        let gaps = comparable.then(|| compare_arrays(a, b, tolerance).ok()).flatten();
-        return gaps.map_or(Gap::unless(false), |gaps| worst(&mut gaps.into_iter()));
+fn worst(differences: impl IntoIterator<Item = Difference>) -> Difference {
+    differences.into_iter().fold(Difference::NONE, Difference::max)
+}
+
+fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
+    if let (Some(a), Some(b)) = (number::from_object(a), number::from_object(b)) {
+        return tolerance.numbers(a, b);
     }
     match (a, b) {
-        (&Object::Int(a), &Object::Int(b)) => tolerance.integers(a.into(), b.into()),
-        (&Object::Complex(a), &Object::Complex(b)) => tolerance.complex(a, b),
-        (Object::Opaque(a), Object::Opaque(b)) => Gap { is_known: a != b, ..Gap::unless(false) },
-        (Object::BigInt(a), Object::BigInt(b)) => Gap::unless(a == b),
-        (Object::Objects(a), Object::Objects(b)) if a.shape() != b.shape() => Gap::unless(false),
-        (Object::Dict(a), Object::Dict(b)) if a.len() == b.len() => {
-            // As in Python, the order of the keys does not count.
-            let b: std::collections::HashMap<String, &Object> =
-                b.iter().map(|(key, value)| (key.to_string(), value)).collect();
-            let gap = |(key, a): &(Object, Object)| {
-                b.get(&key.to_string()).map_or(Gap::unless(false), |b| object_gap(a, b, tolerance))
-            };
-            worst(&mut a.iter().map(gap))
+        // Only text with a lone surrogate is a scalar, and as an array it would lead back here.
+        (Object::Scalar(a), Object::Scalar(b)) if a.dtype().kind() == Kind::Text => {
+            Difference::from_equality(a == b)
         }
-        _ => match (a.as_f64().zip(b.as_f64()), a.as_slice().zip(b.as_slice())) {
-            (Some((a, b)), _) => tolerance.floats(a, b),
-            (_, Some((a, b))) if a.len() == b.len() => {
-                worst(&mut a.iter().zip(b).map(|(a, b)| object_gap(a, b, tolerance)))
+        (Object::Scalar(a) | Object::Array(a), Object::Scalar(b) | Object::Array(b)) => {
+            if a.shape() != b.shape() || !are_comparable(a.dtype(), b.dtype()) {
+                return Difference::UNEQUAL;
             }
-            _ => Gap::unless(a == b),
+            compare_arrays(a, b, tolerance).map_or(Difference::UNEQUAL, worst)
+        }
+        (Object::Opaque(a), Object::Opaque(b)) => {
+            Difference { is_known: a != b, ..Difference::UNEQUAL }
+        }
+        (Object::BigInt(_), _) | (_, Object::BigInt(_)) => compare_huge_integer(a, b, tolerance),
+        (Object::Dict(a), Object::Dict(b)) => compare_dicts(a, b, tolerance),
+        (Object::List(_), Object::Tuple(_)) | (Object::Tuple(_), Object::List(_)) => {
+            Difference::UNEQUAL
+        }
+        _ => match (a.as_slice(), b.as_slice()) {
+            (Some(items_a), Some(items_b)) if shape_of(a) == shape_of(b) => {
+                worst(items_a.iter().zip(items_b).map(|(a, b)| compare_object(a, b, tolerance)))
+            }
+            _ => Difference::from_equality(a == b),
         },
     }
+}
+
+fn shape_of(container: &Object) -> Vec<usize> {
+    match container {
+        Object::Objects(objects) => objects.shape().to_vec(),
+        other => vec![other.as_slice().map_or(0, <[Object]>::len)],
+    }
+}
+
+/// One of the two is an integer of any size, so only its digits can show that they are equal.
+fn compare_huge_integer(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
+    let digits = |object: &Object| match object {
+        Object::BigInt(digits) => Some(digits.clone()),
+        Object::Float(value) => Some(format!("{value:.0}")),
+        _ => None,
+    };
+    if digits(a) == digits(b) {
+        return Difference::NONE;
+    }
+    match (a.as_f64(), b.as_f64()) {
+        (Some(a), Some(b)) if a.is_finite() && b.is_finite() => {
+            // Rounding to `f64` may have hidden this much of the error.
+            let hidden = f64::EPSILON * b.abs();
+            let error = (a - b).abs();
+            Difference { error, ..tolerance.unequal(error + hidden, b.abs()) }
+        }
+        _ => Difference::UNEQUAL,
+    }
+}
+
+/// As in Python, the order of the keys does not count.
+fn compare_dicts(
+    a: &[(Object, Object)],
+    b: &[(Object, Object)],
+    tolerance: Tolerance,
+) -> Difference {
+    if a.len() != b.len() {
+        return Difference::UNEQUAL;
+    }
+    let by_key: HashMap<String, _> = b.iter().map(|entry| (entry.0.to_string(), entry)).collect();
+    worst(a.iter().map(|(key, value)| match by_key.get(&key.to_string()) {
+        // Different keys can print alike, such as two objects of one unknown class.
+        Some((other_key, other_value)) => {
+            compare_object(key, other_key, Tolerance::default()).max(compare_object(
+                value,
+                other_value,
+                tolerance,
+            ))
+        }
+        None => Difference::UNEQUAL,
+    }))
 }

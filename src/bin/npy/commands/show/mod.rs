@@ -1,5 +1,7 @@
 //! `npy show`
 
+mod stats;
+
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -7,9 +9,10 @@ use ndarray::Order;
 use ndnpy::Object;
 
 use crate::array::{Array, block_items};
-use crate::input::{Assumptions, Entry, Input};
+use crate::input::{Entry, Input};
+use crate::options::ReadOptions;
 use crate::terminal::{escape, tuple};
-use crate::{Result, Status, json, slice, stats};
+use crate::{Result, Status, json, slice};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,11 +29,11 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    assumptions: Assumptions,
+    reading: ReadOptions,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let input = args.assumptions.open(&args.file)?;
+    let input = args.reading.open(&args.file)?;
     let mut entries = match &args.member {
         Some(name) => vec![input.entry(name)?],
         None => input.entries(),
@@ -51,9 +54,14 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     for (number, entry) in entries.iter().enumerate() {
         let header = entry.header.as_ref().map_err(String::as_str)?;
         if args.json {
-            write!(out, "{}{}: ", if number == 0 { "" } else { ", " }, json::string(&entry.name))?;
+            write!(
+                out,
+                "{}{}: ",
+                if number == 0 { "" } else { ", " },
+                json::string(entry.title())
+            )?;
         } else {
-            let title = format!("{}: {} {}", entry.name, header.dtype(), tuple(header.shape()));
+            let title = format!("{}: {} {}", entry.title(), header.dtype(), tuple(header.shape()));
             writeln!(out, "{}{}", if number == 0 { "" } else { "\n\n" }, escape(title))?;
         }
         show(&input, entry, args, out)?;

@@ -4,6 +4,7 @@ use ndnpy::{AnyArray, Cast, DType, Element, Kind, Object};
 
 use crate::Result;
 use crate::array::{Array, block_items, order_of};
+use crate::number::{self, Real};
 
 /// The statistics of an array of real numbers, or of each such field of a record.
 enum Totals {
@@ -13,8 +14,10 @@ enum Totals {
     Fields(Vec<(String, Totals)>),
 }
 
+/// The totals of the values seen so far.
 #[derive(Default)]
 struct Running<T> {
+    /// The least and the greatest value.
     range: Option<(T, T)>,
     sum: f64,
     count: u64,
@@ -61,7 +64,10 @@ impl Totals {
         match self {
             Self::Int(running) => running.add(block, |value| value as f64),
             Self::UInt(running) => running.add(block, |value| value as f64),
-            Self::Float(running) => running.add(block, |value| value),
+            Self::Float(running) => {
+                check_range(block)?;
+                running.add(block, |value| value)
+            }
             Self::Fields(fields) => {
                 fields.iter_mut().try_for_each(|(name, totals)| totals.add(&block.field(name)?))
             }
@@ -81,6 +87,18 @@ impl Totals {
             ),
         }
     }
+}
+
+/// Floats are added up as `f64`, which would turn a very large or small long double into infinity
+/// or zero.
+fn check_range(block: &AnyArray) -> Result<()> {
+    let is_out_of_range = |value: Real| value.scale().is_some() && !value.scaled(0).is_normal();
+    if number::is_long_double(block.dtype())
+        && number::from_array(block)?.iter().any(|value| is_out_of_range(value.re))
+    {
+        return Err("statistics are computed in f64, but a long double is out of its range".into());
+    }
+    Ok(())
 }
 
 impl<T: Element + Copy + PartialOrd> Running<T> {

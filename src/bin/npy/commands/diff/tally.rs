@@ -1,0 +1,87 @@
+//! Counting differences, and describing the largest.
+
+use ndarray::{ArrayD, Order};
+use ndnpy::Object;
+
+use super::tolerance::Difference;
+
+pub struct Tally {
+    shape: Vec<usize>,
+    /// Of equal differences, the first in this order is reported.
+    order: Order,
+    differing: usize,
+    worst: Difference,
+    /// Counted in `order`.
+    worst_position: usize,
+}
+
+impl Tally {
+    pub fn new(shape: &[usize], order: Order) -> Self {
+        Self {
+            shape: shape.to_vec(),
+            order,
+            differing: 0,
+            worst: Difference::NONE,
+            worst_position: 0,
+        }
+    }
+
+    pub fn has_differences(&self) -> bool {
+        self.differing != 0
+    }
+
+    /// Adds a part of the array, whose first item has the index `origin`.
+    pub fn add(&mut self, part: &ArrayD<Difference>, origin: &[usize]) {
+        let in_order = if self.order.is_column_major() { part.t() } else { part.view() };
+        let (mut worst, mut worst_number, mut number) = (Difference::NONE, 0, 0);
+        in_order.iter().for_each(|&difference| {
+            if difference > worst {
+                (worst, worst_number) = (difference, number);
+            }
+            self.differing += usize::from(difference.counts);
+            number += 1;
+        });
+
+        let within = index_at(worst_number, part.shape(), self.order);
+        let mut position = 0;
+        for axis in fastest_axes_first(self.shape.len(), self.order).rev() {
+            position = position * self.shape[axis] + origin[axis] + within[axis];
+        }
+        if worst > self.worst || (worst == self.worst && position < self.worst_position) {
+            (self.worst, self.worst_position) = (worst, position);
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        let count: usize = self.shape.iter().product();
+        if self.worst == Difference::NONE {
+            return match count {
+                1 => "the one value is equal".into(),
+                _ => format!("all {count} values are equal"),
+            };
+        }
+        let which = match self.worst.error {
+            _ if !self.worst.is_known => "an object whose class cannot be compared is".into(),
+            0.0 => "the first is".into(),
+            f64::MAX => "the largest error is over 1e+308".into(),
+            error => format!("the largest error is {}", Object::Float(error)),
+        };
+        let index = index_at(self.worst_position, &self.shape, self.order);
+        format!("{} of {count} values differ; {which} at {index:?}", self.differing)
+    }
+}
+
+pub fn fastest_axes_first(ndim: usize, order: Order) -> impl DoubleEndedIterator<Item = usize> {
+    (0..ndim).map(move |axis| if order.is_column_major() { axis } else { ndim - 1 - axis })
+}
+
+/// NumPy's `unravel_index`.
+pub fn index_at(mut position: usize, shape: &[usize], order: Order) -> Vec<usize> {
+    let mut index = vec![0; shape.len()];
+    for axis in fastest_axes_first(shape.len(), order) {
+        let len = shape[axis].max(1);
+        index[axis] = position % len;
+        position /= len;
+    }
+    index
+}

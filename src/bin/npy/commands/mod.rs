@@ -1,0 +1,7 @@
+//! One module for each subcommand.
+
+pub mod check;
+pub mod convert;
+pub mod diff;
+pub mod info;
+pub mod show;

@@ -1,0 +1,87 @@
+//! `npy convert` with misleading names, many inputs and interruptions, and `--max-bytes`.
+
+use std::fs;
+
+use ndnpy::{NpzReader, write_npy};
+
+use crate::command::Shell;
+use crate::support::{array, names_in};
+
+#[test]
+fn a_name_that_promises_another_format_gets_it_or_a_refusal() {
+    let shell = Shell::new();
+    for name in ["out.csv", "OUT.CSV", "a.Json", "a.npy.gz", "a.safetensors", "a.h5", ".txt"] {
+        assert!(shell.run(&format!("convert @arrays/i4.npy {name}"), 2).contains("--format npy"));
+    }
+    assert!(names_in(&shell.path(".")).is_empty());
+    for (name, flags) in [("a.csv", " --format npy"), ("a.NPY", ""), ("a.bin", ""), ("csv", "")] {
+        shell.run(&format!("convert @arrays/i4.npy {name}{flags}"), 0);
+        assert_eq!(fs::read(shell.path(name)).unwrap(), array("i4"));
+    }
+    for name in ["a.ZIP", "a.Npz"] {
+        shell.run(&format!("convert @arrays/i4.npy {name}"), 0);
+        assert!(NpzReader::open(shell.path(name)).unwrap().contains("i4"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn there_may_be_more_inputs_than_open_files() {
+    let shell = Shell::new();
+    fs::create_dir(shell.path("in")).unwrap();
+    for n in 0..150 {
+        write_npy(shell.path(&format!("in/{n}.npy")), &n).unwrap();
+        shell.archive(&format!("in/{n}.npz"), &[(&format!("member{n}"), &[n.into()])]);
+    }
+    let script =
+        "ulimit -n 64; for out in out/ out/ all.npz; do \"$0\" convert in/* $out || exit; done";
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", script, env!("CARGO_BIN_EXE_npy")]).current_dir(shell.path("."));
+    assert!(command.status().unwrap().success());
+    assert_eq!(names_in(&shell.path("out")).len(), 300);
+    let all = NpzReader::open(shell.path("all.npz")).unwrap();
+    assert_eq!((all.len(), all.read::<Vec<f64>>("member99").unwrap()), (300, vec![99.0]));
+}
+
+#[test]
+fn a_folder_may_replace_an_input_only_by_its_own_conversion() {
+    let shell = Shell::new();
+    write_npy(shell.path("a.npy"), &1.0).unwrap();
+    shell.archive("b.npz", &[("a", &[2.0])]);
+    shell.run("convert a.npy . --dtype f4", 0);
+    assert!(shell.run("convert a.npy b.npz .", 2).contains("would overwrite"));
+    assert_eq!(ndnpy::read_npy::<_, f32>(shell.path("a.npy")).unwrap(), 1.0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_interrupted_convert_leaves_no_file() {
+    use std::io::Write;
+    let file = crate::support::saved(&vec![1u8; 64 << 20]);
+    for output in ["out.npy", "out.npz"] {
+        let shell = Shell::new();
+        let mut process = shell.command(&format!("convert - {output}")).spawn().unwrap();
+        // A pipe holds little, so when this returns the command is in the middle of its output.
+        process.stdin.as_mut().unwrap().write_all(&file[..48 << 20]).unwrap();
+        // Unlike Ctrl-C, a kill gives no chance to tidy up, so it shows that none is needed.
+        process.kill().and_then(|()| process.wait()).unwrap();
+        assert_eq!(names_in(&shell.path(".")), [""; 0]);
+    }
+}
+
+#[test]
+fn max_bytes_limits_every_command_that_reads_data() {
+    let shell = Shell::new();
+    write_npy(shell.path("a.npy"), &vec![0u8; 1 << 20]).unwrap();
+    shell.run("convert a.npy a.npz --compress", 0);
+    for file in ["a.npy", "a.npz"] {
+        for line in ["show FILE --stats", "diff FILE FILE", "convert FILE out.npy", "check FILE"] {
+            let line = line.replace("FILE", file);
+            let refused = shell.feed(&format!("{line} --max-bytes 500K"), &[]);
+            let said = String::from_utf8([refused.stdout, refused.stderr].concat()).unwrap();
+            assert!(!refused.status.success() && said.contains("--max-bytes"), "{line}: {said}");
+            shell.run(&format!("{line} --max-bytes 20M"), 0);
+        }
+    }
+    assert_eq!(shell.feed("check a.npy --max-bytes 99999999999T", &[]).status.code(), Some(2));
+}

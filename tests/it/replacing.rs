@@ -1,0 +1,80 @@
+//! What a save keeps of the file that it replaces, and `AtomicFile`.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::os::fd::AsRawFd;
+
+use ndnpy::{AtomicFile, write_npy};
+
+use crate::support::{array, folder, names_in, says, storing};
+
+#[test]
+fn an_atomic_file_replaces_the_old_one_only_when_it_is_finished() {
+    let folder = folder();
+    let path = folder.path().join("notes");
+    fs::write(&path, "old").unwrap();
+    AtomicFile::create(&path).unwrap().write_all(b"dropped").unwrap();
+    let mut file = AtomicFile::create(&path).unwrap();
+    file.write_all(b"new").unwrap();
+    assert_eq!(fs::read(&path).unwrap(), b"old");
+    file.finish().unwrap();
+    assert_eq!(fs::read(&path).unwrap(), b"new");
+    assert_eq!(names_in(folder.path()), ["notes"]);
+
+    let error = says(AtomicFile::create(folder.path().join("missing/x")), &["missing/x"]);
+    assert_eq!(error.kind(), ErrorKind::NotFound);
+}
+
+#[test]
+fn a_save_to_a_descriptor_replaces_the_contents_of_its_file() {
+    let folder = folder();
+    let path = folder.path().join("x.npy");
+    let file = File::create(&path).unwrap();
+    let descriptor = format!("/dev/fd/{}", file.as_raw_fd());
+    write_npy(&descriptor, &[0u8; 1000]).unwrap();
+    write_npy(&descriptor, &2.5).unwrap();
+    says(storing("u1").save(&descriptor, &-1), &["-1"]);
+    assert_eq!(fs::read(&path).unwrap(), array("scalar"));
+    assert_eq!(file.metadata().unwrap().len(), array("scalar").len() as u64);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn acls_and_extended_attributes_are_those_of_the_old_file() {
+    let folder = folder();
+    // The standard library has no calls for attributes, so Python sets and lists them.
+    let python = |code: &str| {
+        let output = std::process::Command::new("python3")
+            .args(["-c", &format!("import os, struct\n{code}")])
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let list = || {
+        python(
+            "for f in 'shared', 'plain': \
+             print(os.stat(f).st_mode, {a: os.getxattr(f, a) for a in sorted(os.listxattr(f))})",
+        )
+    };
+    let save_both = || {
+        for name in ["shared", "plain"] {
+            write_npy(folder.path().join(name), &1).unwrap();
+        }
+    };
+    save_both();
+    // The ACL lets the owner and user 1234 read and write, and gives the group nothing.
+    python(
+        "entries = [(1, 6, -1), (2, 6, 1234), (4, 0, -1), (16, 6, -1), (32, 0, -1)]\n\
+         acl = struct.pack('<I', 2) + b''.join(struct.pack('<HHi', *e) for e in entries)\n\
+         os.setxattr('shared', 'system.posix_acl_access', acl)\n\
+         os.setxattr('shared', 'user.origin', b'lab')\n\
+         os.setxattr('shared', 'user.empty', b'')\n\
+         os.setxattr('.', 'system.posix_acl_default', acl)",
+    );
+    let before = list();
+    assert!(before.contains("user.origin") && before.matches("posix_acl").count() == 1);
+    save_both();
+    assert_eq!(list(), before);
+}
