@@ -120,7 +120,7 @@ fn real(re: Real) -> Number {
     Complex { re, im: Real::Zero }
 }
 
-fn complex(value: Complex<f64>) -> Number {
+pub fn from_complex(value: Complex<f64>) -> Number {
     Complex { re: Real::from_f64(value.re), im: Real::from_f64(value.im) }
 }
 
@@ -139,7 +139,7 @@ pub fn from_array(array: &AnyArray) -> Result<ArrayD<Number>> {
         Kind::Int => array.to_array::<i64>(Cast::Lossy)?.mapv(|value| integer(value.into())),
         Kind::UInt => array.to_array::<u64>(Cast::Lossy)?.mapv(|value| integer(value.into())),
         _ if is_long_double(array.dtype()) => from_long_doubles(array)?,
-        _ => array.to_array(Cast::Lossy)?.mapv(complex),
+        _ => array.to_array(Cast::Lossy)?.mapv(from_complex),
     })
 }
 
@@ -169,7 +169,7 @@ pub fn from_object(object: &Object) -> Option<Number> {
             Some(real(Real::new(value, 0)))
         }
         &Object::Float(value) => Some(real(Real::from_f64(value))),
-        &Object::Complex(value) => Some(complex(value)),
+        &Object::Complex(value) => Some(from_complex(value)),
         Object::Scalar(array) | Object::Array(array) => {
             let is_number = matches!(
                 array.dtype().kind(),

@@ -33,6 +33,7 @@ pub fn message(error: &dyn std::error::Error) -> String {
         (".cast(Cast::Lossy)", "--cast lossy"),
         (".assume(Assume::BFloat16)", "--bfloat16"),
         ("`max_bytes`", "`--max-bytes`"),
+        ("open a `File` and write into that", "give `-` as OUT and redirect that"),
         ("; `read_compressed_bytes` gives its bytes as they are", ""),
     ];
     let mut text = error.to_string();

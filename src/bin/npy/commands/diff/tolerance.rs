@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 
-use crate::number::{Number, Real, times_power_of_two};
+use crate::number::{self, Number, Real, times_power_of_two};
 
 /// The outcome of comparing two values. The greatest one is reported.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -67,6 +67,17 @@ impl Tolerance {
             Difference { error: error.min(f64::MAX), ..self.unequal(error, b.abs()) }
         } else {
             Difference::INFINITE
+        }
+    }
+
+    pub fn complex(self, a: Complex<f64>, b: Complex<f64>) -> Difference {
+        let (error, magnitude) = ((a - b).norm(), b.norm());
+        if a == b {
+            Difference::NONE
+        } else if error.is_finite() && magnitude.is_finite() {
+            self.unequal(error, magnitude)
+        } else {
+            self.numbers(number::from_complex(a), number::from_complex(b))
         }
     }
 

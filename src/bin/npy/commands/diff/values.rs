@@ -16,11 +16,10 @@ fn is_number(kind: Kind) -> bool {
     is_integer(kind) || matches!(kind, Kind::Float | Kind::BFloat16 | Kind::Complex)
 }
 
-/// Whether `f64` holds every value of a number type exactly.
+/// Whether `f64` holds every value of a number type exactly, or each part of a complex one.
 fn fits_f64(dtype: &DType) -> bool {
     match dtype.kind() {
-        Kind::Complex => false,
-        Kind::Float => dtype.item_size() <= 8,
+        Kind::Float | Kind::Complex => !number::is_long_double(dtype),
         _ => dtype.item_size() <= 4,
     }
 }
@@ -59,6 +58,9 @@ pub fn compare_arrays(
 /// Uses the fastest type that holds the values of both arrays exactly.
 fn compare_numbers(a: &AnyArray, b: &AnyArray, tolerance: Tolerance) -> Result<ArrayD<Difference>> {
     if fits_f64(a.dtype()) && fits_f64(b.dtype()) {
+        if a.dtype().kind() == Kind::Complex || b.dtype().kind() == Kind::Complex {
+            return compare_as(a, b, |a, b| tolerance.complex(a, b));
+        }
         return compare_as(a, b, |a, b| tolerance.floats(a, b));
     }
     if is_integer(a.dtype().kind()) && is_integer(b.dtype().kind()) {
