@@ -65,7 +65,16 @@ mod sys;
 
 mod atomic_file;
 
+mod threads;
+
+mod budget;
+
 mod format;
+
+mod source;
+
+#[cfg(feature = "compressed_npz")]
+mod deflate;
 
 mod engine;
 
@@ -133,9 +142,9 @@ pub use format::{BaseUnit, ByteOrder, DType, Field, Header, Kind, TimeUnit};
 #[cfg(feature = "derive")]
 pub use ndnpy_derive::Element;
 pub use npy::{
-    AnyArray, Batches, Frame, FromNpy, LazyArray, NpyAppender, NpyReader, ReadNpyExt,
-    ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions, create_new_npy, read_npy, write_npy,
-    write_zeroed_npy,
+    AnyArray, Arrays, Batches, BorrowedInput, Frame, FromNpy, LazyArray, NpyAppender, NpyReader,
+    ReadNpyExt, ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions, create_new_npy, read_npy,
+    write_npy, write_zeroed_npy,
 };
 #[cfg(feature = "mmap")]
 pub use npy::{MappedArray, MappedArrayMut};
@@ -143,6 +152,7 @@ pub use npy::{MappedArray, MappedArrayMut};
 pub use npz::{Compression, Member, MemberReader, NpzReader, NpzWriter};
 #[cfg(feature = "pickle")]
 pub use pickle::Object;
+pub use source::{ReadAt, SourceReader};
 
 /// For the code that the derive writes. Not part of the API.
 #[cfg(feature = "derive")]

@@ -7,7 +7,7 @@ use crate::engine::plan::{CastFailure, Plan};
 use crate::engine::{Part, Receiver};
 use crate::error::{ErrorDetail, Result, error};
 use crate::format::literal::Tuple;
-use crate::sys::{Slots, StridedMut, build_vec};
+use crate::sys::{Slots, StridedMut, build_vec, check_headroom};
 
 /// How many bytes of an element were decoded, and why the last of them failed.
 type Failure = (usize, ErrorDetail);
@@ -51,6 +51,21 @@ impl Reading {
         self.wire.size() - A::NPY_SIZE
     }
 
+    /// Fails where the strings in a block of `items` might not get their memory.
+    fn check_room_for_text<A: Element>(&self, items: usize) -> Result<()> {
+        // What an allocator takes for even the shortest string.
+        const MIN_ALLOCATION: usize = 32;
+        if A::NPY_TEXTS == 0 {
+            return Ok(());
+        }
+        let per_element = self.text_size::<A>() + A::NPY_TEXTS * MIN_ALLOCATION;
+        let bytes_for = |elements: usize| elements.saturating_mul(per_element);
+        check_headroom(
+            bytes_for(items / self.wire.inner_len()),
+            bytes_for(self.shape().iter().product()),
+        )
+    }
+
     /// The elements in a block of `items`.
     #[inline]
     fn decode<'a, A: Element>(
@@ -79,12 +94,11 @@ pub(crate) fn read_vec<A: Element>(
     ndim: Option<usize>,
 ) -> Result<(Vec<A>, Vec<usize>)> {
     let mut reading = Reading::new(part, A::npy_form(), ndim)?;
-    part.admit(reading.shape(), size_of::<A>() + reading.text_size::<A>())?;
+    part.reserve(reading.shape(), size_of::<A>() + reading.text_size::<A>())?;
     let len = reading.shape().iter().product();
     let elements = match A::NPY_PLAIN {
-        Some(plain) => {
-            plain.build(len, |bytes| part.read_packed(&reading.plan, &reading.full_shape, bytes))
-        }
+        Some(plain) => plain
+            .build(len, |bytes| part.read_contiguous(&reading.plan, &reading.full_shape, bytes)),
         None => build_vec(len, |slots| decode_into(part, &reading, slots)),
     }?;
     reading.full_shape.truncate(reading.shape().len());
@@ -104,6 +118,7 @@ fn decode_into<A: Element>(
     part.read_blocks(&reading.plan, wire.inner.len(), false, &mut |items| {
         let mut slots = slots.split_off(items / wire.inner_len());
         Box::new(move |bytes, items| {
+            reading.check_room_for_text::<A>(items)?;
             slots.extend(reading.decode(bytes, items)).map_err(|e| reading.failure(e))
         })
     })
@@ -114,13 +129,13 @@ pub(crate) fn read_into<A: Element, D: Dimension>(
     out: &mut ArrayRef<A, D>,
 ) -> Result<()> {
     // Elements that are decoded arrive one by one, best in the order of the file.
-    part.fortran = !part.selection.layout.is_ascending();
+    part.fortran = !part.is_ascending();
     let reading = Reading::new(part, A::npy_form(), Some(out.ndim()))?;
     if reading.shape() != out.shape() {
         let (found, wanted) = (Tuple(reading.shape()), Tuple(out.shape()));
         return Err(error!(Shape, "found shape {found}, but the array to read into has {wanted}"));
     }
-    part.admit(reading.shape(), size_of::<A>() + reading.text_size::<A>())?;
+    part.reserve(reading.shape(), size_of::<A>() + reading.text_size::<A>())?;
     let wire = &reading.wire;
     let plain = A::NPY_PLAIN
         .and_then(|plain| StridedMut::of_array(out, plain, &wire.inner, wire.dtype.item_size()));
@@ -132,6 +147,7 @@ pub(crate) fn read_into<A: Element, D: Dimension>(
     part.read_blocks(&reading.plan, wire.inner.len(), true, &mut |_| -> Receiver<'_> {
         let mut places = places.take().into_iter().flatten();
         Box::new(move |bytes, items| {
+            reading.check_room_for_text::<A>(items)?;
             for ((number, element), place) in
                 reading.decode(bytes, items).enumerate().zip(&mut places)
             {

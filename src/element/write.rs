@@ -25,7 +25,8 @@ pub(crate) fn with_values<A: WritableElement>(
     let (wire, stored) = Wire::for_writing(&A::npy_form(), &longest)?;
     let fortran =
         wire.inner.is_empty() && !array.is_standard_layout() && array.t().is_standard_layout();
-    let header = Header::new(wire.dtype.clone(), [array.shape(), &wire.inner].concat(), fortran)?;
+    let header =
+        Header::checked(wire.dtype.clone(), [array.shape(), &wire.inner].concat(), fortran)?;
 
     let encode = |region: &Region, fortran, out: &mut [u8]| match wire.inner.is_empty() {
         true => encode(&array, &wire, region, fortran, out),

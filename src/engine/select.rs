@@ -2,23 +2,51 @@
 
 use ndarray::SliceInfoElem;
 
+use super::plan::Plan;
 use crate::error::{Result, error, list_names, shorten};
 use crate::format::literal::Tuple;
 use crate::format::{DType, Field, Header, check_shape};
 use crate::geometry::{Axis, Layout};
 
 /// Items of one dtype, by their offsets in the source.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Selection {
     pub dtype: DType,
-    pub layout: Layout,
+    layout: Layout,
+    /// The dtype of the whole array, if it holds an object anywhere. The data is then one pickle,
+    /// and `layout` gives a shape but no true offsets, even for a field that is a number.
+    pickled: Option<DType>,
 }
 
 impl Selection {
     pub fn whole(header: &Header, data_offset: u64) -> Self {
         let dtype = header.dtype().clone();
         let layout = Layout::contiguous(header.shape(), dtype.item_size(), header.fortran_order());
-        Self { dtype, layout: Layout { offset: data_offset as i64, ..layout } }
+        let pickled = dtype.has_objects().then(|| dtype.clone());
+        Self { dtype, layout: Layout { offset: data_offset as i64, ..layout }, pickled }
+    }
+
+    /// Where the items lie. This is the only way to their offsets, and it fails for pickled data.
+    pub fn layout(&self) -> Result<&Layout> {
+        self.pickled.as_ref().map_or(Ok(()), Plan::refuse_objects)?;
+        Ok(&self.layout)
+    }
+
+    pub fn shape(&self) -> Vec<usize> {
+        self.layout.shape()
+    }
+
+    pub fn count(&self) -> usize {
+        self.layout.count()
+    }
+
+    /// Whether the source has the items in this order.
+    pub fn is_ascending(&self, fortran: bool) -> bool {
+        self.layout.clone().in_order(fortran).is_ascending()
+    }
+
+    fn with(&self, dtype: &DType, layout: Layout) -> Self {
+        Self { dtype: dtype.clone(), layout, pickled: self.pickled.clone() }
     }
 
     /// One field of each record. As in NumPy, the axes of a subarray join the shape.
@@ -39,7 +67,7 @@ impl Selection {
         layout.offset = layout.offset.saturating_add(field.offset() as i64);
         layout.axes.extend(Layout::contiguous(&axes, item.item_size(), false).axes);
         check_shape(&layout.shape(), item.item_size())?;
-        Ok(Self { dtype: item.clone(), layout })
+        Ok(self.with(item, layout))
     }
 
     /// Slices as ndarray does, but gives an error where that panics.
@@ -91,11 +119,11 @@ impl Selection {
             number += 1;
         }
         check_shape(&layout.shape(), self.dtype.item_size())?;
-        Ok(Self { dtype: self.dtype.clone(), layout })
+        Ok(self.with(&self.dtype, layout))
     }
 
     pub fn narrow(&self, region: &[std::ops::Range<usize>]) -> Self {
-        Self { dtype: self.dtype.clone(), layout: self.layout.narrow(region) }
+        self.with(&self.dtype, self.layout.narrow(region))
     }
 
     /// The length of the first axis, for a read that goes along it.
@@ -109,8 +137,7 @@ impl Selection {
     /// Whether each row ends before the next begins, as in C order.
     pub fn rows_follow_each_other(&self) -> bool {
         let Some((first, rest)) = self.layout.axes.split_first() else { return true };
-        first.len <= 1
-            || rest.iter().all(|axis| axis.len <= 1 || axis.stride.abs() <= first.stride)
-                && first.stride >= 0
+        let lies_within_a_row = |axis: &Axis| axis.len <= 1 || axis.stride.abs() <= first.stride;
+        first.len <= 1 || (first.stride >= 0 && rest.iter().all(lies_within_a_row))
     }
 }

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::fmt;
 
+use super::TRANSPOSE_BLOCK;
 use super::plan::{Cast, Plan, Rules, Stated};
-use super::threads::{Maker, Threads, in_order};
-use super::{BLOCK, TRANSPOSE_BLOCK};
 use crate::error::{Result, error, shorten};
 use crate::format::{ByteOrder, DType, Header, index_at};
 use crate::geometry::{Grid, Region};
+use crate::source::BLOCK;
 use crate::sys::{Buffer, Strided, StridedMut};
+use crate::threads::{Maker, Threads, in_order};
 
 /// Where the bytes of an NPY file go.
 pub(crate) trait Sink {
@@ -24,11 +25,12 @@ pub(crate) trait Sink {
 
 /// Fills a buffer with a region of an array, in Fortran order if the flag is set.
 type Encode<'a> = dyn Fn(&Region, bool, &mut [u8]) -> Result<()> + Sync + 'a;
+/// The same, for a reader, which one thread calls with the regions in order.
 type Pull<'a> = dyn FnMut(&Region, bool, &mut [u8]) -> Result<()> + 'a;
 
 /// How to get at the items of an array.
 pub(crate) enum Items<'a> {
-    /// They are their own bytes.
+    /// Their memory already holds the bytes to write.
     Plain(Strided<'a>),
     /// They must be encoded, which any thread can do.
     Encoded(&'a Encode<'a>),
@@ -36,7 +38,10 @@ pub(crate) enum Items<'a> {
     Pulled(RefCell<&'a mut Pull<'a>>),
 }
 
-/// An array that is ready to be written.
+/// An array with its type erased: a function that hands the values to a consumer.
+pub(crate) type Produce<'a> = &'a dyn Fn(&mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()>;
+
+/// The items of an array and their dtype, before anything is decided about how to store them.
 pub struct Values<'a> {
     /// The dtype in which `items` come, and the array's shape and order.
     pub(crate) header: Cow<'a, Header>,
@@ -83,7 +88,7 @@ impl WriteSettings {
     }
 }
 
-/// Values with all decided about how they are stored, and all checked but the values themselves.
+/// An array that is ready to write. Its header and cast are fixed; a value can still fail the cast.
 pub(crate) struct Output<'a> {
     pub header: Header,
     plan: Plan,
@@ -104,7 +109,7 @@ impl<'a> Output<'a> {
         }
         let plan = Plan::new(own.dtype(), &dtype, &settings.rules, &values.stated)?;
         let fortran = settings.fortran.unwrap_or(own.fortran_order());
-        let header = Header::new(dtype, own.shape().to_vec(), fortran)?;
+        let header = Header::checked(dtype, own.shape().to_vec(), fortran)?;
         Ok(Self { header, plan, items: values.items, threads: settings.threads })
     }
 
@@ -174,7 +179,8 @@ impl<'a> Output<'a> {
     }
 }
 
-/// The size of a block that uses up each cache line of `items` that it touches, within reason.
+/// Chooses how many bytes to gather at once. When the order changes, a block should be large enough
+/// to use all of each cache line that it touches, or the next block would load that line again.
 fn gather_block(items: &Strided<'_>, plan: &Plan) -> usize {
     const CACHE_LINE: usize = 64;
     let axes = &items.layout().axes;
@@ -182,8 +188,8 @@ fn gather_block(items: &Strided<'_>, plan: &Plan) -> usize {
     let densest = moving.min_by_key(|&axis| axes[axis].stride.unsigned_abs()).unwrap_or(0);
     let per_line = (CACHE_LINE / plan.input_size().max(1)).max(1);
     let wanted = axes.iter().skip(densest + 1).fold(per_line, |n, axis| n.saturating_mul(axis.len));
-    let most = if plan.is_identity() { TRANSPOSE_BLOCK } else { TRANSPOSE_BLOCK / 2 };
-    wanted.saturating_mul(plan.widest_item()).clamp(4 * BLOCK, most)
+    let limit = if plan.is_identity() { TRANSPOSE_BLOCK } else { TRANSPOSE_BLOCK / 2 };
+    wanted.saturating_mul(plan.widest_item()).clamp(4 * BLOCK, limit)
 }
 
 /// The blocks of an array in the order of its file.

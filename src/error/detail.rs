@@ -1,7 +1,8 @@
 //! The one error that the inside of the crate passes around, and that the public variants carry.
 
+use std::error::Error;
 use std::fmt::{self, Write};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 pub(crate) type Result<T, E = ErrorDetail> = std::result::Result<T, E>;
@@ -26,9 +27,9 @@ pub(crate) enum Cause {
     Limit,
     Memory,
     NotAppendable,
-    #[cfg(feature = "npz")]
+    #[cfg_attr(not(feature = "npz"), expect(dead_code))]
     Archive,
-    #[cfg(feature = "npz")]
+    #[cfg_attr(not(feature = "npz"), expect(dead_code))]
     Name,
 }
 
@@ -44,6 +45,9 @@ pub(crate) struct Place {
 /// Most error variants of this crate carry one. Its message may be reworded in any release, so
 /// match on the variant and use the accessors. An [`io::Error`] from a call that knows a path or a
 /// member wraps one too: [`downcast`](io::Error::downcast) it to get at the system's own error.
+///
+/// As usual in Rust, the message leaves out the error that caused this one, which
+/// [`source`](Error::source) gives. `{:#}` and `{:?}` print both.
 pub struct ErrorDetail(Box<Inner>);
 
 struct Inner {
@@ -54,6 +58,8 @@ struct Inner {
     position: Option<u64>,
     index: Option<Vec<usize>>,
     io: Option<io::Error>,
+    /// The kind that this has as an `io::Error`, if it was not caused by one.
+    kind: ErrorKind,
 }
 
 /// Makes an [`ErrorDetail`] from a [`Cause`] and a format string.
@@ -87,6 +93,12 @@ impl ErrorDetail {
 
     #[cold]
     pub(crate) fn new(cause: Cause, message: fmt::Arguments<'_>) -> Self {
+        let kind = match cause {
+            Cause::EndOfStream | Cause::Truncated => ErrorKind::UnexpectedEof,
+            Cause::Memory => ErrorKind::OutOfMemory,
+            Cause::Io => ErrorKind::Other,
+            _ => ErrorKind::InvalidData,
+        };
         Self(Box::new(Inner {
             cause,
             message: message.to_string(),
@@ -94,6 +106,7 @@ impl ErrorDetail {
             position: None,
             index: None,
             io: None,
+            kind,
         }))
     }
 
@@ -160,22 +173,46 @@ impl ErrorDetail {
         Self::new(self.0.cause.clone(), format_args!("{}", self.0.message))
     }
 
-    /// Keeps the kind of an I/O error, and the error itself if there is nothing to add to it.
+    /// The `io::Error` that a caller gets. It keeps the kind of an I/O error, and is that error
+    /// itself if there is nothing to add to it.
     pub(crate) fn into_io(mut self) -> io::Error {
-        let bare = self.0.message.is_empty() && self.path().is_none() && self.member().is_none();
-        match self.0.io.take_if(|_| bare) {
+        let is_bare = self.0.message.is_empty() && self.path().is_none() && self.member().is_none();
+        match self.0.io.take_if(|_| is_bare) {
             Some(error) => error,
-            None => {
-                let kind = self.io_error().map_or(io::ErrorKind::InvalidData, io::Error::kind);
-                io::Error::new(kind, self)
-            }
+            None => io::Error::new(self.io_kind(), self),
         }
+    }
+
+    /// Carries this through an interface that knows only `io::Error`, such as `ReadAt`. Converting
+    /// that error back gives this one unchanged.
+    pub(crate) fn through_io(self) -> io::Error {
+        io::Error::new(self.io_kind(), InTransit(self))
+    }
+
+    /// Sets the kind that this has as an `io::Error`.
+    #[cfg(feature = "npz")]
+    pub(crate) fn with_io_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn io_kind(&self) -> ErrorKind {
+        self.io_error().map_or(self.0.kind, io::Error::kind)
     }
 }
 
+/// See [`ErrorDetail::through_io`].
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct InTransit(ErrorDetail);
+
 impl From<io::Error> for ErrorDetail {
+    #[cold]
     fn from(error: io::Error) -> Self {
-        Self::explain_io(error, format_args!(""))
+        match error.downcast::<InTransit>() {
+            Ok(InTransit(detail)) => detail,
+            Err(error) => Self::explain_io(error, format_args!("")),
+        }
     }
 }
 
@@ -187,23 +224,76 @@ impl fmt::Display for ErrorDetail {
         let index = self.index().filter(|index| !index.is_empty());
         parts.extend(index.map(|index| format!("at index {index:?}")));
         parts.extend((!self.0.message.is_empty()).then(|| self.0.message.clone()));
-        parts.extend(self.io_error().map(io::Error::to_string));
-        // Paths and headers are other people's text, and messages end up on terminals.
-        parts.join(": ").chars().try_for_each(|c| match c.is_control() {
-            true => write!(f, "{}", c.escape_default()),
-            false => f.write_char(c),
-        })
+        match self.io_error() {
+            Some(error) if f.alternate() => parts.extend(chain(error)),
+            Some(error) if self.0.message.is_empty() => parts.push(summary(error).to_owned()),
+            _ => {}
+        }
+        write_escaped(f, &parts.join(": "))
     }
 }
 
-/// The message, since this is what `unwrap` and a `main` that returns an error print.
+/// The message with its causes, since this is what `unwrap` and a `main` that returns an error print.
 impl fmt::Debug for ErrorDetail {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        write!(f, "{self:#}")
     }
 }
 
-impl std::error::Error for ErrorDetail {}
+impl Error for ErrorDetail {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.io_error().map(|error| error as _)
+    }
+}
+
+/// Displays the `Io` variant of a public error.
+pub(super) fn display_io(error: &io::Error, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match detail_in(error) {
+        Some(detail) => fmt::Display::fmt(detail, f),
+        None if f.alternate() => write_escaped(f, &chain(error).collect::<Vec<_>>().join(": ")),
+        None => f.write_str(summary(error)),
+    }
+}
+
+/// The source of the `Io` variant of a public error: the error as the system or the caller gave it.
+pub(super) fn source_of_io(error: &io::Error) -> Option<&(dyn Error + 'static)> {
+    detail_in(error).map_or(Some(error), Error::source)
+}
+
+fn detail_in(error: &io::Error) -> Option<&ErrorDetail> {
+    error.get_ref()?.downcast_ref()
+}
+
+fn chain(error: &io::Error) -> impl Iterator<Item = String> {
+    std::iter::successors(Some(error as &dyn Error), |&error| error.source())
+        .map(ToString::to_string)
+}
+
+/// Words of our own for an I/O error. Its own words come next in the chain of sources, and a report
+/// that prints the chain would show them twice.
+fn summary(error: &io::Error) -> &'static str {
+    match error.kind() {
+        ErrorKind::NotFound => "it does not exist",
+        ErrorKind::PermissionDenied => "access was refused",
+        ErrorKind::AlreadyExists => "the name is taken",
+        ErrorKind::IsADirectory => "a directory stands where a file should",
+        ErrorKind::NotADirectory => "a file stands where a directory should",
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "the disk is full",
+        ErrorKind::FileTooLarge => "the file may not grow that much",
+        ErrorKind::ReadOnlyFilesystem => "the disk is read-only",
+        ErrorKind::BrokenPipe => "the other end has closed",
+        ErrorKind::TimedOut => "no answer came in time",
+        ErrorKind::UnexpectedEof => "the input ended early",
+        _ => "reading or writing failed",
+    }
+}
+
+/// Paths and headers are other people's text, and messages end up on terminals.
+fn write_escaped(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    text.chars().try_for_each(|c| {
+        if c.is_control() { write!(f, "{}", c.escape_default()) } else { f.write_char(c) }
+    })
+}
 
 /// Cuts text from a file down to a length that suits a message.
 pub(crate) fn shorten(text: impl fmt::Display) -> String {

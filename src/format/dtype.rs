@@ -277,9 +277,11 @@ impl DType {
         Ok(Self { kind, order: None, size, compound: Some(Arc::new(compound)) })
     }
 
-    /// The fields at all levels together.
-    pub(crate) fn field_count(&self) -> usize {
-        self.compound.as_ref().map_or(0, |compound| compound.fields)
+    /// About how much memory the fields take, at all levels together.
+    pub(crate) fn heap_size(&self) -> usize {
+        // A field has its name on the heap, and may have a `Compound` and an entry in an index.
+        const PER_FIELD: usize = 2 * size_of::<Field>();
+        self.compound.as_ref().map_or(0, |all| all.fields * PER_FIELD + all.name_bytes)
     }
 
     /// The `bfloat16` dtype that this one stands for if the caller says so. `None` unless it is `V2`.
@@ -288,6 +290,11 @@ impl DType {
         let order = self.order.or(Some(ByteOrder::Little));
         let is_void = self.kind == Kind::Void && self.size == 2;
         is_void.then_some(Self { kind: Kind::BFloat16, order, size: 2, compound: None })
+    }
+
+    /// Whether items of this dtype can be used as `wanted` where they lie.
+    pub(crate) fn is_viewable_as(&self, wanted: &Self) -> bool {
+        self == wanted || self.as_bfloat16().as_ref() == Some(wanted)
     }
 
     /// How many values within one item take no bytes.

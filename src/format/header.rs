@@ -48,8 +48,9 @@ impl Preamble {
         }
     }
 
-    pub fn parse(start: &[u8; Self::MIN_LEN]) -> Result<Self> {
-        Self::check_magic(start)?;
+    /// `start` must have at least [`Self::MIN_LEN`] bytes.
+    pub fn parse(start: &[u8]) -> Result<Self> {
+        Self::check_magic(&start[..Self::MIN_LEN])?;
         match (start[6], start[7]) {
             (major @ 1..=3, 0) => Ok(Self { major }),
             (major, minor) => {
@@ -86,8 +87,8 @@ impl Preamble {
     /// Frames `text` so that the data starts at `data_offset`, if it fits.
     fn frame(self, text: &[u8], data_offset: usize) -> Option<Vec<u8>> {
         let padded = data_offset.checked_sub(self.text_offset()).filter(|&len| len > text.len())?;
-        let most = if self.major == 1 { u16::MAX.into() } else { MAX_HEADER_BYTES };
-        (padded <= most).then(|| {
+        let limit = if self.major == 1 { u16::MAX.into() } else { MAX_HEADER_BYTES };
+        (padded <= limit).then(|| {
             let mut bytes = vec![b' '; data_offset];
             let (preamble, rest) = bytes.split_at_mut(self.text_offset());
             preamble[..6].copy_from_slice(MAGIC);
@@ -139,7 +140,7 @@ impl Header {
 
     /// The one place that checks whether an array can exist. As in NumPy, the axes of a subarray
     /// dtype join the shape.
-    pub(crate) fn new(mut dtype: DType, mut shape: Vec<usize>, fortran: bool) -> Result<Self> {
+    pub(crate) fn checked(mut dtype: DType, mut shape: Vec<usize>, fortran: bool) -> Result<Self> {
         if dtype.subarray().is_some() {
             let (item, axes) = dtype.base();
             shape.extend(axes);
@@ -158,14 +159,22 @@ impl Header {
         Ok(header)
     }
 
+    /// A bound on the memory that parsing `text` takes. Each comma or bracket can start a value,
+    /// which becomes a literal and then perhaps a field, in vectors that grow by doubling.
+    pub(crate) fn memory_to_parse(text: &[u8]) -> usize {
+        const PER_VALUE: usize = 256;
+        let values = text.iter().filter(|byte| b",([{".contains(byte)).count();
+        values.saturating_mul(PER_VALUE).saturating_add(4 * text.len())
+    }
+
     pub(crate) fn parse(preamble: Preamble, text: &[u8]) -> Result<Self> {
         let Some(header) = Self::parse_usual(text) else { return Self::parse_any(preamble, text) };
         debug_assert_eq!(Self::parse_any(preamble, text).ok().as_ref(), Some(&header));
         Ok(header)
     }
 
-    /// A valid header without fields, spelled as `np.save` does. For a small array, the whole
-    /// grammar would take half the time of the read.
+    /// Parses a valid header without fields that is spelled as `np.save` spells it, and no other.
+    /// For a small array, the whole grammar would take half the time of the read.
     fn parse_usual(text: &[u8]) -> Option<Self> {
         let rest = text.strip_prefix(b"{'descr': '")?;
         let (descr, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'\'')?);
@@ -188,9 +197,12 @@ impl Header {
             };
         }
         let padding = rest.strip_prefix(b"), }")?.strip_suffix(b"\n")?;
-        padding.iter().fold(true, |blank, &byte| blank & (byte == b' ')).then_some(())?;
+        // Without an early exit, the loop becomes vector code.
+        if !padding.iter().fold(true, |blank, &byte| blank & (byte == b' ')) {
+            return None;
+        }
         let descr = str::from_utf8(descr).ok().filter(|descr| descr.is_ascii())?;
-        Self::new(type_string::scalar(descr)?, shape, fortran).ok()
+        Self::checked(type_string::scalar(descr)?, shape, fortran).ok()
     }
 
     fn parse_any(preamble: Preamble, text: &[u8]) -> Result<Self> {
@@ -221,7 +233,7 @@ impl Header {
         if fortran && dtype.subarray().is_some() {
             return Err(error!(Header, "an array of subarrays cannot be in Fortran order"));
         }
-        Self::new(dtype, descr::axes(&shape)?, fortran)
+        Self::checked(dtype, descr::axes(&shape)?, fortran)
     }
 
     /// The dict as bytes, and the versions that can hold them.
@@ -285,9 +297,10 @@ pub(crate) fn index_at(mut position: u64, shape: &[usize], fortran: bool) -> Vec
         *len = (position % len_before) as usize;
         position /= len_before;
     };
-    match fortran {
-        true => index.iter_mut().for_each(place),
-        false => index.iter_mut().rev().for_each(place),
+    if fortran {
+        index.iter_mut().for_each(place);
+    } else {
+        index.iter_mut().rev().for_each(place);
     }
     index
 }

@@ -322,7 +322,7 @@ pub(crate) fn repr_bytes(bytes: &[u8]) -> impl fmt::Display {
 
 impl<I: Iterator<Item = u32> + Clone> fmt::Display for Repr<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let holds = |quote: char| self.codes.clone().any(|code| code == quote.into());
+        let holds = |quote: char| self.codes.clone().any(|code| code == u32::from(quote));
         let quote = if holds('\'') && !holds('"') { '"' } else { '\'' };
         write!(f, "{}{quote}", if self.ascii_only { "b" } else { "" })?;
         for code in self.codes.clone() {

@@ -75,7 +75,7 @@ pub(super) fn with_count(item: DType, count: usize) -> Result<DType> {
         return DType::array_of(item, vec![count]);
     }
     DType::scalar(item.kind(), count, item.byte_order())
-        .ok_or_else(|| error!(Header, "the width {count} is too large for NumPy"))
+        .ok_or_else(|| error!(Header, "text or bytes cannot have the length {count} in NumPy"))
 }
 
 /// What stands before a type in a comma-separated list.

@@ -18,9 +18,9 @@ impl Grid {
         Self { shape, tile }
     }
 
-    /// Tiles of at most `most_items`, but at least one, that follow each other in C order.
-    pub fn slabs(shape: Vec<usize>, most_items: usize) -> Self {
-        let mut room = most_items;
+    /// Tiles of at most `max_items`, but at least one, that follow each other in C order.
+    pub fn slabs(shape: Vec<usize>, max_items: usize) -> Self {
+        let mut room = max_items;
         let mut tile = shape.clone();
         for len in tile.iter_mut().rev() {
             *len = room.min(*len).max(1);

@@ -26,9 +26,10 @@ impl Layout {
             // Only an empty array can saturate, and its strides are never followed.
             stride = stride.saturating_mul(axis.len as i64);
         };
-        match fortran {
-            true => axes.iter_mut().for_each(place),
-            false => axes.iter_mut().rev().for_each(place),
+        if fortran {
+            axes.iter_mut().for_each(place);
+        } else {
+            axes.iter_mut().rev().for_each(place);
         }
         Self { offset: 0, axes }
     }
@@ -74,15 +75,6 @@ impl Layout {
         span
     }
 
-    /// The offset of the item that comes at `position` in C order.
-    pub fn offset_of(&self, mut position: usize) -> i64 {
-        self.axes.iter().rev().fold(self.offset, |offset, axis| {
-            let index = position % axis.len;
-            position /= axis.len;
-            offset + index as i64 * axis.stride
-        })
-    }
-
     pub fn narrow(&self, region: &[Range<usize>]) -> Self {
         assert_eq!(region.len(), self.axes.len());
         let mut part = self.clone();
@@ -104,31 +96,50 @@ impl Layout {
 
     /// Flips, sorts and merges the axes of two layouts of one non-empty shape, so that C order
     /// walks `self` upwards in runs as long as possible. Items stay paired as they were.
-    pub fn align(&mut self, other: &mut Self) {
+    ///
+    /// The axis `fixed` is sorted but neither flipped nor merged. Returns where it is afterwards.
+    pub fn align(&mut self, other: &mut Self, fixed: Option<usize>) -> Option<usize> {
+        struct Pair {
+            own: Axis,
+            other: Axis,
+            is_fixed: bool,
+        }
         assert!(self.axes.iter().map(|a| a.len).eq(other.axes.iter().map(|a| a.len)));
-        let pairs = self.axes.drain(..).zip(other.axes.drain(..));
-        let mut pairs: Vec<(Axis, Axis)> = pairs.filter(|(axis, _)| axis.len != 1).collect();
-        for (lead, follow) in pairs.iter_mut().filter(|(lead, _)| lead.stride < 0) {
-            for (offset, axis) in [(&mut self.offset, lead), (&mut other.offset, follow)] {
-                *offset += axis.stride * (axis.len as i64 - 1);
-                axis.stride = -axis.stride;
-            }
+        let mut pairs: Vec<Pair> = (self.axes.drain(..).zip(other.axes.drain(..)).enumerate())
+            .map(|(number, (own, other))| Pair { own, other, is_fixed: fixed == Some(number) })
+            .filter(|pair| pair.is_fixed || pair.own.len != 1)
+            .collect();
+        for pair in pairs.iter_mut().filter(|pair| !pair.is_fixed && pair.own.stride < 0) {
+            self.offset += pair.own.flip();
+            other.offset += pair.other.flip();
         }
-        pairs.sort_by_key(|(lead, _)| -lead.stride);
-        let continues = |outer: &Axis, inner: &Axis| {
-            inner.stride.checked_mul(inner.len as i64) == Some(outer.stride)
-        };
+        pairs.sort_by_key(|pair| -pair.own.stride.abs());
         pairs.dedup_by(|inner, outer| {
-            let merge = continues(&outer.0, &inner.0) && continues(&outer.1, &inner.1);
-            if merge {
-                let len = outer.0.len * inner.0.len;
-                *outer = (Axis { len, ..inner.0 }, Axis { len, ..inner.1 });
+            let merges = !(inner.is_fixed || outer.is_fixed)
+                && outer.own.continues(inner.own)
+                && outer.other.continues(inner.other);
+            if merges {
+                let len = outer.own.len * inner.own.len;
+                (outer.own, outer.other) = (Axis { len, ..inner.own }, Axis { len, ..inner.other });
             }
-            merge
+            merges
         });
-        for (lead, follow) in pairs {
-            self.axes.push(lead);
-            other.axes.push(follow);
-        }
+        self.axes.extend(pairs.iter().map(|pair| pair.own));
+        other.axes.extend(pairs.iter().map(|pair| pair.other));
+        pairs.iter().position(|pair| pair.is_fixed)
+    }
+}
+
+impl Axis {
+    /// Reverses the direction, and returns how far that moves the first item.
+    fn flip(&mut self) -> i64 {
+        let moved = self.stride * (self.len as i64 - 1);
+        self.stride = -self.stride;
+        moved
+    }
+
+    /// Whether one step along this axis lands where the axis `inner` ends.
+    fn continues(self, inner: Self) -> bool {
+        inner.stride.checked_mul(inner.len as i64) == Some(self.stride)
     }
 }

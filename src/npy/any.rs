@@ -2,18 +2,46 @@
 
 use std::io::Write;
 
-use ndarray::{ArrayBase, ArrayD, ArrayViewD, ArrayViewMutD, Data, Dimension};
+use ndarray::{
+    ArrayBase, ArrayD, ArrayViewD, ArrayViewMutD, Data, Dimension, IxDyn, Order, ShapeBuilder,
+};
 
-use super::query::Query;
-use super::reader::Input;
+use super::read::{Input, Query, refused_shape};
 use super::view::{view_data, view_data_mut};
 use super::{FromNpy, NpyReader, WriteNpyExt, WriteOptions};
-use crate::element::{Element, ViewElement, WritableElement};
+use crate::element::{Element, Form, ViewElement, WritableElement};
 use crate::engine::plan::{Cast, Plan};
 use crate::engine::{Items, Output, Part, ReadSettings, Values};
-use crate::error::{Place, ReadNpyError, Result, ViewNpyError, WriteNpyError};
-use crate::format::{DType, Header};
+use crate::error::{Place, ReadNpyError, Result, ViewNpyError, WriteNpyError, error};
+use crate::format::literal::Tuple;
+use crate::format::{DType, Header, Kind};
 use crate::sys::{Buffer, Strided};
+
+impl Header {
+    /// The header of an array with this dtype, shape and order. As in NumPy, the axes of a subarray
+    /// dtype join the shape.
+    ///
+    /// ```
+    /// use ndarray::Order;
+    /// use ndnpy::Header;
+    ///
+    /// let header = Header::new("<f4".parse()?, &[100, 3], Order::C)?;
+    /// assert_eq!(header.data_len(), 1200);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If NumPy could not load such an array: it has too many axes, or its size overflows.
+    pub fn new(dtype: DType, shape: &[usize], order: Order) -> Result<Self, WriteNpyError> {
+        let fortran = order.is_column_major();
+        if fortran && dtype.subarray().is_some() {
+            let error = error!(Header, "an array of subarrays cannot be in Fortran order");
+            return Err(WriteNpyError::new(error));
+        }
+        Self::checked(dtype, shape.to_vec(), fortran).map_err(WriteNpyError::new)
+    }
+}
 
 /// An array of any dtype but objects, as a header and the stored bytes: what `np.load` returns.
 ///
@@ -55,16 +83,42 @@ impl AnyArray {
 
     fn collect(output: Output<'_>) -> Result<Self> {
         let header = output.header.clone();
-        let mut data = Buffer::zeroed(header.len(), header.dtype().item_size())?;
+        let mut data = allocate(&header)?;
         let mut rest = &mut data[..];
         output.write_data(&mut |bytes| Ok(rest.write_all(bytes)?))?;
         Ok(Self { header, data })
     }
 
-    /// `data` must have the length that `header` gives.
-    #[cfg(feature = "pickle")]
+    /// Copies the bytes of an array as they would be stored: `np.frombuffer(data, dtype)` with a
+    /// shape and an order.
+    ///
+    /// ```
+    /// use ndarray::Order;
+    /// use ndnpy::{AnyArray, Header};
+    ///
+    /// let header = Header::new(">u2".parse()?, &[2], Order::C)?;
+    /// assert_eq!(AnyArray::from_bytes(header, &[0, 1, 1, 0])?.to_string(), "[  1 256]");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `data` has another length than the header gives, or the dtype holds objects.
+    pub fn from_bytes(header: Header, data: &[u8]) -> Result<Self, WriteNpyError> {
+        Self::from_parts(header, data).map_err(WriteNpyError::new)
+    }
+
     pub(crate) fn from_parts(header: Header, data: &[u8]) -> Result<Self> {
-        let mut array = Self { header, data: Buffer::zeroed(data.len(), 1)? };
+        Plan::refuse_objects(header.dtype())?;
+        if header.data_len() != data.len() as u64 {
+            let (shape, wanted) = (Tuple(header.shape()), header.data_len());
+            return Err(error!(
+                Shape,
+                "found {} bytes, but the shape {shape} takes {wanted}",
+                data.len()
+            ));
+        }
+        let mut array = Self { data: allocate(&header)?, header };
         array.data.copy_from_slice(data);
         Ok(array)
     }
@@ -116,6 +170,37 @@ impl AnyArray {
         self.reader().cast(cast).read()
     }
 
+    /// The array with elements of type `A`. If that is its own type, in native byte order, it keeps
+    /// its memory; otherwise this is [`to_array`](Self::to_array).
+    ///
+    /// ```
+    /// use ndnpy::{AnyArray, Cast};
+    ///
+    /// let any: AnyArray = ndnpy::read_npy("fixtures/example.npy")?;
+    /// let address = any.as_bytes().as_ptr();
+    /// assert_eq!(any.into_array::<f32>(Cast::Exact)?.as_ptr().cast(), address);
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`to_array`](Self::to_array).
+    pub fn into_array<A: Element>(mut self, cast: Cast) -> Result<ArrayD<A>, ReadNpyError> {
+        let is_own_type =
+            matches!(A::npy_form(), Form::Fixed(wanted) if self.dtype().is_viewable_as(&wanted));
+        if let Some(plain) = A::NPY_PLAIN.filter(|_| is_own_type) {
+            match plain.take(std::mem::take(&mut self.data)) {
+                Ok(elements) => {
+                    let shape = IxDyn(self.shape()).set_f(self.header.fortran_order());
+                    let array = ArrayD::from_shape_vec(shape, elements);
+                    return array.map_err(|error| ReadNpyError::new(refused_shape(error)));
+                }
+                Err(data) => self.data = data,
+            }
+        }
+        self.to_array(cast)
+    }
+
     /// A copy of one field of each record: NumPy's `a["name"]`.
     ///
     /// # Errors
@@ -127,19 +212,31 @@ impl AnyArray {
 
     /// A reader on this array, for fixed ranks, scalars, slices and all else that a file offers.
     pub fn reader(&self) -> NpyReader<&[u8]> {
-        let query = Query::of(self.header.clone(), 0, Place::default(), ReadSettings::default());
-        NpyReader { input: Input::direct(self.as_bytes()), query }
+        let query = Query::new(self.header.clone(), 0, Place::default(), ReadSettings::default());
+        NpyReader { input: Input::direct(self.as_bytes(), self.data.len() as u64), query }
     }
+}
+
+/// Memory for the data of an array, aligned as a `Vec` of its own type would be.
+fn allocate(header: &Header) -> Result<Buffer> {
+    let size = header.dtype().item_size();
+    let align = match header.dtype().kind() {
+        Kind::Complex => size / 2,
+        Kind::Record | Kind::Text | Kind::Bytes => Buffer::MAX_ALIGN,
+        _ => size,
+    };
+    let align =
+        if align.is_power_of_two() { align.min(align_of::<u64>()) } else { Buffer::MAX_ALIGN };
+    Buffer::aligned(header.len(), size, align)
 }
 
 impl FromNpy for AnyArray {
     fn from_part(part: &mut Part<'_>) -> Result<Self> {
-        Plan::refuse_objects(part.dtype())?;
-        let header = Header::new(part.dtype().clone(), part.shape(), part.fortran)?;
+        let header = Header::checked(part.dtype().clone(), part.shape(), part.fortran)?;
         let item_size = header.dtype().item_size();
-        part.admit(header.shape(), item_size)?;
-        let mut data = Buffer::zeroed(header.len(), item_size)?;
-        part.read_packed(&Plan::identity(item_size), header.shape(), &mut data)?;
+        part.reserve(header.shape(), item_size)?;
+        let mut data = allocate(&header)?;
+        part.read_contiguous(&Plan::identity(item_size), header.shape(), &mut data)?;
         Ok(Self { header, data })
     }
 }

@@ -1,6 +1,6 @@
 //! Arrays that own a memory-mapped file.
 
-// Only to declare `unsafe fn`; the unsafe operations are in `sys`.
+// Only to pass the caller's promise on to `Mapping::new`; the unsafe operations are in `sys`.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -9,11 +9,13 @@ use std::path::Path;
 
 use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension, Order, Shape};
 
-use super::view::{find_data, locate, viewed_shape, write_zeros};
+use super::view::{locate, viewed_shape};
+use super::write::write_zeros;
 use crate::element::ViewElement;
+use crate::engine::find_data;
 use crate::error::{Result, ViewNpyError, WriteNpyError};
 use crate::format::{DType, Header};
-use crate::sys::map::{LeftAlone, Mapped, Mapping};
+use crate::sys::map::{Mapped, Mapping};
 use crate::sys::{Existing, PendingFile};
 
 const CHECKED: &str = "the shape was checked when the file was mapped";
@@ -66,7 +68,8 @@ impl<A: ViewElement, D: Dimension> MappedArray<A, D> {
     ///
     /// If the file cannot be mapped, and as [`ViewNpyExt::view_npy`](crate::ViewNpyExt::view_npy).
     pub unsafe fn open<P: AsRef<Path>>(path: P) -> Result<Self, ViewNpyError> {
-        Self::map_path(path.as_ref(), false, LeftAlone)
+        // SAFETY: the caller makes the same promise.
+        unsafe { Self::map_path(path.as_ref(), false) }
     }
 
     /// The array.
@@ -74,15 +77,19 @@ impl<A: ViewElement, D: Dimension> MappedArray<A, D> {
         ArrayView::from_shape(self.shape.clone(), self.mapped.elements()).expect(CHECKED)
     }
 
-    fn map_path(path: &Path, writable: bool, promise: LeftAlone) -> Result<Self, ViewNpyError> {
+    /// # Safety
+    ///
+    /// As [`Mapping::new`].
+    unsafe fn map_path(path: &Path, writable: bool) -> Result<Self, ViewNpyError> {
         let map = || {
-            Self::map(&File::options().read(true).write(writable).open(path)?, writable, promise)
+            let file = File::options().read(true).write(writable).open(path)?;
+            // SAFETY: the caller makes the same promise.
+            Self::new(unsafe { Mapping::new(&file, writable) }?)
         };
         map().map_err(|error| ViewNpyError::new(error.at_path(path)))
     }
 
-    fn map(file: &File, writable: bool, promise: LeftAlone) -> Result<Self> {
-        let mapping = Mapping::new(file, writable, promise)?;
+    fn new(mapping: Mapping) -> Result<Self> {
         let (header, data) = find_data(mapping.bytes())?;
         let shape = viewed_shape::<A, D>(&header)?;
         let mapped =
@@ -102,7 +109,8 @@ impl<A: ViewElement, D: Dimension> MappedArrayMut<A, D> {
     ///
     /// As [`MappedArray::open`].
     pub unsafe fn open<P: AsRef<Path>>(path: P) -> Result<Self, ViewNpyError> {
-        MappedArray::map_path(path.as_ref(), true, LeftAlone).map(Self)
+        // SAFETY: the caller makes the same promise.
+        unsafe { MappedArray::map_path(path.as_ref(), true) }.map(Self)
     }
 
     /// Makes a file of zeros, replacing any at `path`, and maps it: `mode="w+"`.
@@ -123,10 +131,11 @@ impl<A: ViewElement, D: Dimension> MappedArrayMut<A, D> {
         let (path, shape) = (path.as_ref(), shape.into_dimension());
         let create = || {
             let axes = (0..shape.ndim()).map(|axis| shape[axis]).collect();
-            let header = Header::new(DType::of::<A>(), axes, order.is_column_major())?;
+            let header = Header::checked(DType::of::<A>(), axes, order.is_column_major())?;
             let (file, pending) = PendingFile::create(path, Existing::Replace)?;
             write_zeros(&file, &header)?;
-            let array = MappedArray::map(&file, true, LeftAlone)?;
+            // SAFETY: the caller makes the same promise.
+            let array = MappedArray::new(unsafe { Mapping::new(&file, true) }?)?;
             pending.publish(&file, false).map(|()| Self(array))
         };
         create().map_err(|error| WriteNpyError::new(error.at_path(path)))

@@ -1,34 +1,21 @@
 //! The public interface to NPY files.
 
 mod any;
-mod appender;
-mod batches;
-mod lazy;
-mod log;
 #[cfg(feature = "mmap")]
 mod mapped;
-mod options;
-mod query;
-mod read;
-mod reader;
+pub(crate) mod read;
 mod view;
-mod write;
+pub(crate) mod write;
 
 pub use any::AnyArray;
-pub use appender::{Frame, NpyAppender};
-pub use batches::Batches;
-pub use lazy::LazyArray;
 #[cfg(feature = "mmap")]
 pub use mapped::{MappedArray, MappedArrayMut};
-#[cfg(feature = "npz")]
-pub(crate) use options::Produce;
-pub use options::WriteOptions;
-pub(crate) use query::Wanted;
-pub use read::{FromNpy, ReadNpyExt, read_npy};
-#[cfg(feature = "npz")]
-pub(crate) use reader::Input;
-pub use reader::NpyReader;
+pub use read::{
+    Arrays, Batches, BorrowedInput, FromNpy, LazyArray, NpyReader, ReadNpyExt, read_npy,
+};
 #[cfg(feature = "npz")]
 pub(crate) use view::view_bytes;
-pub use view::{ViewMutNpyExt, ViewNpyExt, write_zeroed_npy};
-pub use write::{WriteNpyExt, create_new_npy, write_npy};
+pub use view::{ViewMutNpyExt, ViewNpyExt};
+pub use write::{
+    Frame, NpyAppender, WriteNpyExt, WriteOptions, create_new_npy, write_npy, write_zeroed_npy,
+};

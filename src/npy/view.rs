@@ -1,17 +1,12 @@
 //! Arrays that are used where their bytes lie.
 
-use std::fs::File;
-use std::io::{Seek, Write};
-use std::ops::Range;
-
-use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension, Shape, ShapeBuilder};
+use ndarray::{ArrayView, ArrayViewMut, Dimension, Shape, ShapeBuilder};
 
 use super::read::{dimension, refused_shape};
-use crate::element::{ViewElement, Wire, WritableElement};
-use crate::engine::plan::Plan;
-use crate::engine::{Budget, Part, check_data_len, read_header};
-use crate::error::{ErrorDetail, Result, ViewNpyError, WriteNpyError, error, shorten};
-use crate::format::{ByteOrder, DType, Header, Kind, index_at};
+use crate::element::ViewElement;
+use crate::engine::{Part, find_data};
+use crate::error::{ErrorDetail, Result, ViewNpyError, error, shorten};
+use crate::format::{DType, Header, index_at};
 
 /// Views the bytes of an NPY file as an array, without copying: `np.load(path, mmap_mode="r")`
 /// once the file is mapped.
@@ -84,15 +79,6 @@ pub(super) fn view_data_mut<'a, A: ViewElement, D: Dimension>(
     ArrayViewMut::from_shape(shape, elements).map_err(refused_shape)
 }
 
-/// The header of a whole file, and where its data lies.
-pub(super) fn find_data(mut bytes: &[u8]) -> Result<(Header, Range<usize>)> {
-    let (header, offset) = read_header(&mut bytes, &Budget::default())?;
-    Plan::refuse_objects(header.dtype())?;
-    check_data_len(&header, offset, bytes.len() as u64)?;
-    let data = offset as usize..(offset + header.data_len()) as usize;
-    Ok((header, data))
-}
-
 /// Checks the dtype and the rank.
 pub(super) fn viewed_shape<A: ViewElement, D: Dimension>(header: &Header) -> Result<Shape<D>> {
     check_viewable(header.dtype(), &DType::of::<A>())?;
@@ -101,11 +87,7 @@ pub(super) fn viewed_shape<A: ViewElement, D: Dimension>(header: &Header) -> Res
 }
 
 fn check_viewable(stored: &DType, wanted: &DType) -> Result<()> {
-    let is_bfloat16 =
-        wanted.kind() == Kind::BFloat16 && (stored.kind(), stored.item_size()) == (Kind::Void, 2);
-    if stored == wanted
-        || (is_bfloat16 && stored.byte_order().unwrap_or(ByteOrder::Little) == ByteOrder::NATIVE)
-    {
+    if stored.is_viewable_as(wanted) {
         return Ok(());
     }
     Err(error!(
@@ -118,40 +100,4 @@ fn check_viewable(stored: &DType, wanted: &DType) -> Result<()> {
 /// Only a `bool` can be invalid, so its offset is its position.
 pub(super) fn locate(error: ErrorDetail, header: &Header) -> ErrorDetail {
     error.locate(|position| index_at(position, header.shape(), header.fortran_order()))
-}
-
-/// Writes an array of zeros in C order at the file's position, without writing the zeros where the
-/// file system can leave a hole: the first half of NumPy's `open_memmap(mode="w+")`. Whatever the
-/// file held from there on is cut off.
-///
-/// ```
-/// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("zeros.npy");
-/// ndnpy::write_zeroed_npy::<f64, _>(&std::fs::File::create(&path)?, (1000, 1000))?;
-/// assert_eq!(std::fs::metadata(&path)?.len(), 128 + 8_000_000);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-///
-/// # Errors
-///
-/// If the shape overflows, or the file cannot be written or grown.
-pub fn write_zeroed_npy<A, D>(file: &File, shape: D) -> Result<(), WriteNpyError>
-where
-    A: WritableElement,
-    D: IntoDimension,
-{
-    let shape = shape.into_dimension();
-    let write = || {
-        let (wire, stored) = Wire::for_writing(&A::npy_form(), &[])?;
-        let axes = (0..shape.ndim()).map(|axis| shape[axis]).chain(wire.inner);
-        write_zeros(file, &Header::new(stored, axes.collect(), false)?)
-    };
-    write().map_err(WriteNpyError::new)
-}
-
-pub(super) fn write_zeros(mut file: &File, header: &Header) -> Result<()> {
-    file.write_all(&header.encode()?)?;
-    let data_offset = file.stream_position()?;
-    file.set_len(data_offset)?;
-    Ok(file.set_len(data_offset + header.data_len())?)
 }

@@ -1,43 +1,63 @@
 //! The bytes of a pickle, and the bound on what they may grow into.
 
-use crate::engine::{Budget, Source};
+use crate::budget::Budget;
 use crate::error::{ErrorDetail, Result, error};
-use crate::sys::out_of_memory;
+use crate::source::{Access, Source};
+use crate::sys::{check_headroom, out_of_memory};
 
 /// Charges all memory and work, so that a small pickle cannot take much of either.
 pub(super) struct Meter<'a> {
     budget: &'a Budget,
     spent: u64,
-    /// The bytes read, counting no more than a compressed pickle really takes.
-    earned: u64,
-    most_earned: u64,
+    /// How far `spent` may go before it is checked again that memory is left.
+    checked_until: u64,
+    bytes_read: u64,
+    /// What the pickle takes where it is stored, if it is compressed.
+    compressed_len: u64,
+    /// The bytes of its arrays and long strings. They do not grow on the way to a value, but are
+    /// copied a few times, and they may have been compressed to almost nothing.
+    bulk: u64,
 }
 
 impl<'a> Meter<'a> {
     const FREE: u64 = 256 << 20;
-    const PER_BYTE: u64 = 128;
+    const PER_STORED_BYTE: u64 = 128;
+    const PER_BULK_BYTE: u64 = 4;
 
-    pub fn new(budget: &'a Budget, packed_len: Option<u64>) -> Self {
-        Self { budget, spent: 0, earned: 0, most_earned: packed_len.unwrap_or(u64::MAX) }
+    pub fn new(budget: &'a Budget, source: &Source<'_>) -> Self {
+        let compressed_len = match source.access {
+            Access::Compressed { compressed_len, .. } => compressed_len,
+            _ => u64::MAX,
+        };
+        Self { budget, spent: 0, checked_until: 0, bytes_read: 0, compressed_len, bulk: 0 }
     }
 
+    /// Raises the limit for bytes that have been read.
     pub fn earn(&mut self, bytes_read: u64) {
-        self.earned += bytes_read;
+        self.bytes_read += bytes_read;
     }
 
     pub fn charge(&mut self, bytes: usize) -> Result<()> {
-        if self.budget.is_capped() {
-            return self.budget.spend(bytes as u64);
-        }
         self.spent = self.spent.saturating_add(bytes as u64);
-        let limit = Self::FREE + Self::PER_BYTE * self.earned.min(self.most_earned);
-        match self.spent <= limit {
-            true => Ok(()),
-            false => Err(error!(
+        let limit = Self::FREE
+            + Self::PER_STORED_BYTE * self.bytes_read.min(self.compressed_len)
+            + Self::PER_BULK_BYTE * self.bulk;
+        if self.budget.is_capped() {
+            self.budget.spend(bytes as u64)?;
+        } else if self.spent > limit {
+            return Err(error!(
                 Limit,
                 "the objects grow past {limit} bytes; if you trust the file, set `max_bytes`"
-            )),
+            ));
         }
+        if self.spent > self.checked_until {
+            // Boxes and short strings cannot fail gracefully, and take more than they are charged.
+            const STEP: usize = 1 << 20;
+            let spent = usize::try_from(self.spent).unwrap_or(usize::MAX);
+            check_headroom(bytes.saturating_add(16 * STEP), spent)?;
+            self.checked_until = self.spent.saturating_add(STEP as u64);
+        }
+        Ok(())
     }
 
     /// Makes room for `more` items, or fails where `Vec` would abort.
@@ -61,9 +81,11 @@ impl<'a> Meter<'a> {
 }
 
 const READ_AHEAD: usize = 64 << 10;
+/// The shortest run of bytes that counts as [`Meter::bulk`].
+const MIN_BULK: usize = 1 << 10;
 
 pub(super) struct Input<'a> {
-    source: &'a mut dyn Source,
+    source: Source<'a>,
     /// The offset of the byte after `buffer`.
     offset: u64,
     buffer: Vec<u8>,
@@ -74,9 +96,8 @@ pub(super) struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub fn new(source: &'a mut dyn Source, offset: u64) -> Result<Self> {
-        let readable = source.known_len(offset)?.unwrap_or(0);
-        Ok(Self { source, offset, buffer: Vec::new(), used: 0, readable })
+    pub fn new(source: Source<'a>, offset: u64) -> Self {
+        Self { source, offset, buffer: Vec::new(), used: 0, readable: source.len().unwrap_or(0) }
     }
 
     pub fn position(&self) -> u64 {
@@ -93,7 +114,8 @@ impl<'a> Input<'a> {
             let len =
                 self.readable.saturating_sub(self.offset).max(wanted as u64).min(READ_AHEAD as u64);
             self.buffer.resize(len as usize, 0);
-            self.source.read_at(self.offset, &mut self.buffer)?;
+            self.source.check_reaches(self.offset + len)?;
+            self.source.fill_at(&mut self.buffer, self.offset)?;
             (self.offset, self.used) = (self.offset + len, 0);
             meter.earn(len);
         }
@@ -127,6 +149,9 @@ impl<'a> Input<'a> {
         let mut bytes = Vec::new();
         while bytes.len() < len {
             let more = self.next(len - bytes.len(), meter)?;
+            if len >= MIN_BULK {
+                meter.bulk += more.len() as u64;
+            }
             meter.reserve(&mut bytes, more.len())?;
             bytes.extend_from_slice(more);
         }

@@ -7,7 +7,8 @@ use super::{Object, shaped};
 use crate::engine::plan::{Column, Decoded, FloatType, Floats, Rules, text};
 use crate::error::{Result, error};
 use crate::format::{DType, Header, Kind};
-use crate::npy::{AnyArray, Wanted};
+use crate::npy::AnyArray;
+use crate::npy::read::Wanted;
 use crate::sys::build_vec;
 
 pub(super) fn to_objects(
@@ -35,7 +36,7 @@ pub(super) fn text_scalar(code_points: &[u32]) -> Result<Object> {
 }
 
 fn zero_dimensional(dtype: DType, item: &[u8]) -> Result<Box<AnyArray>> {
-    Ok(Box::new(AnyArray::from_parts(Header::new(dtype, Vec::new(), false)?, item)?))
+    Ok(Box::new(AnyArray::from_parts(Header::checked(dtype, Vec::new(), false)?, item)?))
 }
 
 fn convert(column: &Column<'_>, rules: &Rules, meter: &mut Meter<'_>) -> Result<Vec<Object>> {

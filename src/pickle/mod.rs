@@ -20,7 +20,9 @@ pub use object::Object;
 
 use crate::error::{ErrorDetail, ReadNpyError, Result, error};
 use crate::format::literal::Tuple;
-use crate::npy::{AnyArray, NpyReader, Wanted};
+use crate::npy::read::{Reading, Wanted};
+use crate::npy::{AnyArray, NpyReader};
+use crate::source::Access;
 use input::{Input, Meter};
 
 impl<R: Read> NpyReader<R> {
@@ -38,7 +40,8 @@ impl<R: Read> NpyReader<R> {
     /// # Errors
     ///
     /// If the pickle is malformed or nests over 256 deep, or a field or slice is selected. Also if
-    /// it would take more memory than 256 MiB plus 128 times its stored size;
+    /// it would take more memory than 256 MiB, plus 128 times its stored size, plus 4 times the
+    /// size of the arrays and strings in it;
     /// [`max_bytes`](Self::max_bytes) replaces that limit.
     pub fn read_objects(&mut self) -> Result<ArrayD<Object>, ReadNpyError> {
         self.objects().map_err(|error| ReadNpyError::new(error.at(&self.query.place)))
@@ -75,26 +78,38 @@ impl<R: Read> NpyReader<R> {
     fn objects(&mut self) -> Result<ArrayD<Object>> {
         if !self.header().dtype().has_objects() {
             let array: AnyArray = self.get(Wanted::All)?;
+            let query = self.query.clone();
             let mut meter =
-                Meter::new(&self.query.settings.budget, self.input.source().packed_len());
+                self.reading(|reading| Meter::new(&query.settings.budget, &reading.source));
             meter.earn(array.header().data_len());
-            return items::to_objects(&array, &self.query.settings.rules, &mut meter);
+            return items::to_objects(&array, &query.settings.rules, &mut meter);
         }
-        let Self { input, query } = self;
-        if !query.is_all_selected()? {
-            return Err(error!(
-                Slice,
-                "a pickle is read whole; take the field or slice from the result"
-            ));
-        }
-        let (source, budget) = (input.source(), &query.settings.budget);
-        source.start_checksum();
-        let mut meter = Meter::new(budget, source.packed_len());
-        let (nodes, root) =
-            machine::run(Input::new(source, query.data_offset)?, &mut meter).map_err(cut_short)?;
-        source.verify(budget)?;
-        resolve::Resolver::new(&nodes, &mut meter, &query.settings.rules).top(root)
+        self.reading(unpickle)
     }
+}
+
+fn unpickle(reading: &mut Reading<'_>) -> Result<ArrayD<Object>> {
+    let query = reading.query;
+    if !query.is_all_selected()? {
+        return Err(error!(
+            Slice,
+            "a pickle is read whole; take the field or slice from the result"
+        ));
+    }
+    let mut meter = Meter::new(&query.settings.budget, &reading.source);
+    let (pass, mut graph) = (reading.begin(true), None);
+    reading.with_layers(&pass, &mut |source| {
+        graph = Some(
+            machine::run(Input::new(source, query.data_offset), &mut meter).map_err(cut_short)?,
+        );
+        source.check_unchanged(|| u64::MAX)
+    })?;
+    if let Access::Stream(stream) = reading.source.access {
+        reading.state.pickle = Some((query.data_offset, stream.position()));
+    }
+    reading.end(&pass, query.data_offset)?;
+    let (nodes, root) = graph.expect("a read that succeeds has made its result");
+    resolve::Resolver::new(&nodes, &mut meter, &query.settings.rules).top(root)
 }
 
 fn cut_short(error: ErrorDetail) -> ErrorDetail {

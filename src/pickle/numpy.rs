@@ -56,7 +56,7 @@ impl<'a> Resolver<'a, '_> {
         self.meter.charge(size_of::<AnyArray>() + 2 * size_of_val(&shape[..]))?;
         if !dtype.has_objects() {
             return Ok(Object::Array(Box::new(
-                self.stored(Header::new(dtype, shape, fortran)?, payload)?,
+                self.stored(Header::checked(dtype, shape, fortran)?, payload)?,
             )));
         }
         // The list is in C order, whatever the flag says.
@@ -68,7 +68,7 @@ impl<'a> Resolver<'a, '_> {
 
     fn scalar(&mut self, dtype: DType, payload: Id) -> Result<Object> {
         self.meter.charge(size_of::<AnyArray>())?;
-        let scalar = self.stored(Header::new(dtype, Vec::new(), false)?, payload)?;
+        let scalar = self.stored(Header::checked(dtype, Vec::new(), false)?, payload)?;
         // `np.str_` and `np.bytes_` are kinds of `str` and `bytes`.
         match scalar.dtype().kind() {
             Kind::Text | Kind::Bytes => Ok(items::only(&scalar, self.rules, self.meter)?),
@@ -110,7 +110,7 @@ impl<'a> Resolver<'a, '_> {
         let stored = Layout::contiguous(array.shape(), size, false);
         let layout =
             Layout { offset: 0, axes: axes.iter().map(|&axis| stored.axes[axis]).collect() };
-        let header = Header::new(array.dtype().clone(), layout.shape(), false)?;
+        let header = Header::checked(array.dtype().clone(), layout.shape(), false)?;
         let mut data = Buffer::zeroed(header.len(), size)?;
         StridedMut::contiguous(&mut data, header.shape(), size, false).copy_from(&Strided::new(
             array.as_bytes(),

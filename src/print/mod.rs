@@ -15,11 +15,11 @@ pub(crate) use float::{python_complex, python_float};
 pub(crate) use outline::Outline;
 
 use crate::engine::Part;
-use crate::engine::plan::{Column, Plan};
+use crate::engine::plan::Column;
 use crate::error::{ReadNpyError, Result};
 use crate::format::Kind;
-use crate::npy::{AnyArray, NpyReader, Wanted};
-use crate::sys::Buffer;
+use crate::npy::read::Wanted;
+use crate::npy::{AnyArray, NpyReader};
 
 impl<R: Read> NpyReader<R> {
     /// The values as NumPy's `print` shows them, with the middle of long axes left out. Only the
@@ -38,25 +38,15 @@ impl<R: Read> NpyReader<R> {
     ///
     /// If the data is cut short or cannot be read, or holds objects.
     pub fn preview(&mut self) -> Result<String, ReadNpyError> {
-        self.get_with(Wanted::Glimpse, preview).map_err(ReadNpyError::new)
+        self.get_with(Wanted::Preview, preview).map_err(ReadNpyError::new)
     }
 }
 
 fn preview(part: &mut Part<'_>) -> Result<String> {
-    Plan::refuse_objects(part.dtype())?;
-    let (shape, size) = (part.shape(), part.dtype().item_size());
+    let shape = part.shape();
     let outline = Outline::new(&shape);
-    let layout = &part.selection.layout;
-    let mut offsets: Vec<(i64, usize)> =
-        outline.positions().map(|at| layout.offset_of(at)).zip(0..).collect();
-    offsets.sort_unstable();
-
-    part.admit(&[offsets.len()], size)?;
-    let mut items = Buffer::zeroed(offsets.len(), size)?;
-    for &(offset, place) in &offsets {
-        part.source.read_at(offset as u64, &mut items[place * size..][..size])?;
-    }
-    let column = Column::new(part.dtype(), &items[..], offsets.len());
+    let (items, count) = (part.read_items(outline.positions())?, outline.positions().count());
+    let column = Column::new(part.dtype(), &items[..], count);
     let cells = cells::format(&column, shape.is_empty(), &part.settings.rules)?;
     match (&cells[..], part.dtype().kind()) {
         // NumPy prints a lone string bare. Ours keeps its quotes if anything in it had to be escaped.

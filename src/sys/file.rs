@@ -13,6 +13,54 @@ pub(crate) fn read_at(file: &File, offset: u64, buf: &mut [u8]) -> io::Result<us
     fill(buf, |done, rest| read_once(file, offset + done as u64, rest))
 }
 
+/// The size of a file, or of a block device, for which the metadata says zero.
+pub(crate) fn size(mut file: &File) -> io::Result<u64> {
+    let metadata = file.metadata()?;
+    if metadata.is_file() {
+        Ok(metadata.len())
+    } else {
+        io::Seek::seek(&mut file, io::SeekFrom::End(0))
+    }
+}
+
+/// Fills those of `ranges` that are in the page cache, asks the system to start loading the others,
+/// and returns their numbers. The disk then works on all of them at once rather than one by one.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+pub(crate) fn read_cached(file: &File, ranges: &mut [(u64, &mut [u8])]) -> Vec<usize> {
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+    let mut missed = Vec::new();
+    let is_batch = ranges.len() > 1;
+    for (number, (offset, buffer)) in ranges.iter_mut().enumerate() {
+        let Some(offset) = i64::try_from(*offset).ok().filter(|_| is_batch) else {
+            missed.push(number);
+            continue;
+        };
+        let len = buffer.len();
+        let vector = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: len };
+        // SAFETY: the one vector is `buffer`, which is ours to write, and the descriptor is open
+        // while `file` is borrowed. The C library has this call only since 2.26, hence `syscall`.
+        let read = unsafe {
+            let (count, high_offset) = (1i64, 0i64);
+            let (descriptor, flags) = (i64::from(descriptor), i64::from(libc::RWF_NOWAIT));
+            libc::syscall(libc::SYS_preadv2, descriptor, &vector, count, offset, high_offset, flags)
+        };
+        // Any failure counts as a miss. If it is a real one, the plain read will report it.
+        if read != len as i64 {
+            missed.push(number);
+            // SAFETY: the call takes no pointer, and is only a hint.
+            unsafe {
+                libc::posix_fadvise(descriptor, offset, len as i64, libc::POSIX_FADV_WILLNEED)
+            };
+        }
+    }
+    missed
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64")))]
+pub(crate) fn read_cached(_file: &File, ranges: &mut [(u64, &mut [u8])]) -> Vec<usize> {
+    (0..ranges.len()).collect()
+}
+
 /// Calls `read` with the count so far and the rest of `buf`, until that is full or the input ends.
 pub(crate) fn fill(
     buf: &mut [u8],

@@ -10,10 +10,6 @@ use memmap2::{MmapOptions, MmapRaw};
 use super::Plain;
 use crate::error::Result;
 
-/// A caller's promise that nothing else changes or shortens a file while it is mapped. Only an
-/// `unsafe fn` whose own contract says so may make one.
-pub(crate) struct LeftAlone;
-
 /// A whole file in memory.
 #[derive(Debug)]
 pub(crate) struct Mapping {
@@ -22,7 +18,11 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
-    pub fn new(file: &File, writable: bool, _: LeftAlone) -> io::Result<Self> {
+    /// # Safety
+    ///
+    /// Nothing else may write to the file or shorten it while it is mapped. If the mapping is
+    /// writable, nothing else may map the file either.
+    pub unsafe fn new(file: &File, writable: bool) -> io::Result<Self> {
         let map = match writable {
             true => MmapOptions::new().map_raw(file)?,
             false => MmapOptions::new().map_raw_read_only(file)?,
@@ -31,7 +31,7 @@ impl Mapping {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the map lives as long as `self`, and `LeftAlone` vouches for its contents.
+        // SAFETY: the map lives as long as `self`, and the caller of `new` vouched for its contents.
         unsafe { slice::from_raw_parts(self.map.as_ptr(), self.map.len()) }
     }
 

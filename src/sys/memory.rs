@@ -1,6 +1,9 @@
 //! Allocation that can fail, on huge pages where they pay.
 
+use std::alloc::{self, Layout};
 use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::slice;
 
 use crate::error::{ErrorDetail, Result, error};
 
@@ -27,22 +30,57 @@ pub(super) fn advise_huge_pages(start: *mut u8, len: usize) {
 #[cfg(not(target_os = "linux"))]
 pub(super) fn advise_huge_pages(_start: *mut u8, _len: usize) {}
 
-/// Bytes that start as zeros and are aligned for every element type. Pages that are never written
-/// cost no memory.
-#[derive(Clone, Debug, Default)]
+/// Fails unless `bytes` more could be allocated. Call it before many small allocations, such as
+/// strings, each of which would abort the process if it failed. `total` is what all of them take.
+pub(crate) fn check_headroom(bytes: usize, total: usize) -> Result<()> {
+    // Outside the main thread, glibc gets memory for small allocations in steps of 128 MiB.
+    const HEAP_STEP: usize = if cfg!(target_env = "gnu") { 128 << 20 } else { 0 };
+    const SMALL: usize = 1 << 20;
+    let wanted = bytes.saturating_add(total.saturating_mul(4).min(HEAP_STEP));
+    let mut probe: Vec<u8> = Vec::new();
+    if total > SMALL && probe.try_reserve_exact(wanted).is_err() {
+        return Err(error!(Memory, "memory is running out: cannot allocate {wanted} more bytes"));
+    }
+    // The optimizer would drop an allocation that nothing uses.
+    std::hint::black_box(&probe);
+    Ok(())
+}
+
+/// Bytes that start as zeros. Pages that are never written cost no memory.
+#[derive(Debug)]
 pub(crate) struct Buffer {
-    words: Vec<u64>,
+    /// From the global allocator, with `layout`, unless that has no size. All of it is initialised.
+    start: NonNull<u8>,
+    layout: Layout,
     len: usize,
 }
 
+// SAFETY: this owns its bytes as a `Vec<u8>` would.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
 impl Buffer {
+    /// Enough for every element type.
+    pub const MAX_ALIGN: usize = 8;
+
+    /// Room for `count` items, aligned for every element type.
     pub fn zeroed(count: usize, item_size: usize) -> Result<Self> {
+        Self::aligned(count, item_size, Self::MAX_ALIGN)
+    }
+
+    /// With just this alignment, so that a `Vec` of a type that has it can take the memory over.
+    pub fn aligned(count: usize, item_size: usize, align: usize) -> Result<Self> {
         let refused = || out_of_memory(count, item_size);
         let len = count.checked_mul(item_size).ok_or_else(refused)?;
-        let mut words: Vec<u64> =
-            bytemuck::allocation::try_zeroed_vec(len.div_ceil(8)).map_err(|()| refused())?;
-        advise_huge_pages(words.as_mut_ptr().cast(), len);
-        Ok(Self { words, len })
+        if len == 0 {
+            return Ok(Self::default());
+        }
+        let layout = Layout::from_size_align(len, align).map_err(|_| refused())?;
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(refused)?;
+        advise_huge_pages(start.as_ptr(), len);
+        Ok(Self { start, layout, len })
     }
 
     /// The bytes as numbers, of which they must be a whole number.
@@ -53,13 +91,50 @@ impl Buffer {
     /// Makes room for `count` items, for use as scratch space: what it held is unspecified.
     pub fn reuse(&mut self, count: usize, item_size: usize) -> Result<&mut [u8]> {
         match count.checked_mul(item_size) {
-            Some(len) if len <= self.words.len() * 8 => self.len = len,
+            Some(len) if len <= self.layout.size() => self.len = len,
             _ => {
+                // The old memory goes first, so that both are never held at once.
                 *self = Self::default();
                 *self = Self::zeroed(count, item_size)?;
             }
         }
         Ok(self)
+    }
+
+    /// Gives up the memory, if it was allocated just as a `Vec<A>` of its length would be.
+    pub(super) fn into_allocation<A>(self) -> Result<(NonNull<A>, usize), Self> {
+        let count = self.len.checked_div(size_of::<A>()).unwrap_or(0);
+        let is_full = self.len == self.layout.size() && count != 0;
+        if is_full && Layout::array::<A>(count) == Ok(self.layout) {
+            Ok((std::mem::ManuallyDrop::new(self).start.cast(), count))
+        } else {
+            Err(self)
+        }
+    }
+}
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self { start: NonNull::<u64>::dangling().cast(), layout: Layout::new::<[u64; 0]>(), len: 0 }
+    }
+}
+
+impl Clone for Buffer {
+    /// Like a `Vec`, this aborts if memory runs out, since `clone` cannot fail.
+    fn clone(&self) -> Self {
+        let copy = Self::aligned(self.len, 1, self.layout.align());
+        let mut copy = copy.unwrap_or_else(|_| alloc::handle_alloc_error(self.layout));
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.layout.size() != 0 {
+            // SAFETY: the global allocator gave this block for this layout.
+            unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
+        }
     }
 }
 
@@ -67,12 +142,14 @@ impl Deref for Buffer {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.len]
+        // SAFETY: `len` never exceeds the allocation, all of which is initialised.
+        unsafe { slice::from_raw_parts(self.start.as_ptr(), self.len) }
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+        // SAFETY: as in `deref`, and `self` is borrowed exclusively.
+        unsafe { slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
     }
 }

@@ -15,7 +15,7 @@ mod slots;
 mod strided;
 mod temporary;
 
-pub(crate) use memory::{Buffer, out_of_memory};
+pub(crate) use memory::{Buffer, check_headroom, out_of_memory};
 pub use plain::Plain;
 pub(crate) use plain::tick_count;
 pub(crate) use replace::{Existing, PendingFile};

@@ -1,9 +1,9 @@
 //! Seeing elements as bytes and bytes as elements, in code that is generic over all elements.
 
 use std::marker::PhantomData;
-use std::{alloc, slice};
+use std::slice;
 
-use super::memory::{advise_huge_pages, out_of_memory};
+use super::Buffer;
 use crate::error::{Result, error};
 
 /// Proof that `A` has no padding, and that any bytes make an `A` or else that it consists of
@@ -48,29 +48,27 @@ impl<A> Plain<A> {
         len: usize,
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Vec<A>> {
-        let refused = || out_of_memory(len, size_of::<A>());
-        let layout = alloc::Layout::array::<A>(len).map_err(|_| refused())?;
-        let mut elements: Vec<A> = Vec::new();
-        if layout.size() != 0 {
-            // SAFETY: the size is not zero.
-            let start = unsafe { alloc::alloc_zeroed(layout) };
-            if start.is_null() {
-                return Err(refused());
-            }
-            advise_huge_pages(start, layout.size());
-            // SAFETY: the global allocator gave this block for exactly `len` elements.
-            elements = unsafe { Vec::from_raw_parts(start.cast(), 0, len) };
-        }
-        // SAFETY: these are the zeroed bytes of the vector's capacity, which nothing else uses.
-        let bytes =
-            unsafe { slice::from_raw_parts_mut(elements.as_mut_ptr().cast(), layout.size()) };
-        fill(bytes)?;
-        if self.bools && !all_bools(bytes) {
+        let mut bytes = Buffer::aligned(len, size_of::<A>(), align_of::<A>())?;
+        fill(&mut bytes)?;
+        Ok(self.take(bytes).unwrap_or_else(|empty| {
+            assert!(empty.is_empty());
+            let mut elements = Vec::new();
+            // SAFETY: there are no bytes, so either `len` is zero or `A` takes no memory.
+            unsafe { elements.set_len(len) };
+            elements
+        }))
+    }
+
+    /// Takes `bytes` over as elements, if they were allocated for this type and there are any. As
+    /// in NumPy, a `bool` is true for every byte but zero.
+    pub(crate) fn take(self, mut bytes: Buffer) -> Result<Vec<A>, Buffer> {
+        if self.bools && !all_bools(&bytes) {
             bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
         }
-        // SAFETY: every byte is initialised, and makes a valid `A` by the proof that `self` is.
-        unsafe { elements.set_len(len) };
-        Ok(elements)
+        let (start, len) = bytes.into_allocation::<A>()?;
+        // SAFETY: the global allocator gave this block for exactly `len` elements. Every byte is
+        // initialised, and makes a valid `A` by the proof that `self` is.
+        Ok(unsafe { Vec::from_raw_parts(start.as_ptr(), len, len) })
     }
 
     /// Views `bytes` as elements. The position of an invalid `bool` is its byte offset.

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Seek};
 use std::path::{Path, PathBuf};
 
 use super::{access, temporary};
-use crate::error::{ErrorDetail, Result};
+use crate::error::{ErrorDetail, Result, error};
 
 /// What to do about a file that already has the target's name.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +49,7 @@ impl PendingFile {
         if existing == Existing::Refuse && path.symlink_metadata().is_ok() {
             return Err(io::Error::from(ErrorKind::AlreadyExists).into());
         }
+        let destination = follow_links(path)?;
         let old = match fs::metadata(path) {
             Ok(metadata) => Some(metadata),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -59,7 +60,7 @@ impl PendingFile {
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Ok((open_target(false)?, pending(Draft::None)));
         }
-        match follow_links(path)? {
+        match destination {
             // Appending keeps what the program has already printed.
             Destination::Descriptor { is_standard_output: true } => {
                 Ok((open_target(true)?, pending(Draft::None)))
@@ -72,8 +73,11 @@ impl PendingFile {
             }
             Destination::Path(target) => {
                 if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-                    let why = "the file is read-only";
-                    return Err(io::Error::new(ErrorKind::PermissionDenied, why).into());
+                    let refusal = ErrorKind::PermissionDenied.into();
+                    return Err(ErrorDetail::explain_io(
+                        refusal,
+                        format_args!("the file is read-only"),
+                    ));
                 }
                 // A rename needs no right to the file itself, so this checks for that right.
                 let old = old.map(|_| open_target(false)).transpose()?;
@@ -202,7 +206,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-fn follow_links(path: &Path) -> io::Result<Destination> {
+fn follow_links(path: &Path) -> Result<Destination> {
     const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
@@ -217,7 +221,7 @@ fn follow_links(path: &Path) -> io::Result<Destination> {
         }
         path = folder.join(fs::read_link(&path)?);
     }
-    Err(io::Error::other("too many levels of symbolic links"))
+    Err(error!(Io, "too many levels of symbolic links"))
 }
 
 #[cfg(all(test, unix))]

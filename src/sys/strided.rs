@@ -141,8 +141,8 @@ impl<'a> StridedMut<'a> {
     }
 
     /// See [`Layout::align`].
-    pub fn align_to(&mut self, lead: &mut Layout) {
-        lead.align(&mut self.layout);
+    pub fn align_to(&mut self, lead: &mut Layout, fixed: Option<usize>) -> Option<usize> {
+        lead.align(&mut self.layout, fixed)
     }
 
     pub fn narrow(&mut self, region: &[Range<usize>]) -> StridedMut<'_> {
@@ -177,7 +177,7 @@ impl<'a> StridedMut<'a> {
             return;
         }
         let (mut to_layout, mut from_layout) = (self.layout.clone(), from.layout.clone());
-        to_layout.align(&mut from_layout);
+        to_layout.align(&mut from_layout, None);
         // SAFETY: `align` checked that the shapes are equal, and keeps both layouts on their own
         // items, which cannot overlap since ours are borrowed exclusively.
         unsafe { copy_items(from.base, &from_layout, self.base, &to_layout, self.item_size) }

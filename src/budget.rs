@@ -1,0 +1,69 @@
+//! The cap that a caller sets on what untrusted input may produce.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::error::{ErrorDetail, Result, error};
+
+/// What headers may take before they count, so that a cap can be the size of the data alone.
+const FREE_FOR_HEADERS: u64 = 256 << 10;
+
+/// Clones share one account. The default has no cap.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Budget(Option<Arc<Account>>);
+
+#[derive(Debug)]
+struct Account {
+    cap: u64,
+    spent: AtomicU64,
+    spent_on_headers: AtomicU64,
+}
+
+impl Budget {
+    pub fn new(cap: u64) -> Self {
+        Self(Some(Arc::new(Account { cap, spent: 0.into(), spent_on_headers: 0.into() })))
+    }
+
+    #[cfg(feature = "pickle")]
+    pub fn is_capped(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Takes `bytes` from the account, or nothing if it holds less.
+    pub fn spend(&self, bytes: u64) -> Result<()> {
+        let Some(account) = self.0.as_deref() else { return Ok(()) };
+        let add = |spent: u64| spent.checked_add(bytes).filter(|&total| total <= account.cap);
+        match account.spent.fetch_update(Relaxed, Relaxed, add) {
+            Ok(_) => Ok(()),
+            Err(spent) => Err(account.refuse(bytes, spent)),
+        }
+    }
+
+    /// Fails unless there is room to parse a header, which takes `bytes` only for a moment.
+    pub fn check_room_for_header(&self, bytes: u64) -> Result<()> {
+        let Some(account) = self.0.as_deref() else { return Ok(()) };
+        let spent = account.spent.load(Relaxed);
+        if bytes.saturating_sub(FREE_FOR_HEADERS) <= account.cap - spent {
+            return Ok(());
+        }
+        Err(account.refuse(bytes, spent).with_prefix("the header is too large: "))
+    }
+
+    /// Charges the memory that a parsed header keeps.
+    pub fn spend_on_header(&self, bytes: u64) -> Result<()> {
+        let Some(account) = self.0.as_deref() else { return Ok(()) };
+        let before = account.spent_on_headers.fetch_add(bytes, Relaxed);
+        self.spend(bytes.saturating_sub(FREE_FOR_HEADERS.saturating_sub(before)))
+    }
+}
+
+impl Account {
+    fn refuse(&self, bytes: u64, spent: u64) -> ErrorDetail {
+        error!(
+            Limit,
+            "{bytes} more bytes would pass the cap of {}, of which {spent} are used; \
+             if you trust the file, raise `max_bytes`",
+            self.cap
+        )
+    }
+}

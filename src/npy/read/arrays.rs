@@ -1,0 +1,139 @@
+//! Files that hold several arrays, one after the other.
+
+use std::fmt;
+use std::io::Read;
+use std::iter::FusedIterator;
+use std::marker::PhantomData;
+
+use super::pickle_end::find_pickle_end;
+use super::reading::Reading;
+use super::{FromNpy, NpyReader};
+use crate::engine::read_header;
+use crate::error::{Cause, ReadNpyError, Result};
+use crate::format::Header;
+
+/// The arrays of a file that `np.save` wrote to several times, from [`NpyReader::arrays`].
+///
+/// The iterator ends after an error.
+#[must_use = "iterators are lazy, and read nothing until they are consumed"]
+pub struct Arrays<R, T> {
+    /// `None` once the iterator has ended.
+    reader: Option<NpyReader<R>>,
+    is_first: bool,
+    array: PhantomData<fn() -> T>,
+}
+
+impl<R: Read> NpyReader<R> {
+    /// Reads this array and each that follows it: `np.load(file)` until the file ends. Calling
+    /// `np.save` again and again on one open file makes such a file. The cast, field, slice and order
+    /// apply to each array.
+    ///
+    /// ```
+    /// use ndnpy::{NpyReader, WriteNpyExt};
+    ///
+    /// let mut log = Vec::new();
+    /// [1, 2].write_npy(&mut log)?;
+    /// [3].write_npy(&mut log)?;
+    ///
+    /// let arrays = NpyReader::from_bytes(&log)?.arrays::<Vec<i32>>();
+    /// assert_eq!(arrays.collect::<Result<Vec<_>, _>>()?, [vec![1, 2], vec![3]]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn arrays<T: FromNpy>(self) -> Arrays<R, T> {
+        Arrays { reader: Some(self), is_first: true, array: PhantomData }
+    }
+
+    /// Moves on to the next array in the file, whether or not this one has been read, and says
+    /// whether there is one. Use this in place of [`arrays`](Self::arrays) where the arrays differ in
+    /// type, or hold objects.
+    ///
+    /// ```
+    /// use ndnpy::{NpyReader, WriteNpyExt};
+    ///
+    /// let mut log = Vec::new();
+    /// [1, 2].write_npy(&mut log)?;
+    /// "done".write_npy(&mut log)?;
+    ///
+    /// let mut npy = NpyReader::from_bytes(&log)?;
+    /// assert!(npy.next_array()?);
+    /// assert_eq!(npy.read::<String>()?, "done");
+    /// assert!(!npy.next_array()?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If this array is cut short, and [`ReadNpyError::NotNpy`] if the bytes after it are no array.
+    /// Without a next array, the reader stays at this one.
+    pub fn next_array(&mut self) -> Result<bool, ReadNpyError> {
+        let next = self.reading(|reading| reading.next_header());
+        let next = next.map_err(|error| ReadNpyError::new(error.at(&self.query.place)))?;
+        Ok(next.map(|(header, data_offset)| self.query.move_to(header, data_offset)).is_some())
+    }
+
+    /// Where the data ends, in bytes from the start of the file.
+    ///
+    /// The header does not tell that for an object array, so its pickle is read through. On a
+    /// stream, that uses it up.
+    ///
+    /// # Errors
+    ///
+    /// If a pickle is cut short or malformed.
+    pub fn data_end(&mut self) -> Result<u64, ReadNpyError> {
+        let end = self.reading(|reading| reading.data_end());
+        end.map_err(|error| ReadNpyError::new(error.at(&self.query.place)))
+    }
+}
+
+impl Reading<'_> {
+    fn data_end(&mut self) -> Result<u64> {
+        let start = self.query.data_offset;
+        if !self.query.header.dtype().has_objects() {
+            return Ok(self.query.data_end());
+        }
+        if let Some((_, end)) = self.state.pickle.filter(|&(known, _)| known == start) {
+            return Ok(end);
+        }
+        let end = find_pickle_end(&self.source, start, &self.query.settings.budget)?;
+        self.state.pickle = Some((start, end));
+        Ok(end)
+    }
+
+    fn next_header(&mut self) -> Result<Option<(Header, u64)>> {
+        let (start, source) = (self.data_end()?, &self.source);
+        let budget = &self.query.settings.budget;
+        let reached = source.check_reaches(start).and_then(|()| source.skip_to(start));
+        reached.map_err(|error| self.query.explain(source, error))?;
+        source.charge(budget, start, 0)?;
+        match read_header(source, start, budget) {
+            Ok(next) => Ok(Some(next)),
+            Err(error) if *error.cause() == Cause::EndOfStream => Ok(None),
+            Err(error) => {
+                Err(error.with_prefix(&format!("after the array that ends at byte {start}: ")))
+            }
+        }
+    }
+}
+
+impl<R: Read, T: FromNpy> Iterator for Arrays<R, T> {
+    type Item = Result<T, ReadNpyError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let reader = self.reader.as_mut()?;
+        let has_next =
+            if std::mem::take(&mut self.is_first) { Ok(true) } else { reader.next_array() };
+        let array = has_next.and_then(|has_next| has_next.then(|| reader.read()).transpose());
+        if !matches!(array, Ok(Some(_))) {
+            self.reader = None;
+        }
+        array.transpose()
+    }
+}
+
+impl<R: Read, T: FromNpy> FusedIterator for Arrays<R, T> {}
+
+impl<R, T> fmt::Debug for Arrays<R, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Arrays").field("reader", &self.reader).finish()
+    }
+}

@@ -1,0 +1,149 @@
+//! Reading a whole array in one call, and the types that a read can give.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use ndarray::{ArrayBase, DataOwned, Dimension, ShapeBuilder};
+
+use super::open::open_file;
+use super::{Input, NpyReader, Wanted};
+use crate::element::{Element, read_vec};
+use crate::engine::{Part, ReadSettings};
+use crate::error::{ErrorDetail, Place, ReadNpyError, Result, error};
+
+/// Reads an NPY file: NumPy's `np.load(path)`. This is the fastest way to read a whole file.
+///
+/// The type must match the stored dtype in all but byte order, and the array keeps the file's
+/// order. [`NpyReader`] casts, slices and looks at the header first. Of a file that holds several
+/// arrays this reads the first, as NumPy does; [`NpyReader::arrays`] reads them all.
+///
+/// ```
+/// use ndarray::Array2;
+///
+/// let a: Array2<f32> = ndnpy::read_npy("fixtures/example.npy")?;
+/// assert_eq!(a.dim(), (4, 3));
+/// # Ok::<(), ndnpy::ReadNpyError>(())
+/// ```
+///
+/// # Errors
+///
+/// If the file cannot be read or is damaged, or holds another dtype or number of axes.
+pub fn read_npy<P, T>(path: P) -> Result<T, ReadNpyError>
+where
+    P: AsRef<Path>,
+    T: ReadNpyExt,
+{
+    T::npy_read_path(path.as_ref())
+}
+
+/// Reads a value from a stream in NPY format: NumPy's `np.load(file)`.
+///
+/// ```
+/// use ndarray::Array2;
+/// use ndnpy::ReadNpyExt;
+///
+/// let a = Array2::<f32>::read_npy(std::fs::File::open("fixtures/example.npy")?)?;
+/// assert_eq!(a.dim(), (4, 3));
+/// # Ok::<(), ndnpy::ReadNpyError>(())
+/// ```
+pub trait ReadNpyExt: Sized {
+    /// Takes exactly one array's bytes from `reader`, which needs no buffering.
+    ///
+    /// # Errors
+    ///
+    /// As [`read_npy`], and [`ReadNpyError::EndOfStream`] if the stream has no byte left.
+    fn read_npy<R: Read>(reader: R) -> Result<Self, ReadNpyError>;
+
+    #[doc(hidden)]
+    fn npy_read_path(path: &Path) -> Result<Self, ReadNpyError> {
+        let file = File::open(path)
+            .map_err(|error| ReadNpyError::new(ErrorDetail::from(error).at_path(path)))?;
+        Self::read_npy(BufReader::new(file))
+    }
+}
+
+impl<T: FromNpy> ReadNpyExt for T {
+    fn read_npy<R: Read>(mut reader: R) -> Result<Self, ReadNpyError> {
+        NpyReader::new(&mut reader as &mut dyn Read)?.read()
+    }
+
+    fn npy_read_path(path: &Path) -> Result<Self, ReadNpyError> {
+        let read = || {
+            let (file, len) = open_file(path)?;
+            if let Some(bytes) = read_if_small(&file, len)?
+                && let Some(mut npy) = if_complete(&bytes)
+            {
+                return npy.get(Wanted::All);
+            }
+            NpyReader::from_file(file, len, path)?.get(Wanted::All)
+        };
+        read().map_err(|error| ReadNpyError::new(error.at_path(path)))
+    }
+}
+
+/// For a small file the time goes to system calls, so one call reads all of it.
+fn read_if_small(file: &File, len: Option<u64>) -> Result<Option<Vec<u8>>> {
+    const SMALL: u64 = 16 << 10;
+    let Some(len) = len.filter(|&len| len <= SMALL) else { return Ok(None) };
+    let mut bytes = vec![0; len as usize];
+    let len = crate::sys::file::read_at(file, 0, &mut bytes)?;
+    bytes.truncate(len);
+    Ok(Some(bytes))
+}
+
+/// A reader on `bytes`, if they are exactly one array. Anything else may have been caught in the
+/// middle of an append, and is left to a reader that can look at the file again.
+fn if_complete(bytes: &[u8]) -> Option<NpyReader<&[u8]>> {
+    let len = bytes.len() as u64;
+    let npy =
+        NpyReader::start(Input::direct(bytes, len), Place::default(), ReadSettings::default());
+    npy.ok().filter(|npy| npy.query.data_end() == len)
+}
+
+/// What a read can give: an owned array of any rank, a `Vec` for a 1-d array, a plain [`Element`]
+/// for a 0-d array, or an [`AnyArray`](crate::AnyArray). It cannot be implemented elsewhere.
+#[diagnostic::on_unimplemented(
+    message = "an NPY file cannot be read as `{Self}`",
+    note = "use an owned array, a `Vec`, a single element or `AnyArray`; a struct needs `#[derive(Element)]`"
+)]
+pub trait FromNpy: Sized {
+    #[doc(hidden)]
+    fn from_part(part: &mut Part<'_>) -> Result<Self>;
+}
+
+impl<A, S, D> FromNpy for ArrayBase<S, D>
+where
+    A: Element,
+    S: DataOwned<Elem = A>,
+    D: Dimension,
+{
+    fn from_part(part: &mut Part<'_>) -> Result<Self> {
+        let (elements, shape) = read_vec(part, D::NDIM)?;
+        Self::from_shape_vec(dimension::<D>(&shape).set_f(part.fortran), elements)
+            .map_err(refused_shape)
+    }
+}
+
+impl<A: Element> FromNpy for Vec<A> {
+    fn from_part(part: &mut Part<'_>) -> Result<Self> {
+        Ok(read_vec(part, Some(1))?.0)
+    }
+}
+
+impl<A: Element> FromNpy for A {
+    fn from_part(part: &mut Part<'_>) -> Result<Self> {
+        Ok(read_vec(part, Some(0))?.0.swap_remove(0))
+    }
+}
+
+/// `shape` must have the rank of `D`.
+pub(in crate::npy) fn dimension<D: Dimension>(shape: &[usize]) -> D {
+    let mut dimension = D::zeros(shape.len());
+    shape.iter().enumerate().for_each(|(axis, &len)| dimension[axis] = len);
+    dimension
+}
+
+pub(in crate::npy) fn refused_shape(error: ndarray::ShapeError) -> ErrorDetail {
+    error!(Header, "ndarray refuses the shape: {error}")
+}

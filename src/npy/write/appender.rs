@@ -1,0 +1,283 @@
+//! Growing an NPY file one frame at a time.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::Path;
+
+use super::growing_file::GrowingFile;
+use super::{WriteNpyExt, WriteOptions};
+use crate::element::{Form, Wire, WritableElement};
+use crate::engine::WriteSettings;
+use crate::engine::plan::{Cast, Plan};
+use crate::error::{Result, WriteNpyError, error, shorten};
+use crate::format::literal::Tuple;
+use crate::sys::Existing;
+
+/// Grows an NPY file along its first axis, one frame at a time. NumPy has no such call, but the
+/// file is what `np.save(path, np.stack(frames))` would write.
+///
+/// The file is a valid array at every moment. If the process is killed, `np.load` gives every frame
+/// that was flushed and nothing wrong, and opening it again here goes on from there. While an
+/// appender has a file open, a second one is refused.
+///
+/// ```
+/// use ndarray::{Array2, Array3};
+/// use ndnpy::NpyAppender;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("log.npy");
+///
+/// let mut log = NpyAppender::<u32>::open_or_create(&path, &[37, 11])?;
+/// log.push(&Array2::zeros((37, 11)))?;
+/// log.push_batch(&Array3::ones((4, 37, 11)))?;
+/// assert_eq!(log.len(), 5);
+/// log.finish()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// Dropping it flushes too, but cannot report an error.
+pub struct NpyAppender<A> {
+    file: GrowingFile,
+    settings: WriteSettings,
+    element: PhantomData<fn(&A)>,
+}
+
+/// What an [`NpyAppender<A>`] takes: an array, view, slice or `Vec` of `A`, or a single `A`. It
+/// cannot be implemented elsewhere.
+pub trait Frame<A>: WriteNpyExt + sealed::MadeOf<A> {}
+
+impl<A, T: WriteNpyExt + sealed::MadeOf<A> + ?Sized> Frame<A> for T {}
+
+mod sealed {
+    use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
+
+    use crate::element::WritableElement;
+
+    #[diagnostic::on_unimplemented(message = "`{Self}` is no frame for an appender of `{A}`")]
+    pub trait MadeOf<A> {}
+
+    impl<A: WritableElement, D: Dimension> MadeOf<A> for ArrayRef<A, D> {}
+    impl<A: WritableElement, S: Data<Elem = A>, D: Dimension> MadeOf<A> for ArrayBase<S, D> {}
+    impl<A: WritableElement> MadeOf<A> for [A] {}
+    impl<A: WritableElement, const N: usize> MadeOf<A> for [A; N] {}
+    impl<A: WritableElement> MadeOf<A> for Vec<A> {}
+    impl<A: WritableElement> MadeOf<A> for A {}
+    impl MadeOf<String> for str {}
+}
+
+/// Which of opening and creating a constructor allows.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Create,
+    Open,
+    Either,
+}
+
+impl<A: WritableElement> NpyAppender<A> {
+    /// Makes a file without frames, replacing any at `path`. For single values, the frame shape
+    /// is `&[]`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be made, or another appender has it open. Text needs a stated width: a
+    /// `dtype` attribute, or [`open_or_create_with`](Self::open_or_create_with).
+    pub fn create<P: AsRef<Path>>(path: P, frame_shape: &[usize]) -> Result<Self, WriteNpyError> {
+        Self::start(path.as_ref(), Mode::Create, frame_shape, None)
+    }
+
+    /// Resumes a file, which NumPy may have written. Bytes after the last whole frame that the
+    /// header counts are dropped.
+    ///
+    /// # Errors
+    ///
+    /// [`WriteNpyError::WrongDescriptor`] if the file has another dtype, and
+    /// [`WriteNpyError::NotAppendable`] if it is damaged, in Fortran order or in use. The file is
+    /// then left as it was.
+    pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpyError> {
+        Self::start(path.as_ref(), Mode::Open, &[], None)
+    }
+
+    /// Resumes the file if there is one that is not empty, and otherwise creates it.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open) and [`create`](Self::create), and [`WriteNpyError::WrongShape`] if
+    /// the file's frames have another shape.
+    pub fn open_or_create<P: AsRef<Path>>(
+        path: P,
+        frame_shape: &[usize],
+    ) -> Result<Self, WriteNpyError> {
+        Self::start(path.as_ref(), Mode::Either, frame_shape, None)
+    }
+
+    /// As [`open_or_create`](Self::open_or_create), storing frames in the dtype and byte order of
+    /// `options`, under their cast. The order is always C.
+    ///
+    /// # Errors
+    ///
+    /// As [`open_or_create`](Self::open_or_create), and if a stated dtype is not the file's.
+    pub fn open_or_create_with<P: AsRef<Path>>(
+        path: P,
+        frame_shape: &[usize],
+        options: &WriteOptions,
+    ) -> Result<Self, WriteNpyError> {
+        Self::start(path.as_ref(), Mode::Either, frame_shape, Some(&options.settings))
+    }
+
+    fn start(
+        path: &Path,
+        mode: Mode,
+        frame_shape: &[usize],
+        given: Option<&WriteSettings>,
+    ) -> Result<Self, WriteNpyError> {
+        let started = start(path, mode, &A::npy_form(), A::NPY_TEXTS, frame_shape, given);
+        let (file, settings) = started.map_err(|error| WriteNpyError::new(error.at_path(path)))?;
+        Ok(Self { file, settings, element: PhantomData })
+    }
+
+    /// Adds one frame. Small ones wait in a buffer until it is full or flushed.
+    ///
+    /// # Errors
+    ///
+    /// If the shape is not the file's, a value does not fit, an old file's header has no room for
+    /// the count, or the disk fails. The appender is then as it was.
+    pub fn push<T: Frame<A> + ?Sized>(&mut self, frame: &T) -> Result<(), WriteNpyError> {
+        let outcome = frame.npy_values(&mut |values| self.file.push(values, false, &self.settings));
+        self.report(outcome)
+    }
+
+    /// Adds all the frames along the first axis of `batch`, or none of them.
+    ///
+    /// # Errors
+    ///
+    /// As [`push`](Self::push).
+    pub fn push_batch<T: Frame<A> + ?Sized>(&mut self, batch: &T) -> Result<(), WriteNpyError> {
+        let outcome = batch.npy_values(&mut |values| self.file.push(values, true, &self.settings));
+        self.report(outcome)
+    }
+}
+
+impl<A> NpyAppender<A> {
+    /// The number of frames, flushed or not, with those that the file already had.
+    pub fn len(&self) -> usize {
+        self.file.len
+    }
+
+    /// Whether there are no frames.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The shape of the file without its first axis.
+    pub fn frame_shape(&self) -> &[usize] {
+        self.file.frame_shape()
+    }
+
+    /// Makes every frame so far visible to readers, and safe if the process dies.
+    ///
+    /// # Errors
+    ///
+    /// If the disk fails; the frames are kept, and the call can be repeated. On Unix, also if the
+    /// file has been deleted or replaced.
+    pub fn flush(&mut self) -> Result<(), WriteNpyError> {
+        let outcome = self.file.flush();
+        self.report(outcome)
+    }
+
+    /// Flushes, and waits until the frames are on the disk. For a file that is valid after a power
+    /// cut, call this in place of every [`flush`](Self::flush), and before the first frame and
+    /// [`finish`](Self::finish).
+    ///
+    /// # Errors
+    ///
+    /// If the disk fails.
+    pub fn sync(&mut self) -> Result<(), WriteNpyError> {
+        let outcome = self.file.sync();
+        self.report(outcome)
+    }
+
+    /// Flushes and closes the file.
+    ///
+    /// # Errors
+    ///
+    /// If the disk fails.
+    pub fn finish(mut self) -> Result<(), WriteNpyError> {
+        self.flush()
+    }
+
+    fn report(&self, outcome: Result<()>) -> Result<(), WriteNpyError> {
+        outcome.map_err(|error| WriteNpyError::new(error.at_path(&self.file.path)))
+    }
+}
+
+fn start(
+    path: &Path,
+    mode: Mode,
+    form: &Form,
+    texts: usize,
+    frame_shape: &[usize],
+    given: Option<&WriteSettings>,
+) -> Result<(GrowingFile, WriteSettings)> {
+    let mut settings = given.cloned().unwrap_or_default();
+    if settings.dtype.is_none() {
+        settings.rules.cast = Cast::Exact;
+    }
+    let (wire, stored) = Wire::for_writing(form, &[])?;
+    let frame_shape = [frame_shape, &wire.inner].concat();
+    let wanted = settings.dtype_for(&stored);
+    Plan::new(&wire.dtype, &wanted, &settings.rules, &wire.stated)?;
+    let create = match mode {
+        Mode::Create => Some(Existing::Replace),
+        Mode::Open => None,
+        Mode::Either => GrowingFile::creation_mode(path),
+    };
+    let mut file = if let Some(existing) = create {
+        // If the dtype changes with the length of the values, some text has no stated width.
+        if settings.dtype.is_none() && Wire::for_writing(form, &vec![2; texts])?.1 != stored {
+            return Err(error!(
+                DType,
+                "text in a growing file needs a stated width; give each text field a \
+                 `#[npy(dtype = \"U16\")]`, or pass a dtype to `open_or_create_with`"
+            ));
+        }
+        GrowingFile::create(path, wanted.clone(), &frame_shape, existing)?
+    } else {
+        let file = GrowingFile::open(path)?;
+        // As text, because a header spells `bfloat16` as opaque bytes.
+        let suits = match settings.dtype {
+            Some(_) => file.dtype().to_string() == wanted.to_string(),
+            None => Plan::new(&wire.dtype, file.dtype(), &settings.rules, &wire.stated).is_ok(),
+        };
+        if !suits {
+            let advice = "to convert frames, pass the file's dtype to `open_or_create_with`";
+            return Err(error!(
+                DType,
+                "found dtype {}, wanted {}; {advice}",
+                shorten(file.dtype()),
+                shorten(wanted)
+            ));
+        }
+        if mode == Mode::Either && file.frame_shape() != frame_shape {
+            let (found, wanted) = (Tuple(file.frame_shape()), Tuple(&frame_shape));
+            return Err(error!(Shape, "found frames of shape {found}, wanted {wanted}"));
+        }
+        file
+    };
+    file.flush()?;
+    let dtype = Some(if settings.dtype.is_some() { wanted } else { file.dtype().clone() });
+    Ok((file, WriteSettings { dtype, byte_order: None, fortran: Some(false), ..settings }))
+}
+
+impl<A> Drop for NpyAppender<A> {
+    fn drop(&mut self) {
+        let _ = self.file.flush();
+    }
+}
+
+impl<A> fmt::Debug for NpyAppender<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("NpyAppender")
+            .field("path", &self.file.path)
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}

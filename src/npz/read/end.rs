@@ -1,0 +1,100 @@
+//! Finding an archive's directory, from the end record that points to it.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::npz::records::{END_SIGNATURE, ENTRY_SIGNATURE, End};
+use crate::source::{DEFAULT_COST, ReadAt};
+use crate::sys::Buffer;
+
+/// The bytes of a directory, not yet parsed.
+pub(super) struct RawDirectory {
+    pub bytes: Buffer,
+    /// Where it starts in the source.
+    pub start: u64,
+    pub end: End,
+}
+
+/// Searches backwards, since a comment or other bytes may follow the end record. One read of the
+/// tail usually brings the directory too.
+pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<RawDirectory>> {
+    const RECORDS: usize = End::ZIP64_LEN + End::LEN;
+    let cost = archive.request_cost();
+    // The longest comment fits. Where requests are expensive, more is read for the directory's sake.
+    let tail_len = (RECORDS + usize::from(u16::MAX)).max(cost.saturating_mul(2).min(1 << 20));
+    // Small archives seldom have a comment, and their time goes to copying the tail.
+    let mut step = if cost < DEFAULT_COST { 4 << 10 } else { tail_len };
+    let mut searched_from = len;
+    while searched_from != 0 {
+        let start = searched_from.saturating_sub(step as u64);
+        let stop = len.min(searched_from.saturating_add(tail_len as u64));
+        let mut tail = Tail { archive, start, bytes: Buffer::zeroed((stop - start) as usize, 1)? };
+        archive.fill_at(&mut tail.bytes, start)?;
+        // A record this near the front might have ZIP64 records before it, so it waits its turn.
+        let first = if start == 0 { 0 } else { End::ZIP64_LEN };
+        for at in (first..(searched_from - start) as usize).rev() {
+            if tail.bytes[at..].starts_with(END_SIGNATURE)
+                && let Some(directory) = tail.directory_for(at)?
+            {
+                return Ok(Some(directory));
+            }
+        }
+        // Searching all of an archive that is cut short would download it.
+        if cost > DEFAULT_COST {
+            break;
+        }
+        (searched_from, step) = (start + first as u64, (step * 16).min(1 << 20));
+    }
+    Ok(None)
+}
+
+/// The bytes of `archive` from `start` that are being searched.
+struct Tail<'a> {
+    archive: &'a dyn ReadAt,
+    start: u64,
+    bytes: Buffer,
+}
+
+impl Tail<'_> {
+    /// The directory that an end record at `at` points to. `None` if the signature is chance.
+    fn directory_for(&self, at: usize) -> Result<Option<RawDirectory>> {
+        let Some((end, at)) = End::parse(&self.bytes, at) else { return Ok(None) };
+        let Some(just_before) = (self.start + at as u64).checked_sub(end.directory_len) else {
+            return Ok(None);
+        };
+        if end.directory_len == 0 {
+            let empty = RawDirectory { bytes: Buffer::default(), start: just_before, end };
+            return Ok(Some(empty).filter(|empty| empty.end.count == 0));
+        }
+        // The stated offset does not count bytes that were later put in front of the archive.
+        for start in [just_before, end.directory_offset] {
+            if (end.directory_offset..=just_before).contains(&start)
+                && let Some(bytes) = self.entries(start..start + end.directory_len)?
+            {
+                return Ok(Some(RawDirectory { bytes, start, end }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The bytes in `range`, if they start with a directory entry.
+    fn entries(&self, range: Range<u64>) -> Result<Option<Buffer>> {
+        const READ_ON_TRUST: u64 = 4 << 20;
+        let len = range.end - range.start;
+        if len > READ_ON_TRUST {
+            let mut signature = [0; 4];
+            self.archive.fill_at(&mut signature, range.start)?;
+            if signature != *ENTRY_SIGNATURE {
+                return Ok(None);
+            }
+        }
+        let mut bytes = Buffer::zeroed(usize::try_from(len).unwrap_or(usize::MAX), 1)?;
+        let missing = self.start.saturating_sub(range.start).min(len) as usize;
+        let (front, back) = bytes.split_at_mut(missing);
+        if !front.is_empty() {
+            self.archive.fill_at(front, range.start)?;
+        }
+        self.bytes.fill_at(back, range.start.saturating_sub(self.start))?;
+        Ok(bytes.starts_with(ENTRY_SIGNATURE).then_some(bytes))
+    }
+}

@@ -1,0 +1,174 @@
+//! One member of an archive as a source, so that it can do all that a file can.
+
+use std::fmt;
+use std::io::{self, Read, Seek};
+#[cfg(feature = "compressed_npz")]
+use std::sync::atomic::AtomicU64;
+
+use super::directory::Directory;
+use super::storage::Storage;
+use crate::budget::Budget;
+#[cfg(feature = "compressed_npz")]
+use crate::deflate::Inflated;
+use crate::error::{Place, Result, error};
+use crate::npz::records::{DEFLATED, ENCRYPTED, Entry, STORED};
+#[cfg(feature = "compressed_npz")]
+use crate::source::Access;
+use crate::source::{Checksum, ReadAt, Source, Window};
+use crate::threads::Threads;
+
+/// The uncompressed bytes of a member of the archive `S`.
+pub(super) struct MemberSource<S> {
+    bytes: Layers<S>,
+    crc: u32,
+}
+
+enum Layers<S> {
+    Stored(Window<S>),
+    #[cfg(feature = "compressed_npz")]
+    Deflated {
+        inflated: Box<Inflated<Window<S>>>,
+        compressed_len: u64,
+        charged: AtomicU64,
+    },
+}
+
+impl<S: ReadAt> MemberSource<S> {
+    pub fn open(archive: S, directory: &Directory, index: usize) -> Result<Self> {
+        let entry = directory.entry(index)?;
+        check_readable(&entry)?;
+        let window = directory.locate(archive, &entry)?;
+        let bytes = match entry.method {
+            #[cfg(feature = "compressed_npz")]
+            DEFLATED => Layers::Deflated {
+                inflated: Box::new(Inflated::new(window, entry.compressed_len, entry.len)),
+                compressed_len: entry.compressed_len,
+                charged: AtomicU64::new(0),
+            },
+            _ => Layers::Stored(window),
+        };
+        Ok(Self { bytes, crc: entry.crc })
+    }
+
+    pub fn len(&self) -> u64 {
+        match &self.bytes {
+            Layers::Stored(window) => window.len(),
+            #[cfg(feature = "compressed_npz")]
+            Layers::Deflated { inflated, .. } => inflated.len(),
+        }
+    }
+
+    /// The member as a source that may inflate on up to `threads` threads.
+    #[cfg_attr(not(feature = "compressed_npz"), expect(unused_variables))]
+    pub fn source(&self, threads: Threads) -> Source<'_> {
+        let source = match &self.bytes {
+            Layers::Stored(window) => Source::random(window, window.len()),
+            #[cfg(feature = "compressed_npz")]
+            Layers::Deflated { inflated, compressed_len, charged } => {
+                inflated.set_threads(threads);
+                let (len, compressed_len) = (inflated.len(), *compressed_len);
+                Source::new(inflated, Access::Compressed { len, compressed_len, charged })
+            }
+        };
+        Source { crc: Some(self.crc), ..source }
+    }
+}
+
+/// Fails for a member that we cannot decompress, or whose sizes cannot be true.
+fn check_readable(entry: &Entry<'_>) -> Result<()> {
+    const WAY_OUT: &str = "`read_compressed_bytes` gives its bytes as they are";
+    let Entry { len, compressed_len, .. } = *entry;
+    if entry.flags & ENCRYPTED != 0 {
+        return Err(error!(Archive, "the member is encrypted; {WAY_OUT}"));
+    }
+    let is_possible = match entry.method {
+        STORED => len == compressed_len,
+        // At best, deflate spends two bits on 258 bytes.
+        DEFLATED if cfg!(feature = "compressed_npz") => len / 1032 <= compressed_len,
+        DEFLATED => {
+            return Err(error!(
+                Archive,
+                "the member is deflated; enable the feature `compressed_npz`"
+            ));
+        }
+        method => {
+            #[expect(deprecated)]
+            let method = zip::CompressionMethod::from_u16(method);
+            return Err(error!(
+                Archive,
+                "the compression method {method} is not supported; {WAY_OUT}"
+            ));
+        }
+    };
+    if is_possible {
+        return Ok(());
+    }
+    Err(error!(
+        Archive,
+        "the member claims {len} bytes, which {compressed_len} bytes in the archive cannot hold"
+    ))
+}
+
+/// The uncompressed bytes of one archive member, from
+/// [`NpzReader::open_member`](crate::NpzReader::open_member): Python's `ZipFile.open`. The read that
+/// reaches the end checks the CRC.
+pub struct MemberReader<'a, R> {
+    pub(super) member: MemberSource<&'a Storage<R>>,
+    /// The archive and its size, if it is a source of the caller's.
+    pub(super) watched: Option<(&'a Storage<R>, u64)>,
+    pub(super) place: Place,
+    pub(super) budget: Budget,
+    pub(super) threads: Threads,
+    pub(super) position: u64,
+    /// The check of the bytes before `position`.
+    pub(super) checksum: Option<Checksum>,
+}
+
+impl<R: Read + Seek> MemberReader<'_, R> {
+    pub(super) fn source(&self, threads: Threads) -> Source<'_> {
+        let watched = self.watched.map(|(archive, len)| (archive.bytes(), len));
+        Source { watched, ..self.member.source(threads) }
+    }
+
+    /// Fills `buffer`, or as much of it as the member has bytes left for.
+    pub(super) fn read_next(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let len = (self.member.len() - self.position).min(buffer.len() as u64) as usize;
+        let end = self.position + len as u64;
+        let checksum = self.checksum.take();
+        let source = self.source(self.threads);
+        let checksum =
+            checksum.unwrap_or_else(|| Checksum::new(self.member.crc, &source, self.threads));
+        checksum.layer(source.bytes).fill_at(&mut buffer[..len], self.position)?;
+        if end == self.member.len() && (len != 0 || end == 0) {
+            checksum.verify(&source, &self.budget)?;
+        }
+        (self.position, self.checksum) = (end, Some(checksum));
+        Ok(len)
+    }
+
+    /// Charges the next `len` bytes to the budget.
+    pub(super) fn charge(&self, len: u64) -> Result<()> {
+        let len = len.min(self.member.len() - self.position);
+        self.source(self.threads).charge(&self.budget, self.position + len, len)
+    }
+
+    /// Reads all of the member for its CRC alone.
+    pub(super) fn verify(&self) -> Result<()> {
+        let source = self.source(self.threads);
+        let checksum = Checksum::new(self.member.crc, &source, self.threads);
+        checksum.verify(&source, &self.budget).map_err(|error| error.at(&self.place))
+    }
+}
+
+impl<R: Read + Seek> Read for MemberReader<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let outcome = self.charge(buffer.len() as u64).and_then(|()| self.read_next(buffer));
+        outcome.map_err(|error| error.at(&self.place).into_io())
+    }
+}
+
+impl<R> fmt::Debug for MemberReader<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MemberReader").field("place", &self.place).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,219 @@
+//! The trait for reading by offset, and its impls for files, bytes and pointers.
+
+use std::fs::File;
+use std::io::{self, Cursor, ErrorKind};
+use std::sync::Arc;
+
+use super::BLOCK;
+use crate::sys;
+
+/// What a call to the operating system costs, in bytes that could be copied in the same time.
+pub(crate) const FILE_COST: usize = 4 << 10;
+/// The cost assumed for a source that states none. It suits a disk and a nearby server alike.
+pub(crate) const DEFAULT_COST: usize = 64 << 10;
+
+/// A source of bytes that can be read by offset: a file, bytes in memory, an object on a server, or
+/// a type of your own.
+///
+/// [`size`](Self::size) and [`fill_at`](Self::fill_at) are all that an impl needs. The other methods
+/// only make it faster. The bytes must not change while a reader has the source.
+///
+/// ```
+/// use std::io;
+/// use ndnpy::{NpyReader, ReadAt};
+///
+/// /// An NPY file behind a prefix of 100 bytes.
+/// struct Embedded(Vec<u8>);
+///
+/// impl ReadAt for Embedded {
+///     fn size(&self) -> io::Result<u64> {
+///         Ok(self.0.size()? - 100)
+///     }
+///
+///     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+///         self.0.fill_at(buffer, offset + 100)
+///     }
+/// }
+///
+/// let source = Embedded([vec![0; 100], std::fs::read("fixtures/example.npy")?].concat());
+/// let last: Vec<f32> = NpyReader::from_source(source)?.read_slice(ndarray::s![-1, ..])?;
+/// assert_eq!(last.len(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub trait ReadAt {
+    /// The number of bytes.
+    ///
+    /// # Errors
+    ///
+    /// If the source fails.
+    fn size(&self) -> io::Result<u64>;
+
+    /// Fills all of `buffer` with the bytes from `offset` on.
+    ///
+    /// # Errors
+    ///
+    /// If the source fails, and [`ErrorKind::UnexpectedEof`] if it ends too soon.
+    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
+
+    /// Fills each buffer from its offset. A read of a slice or of rows comes as such batches, so a
+    /// source that can fetch several ranges at once should do that here.
+    ///
+    /// # Errors
+    ///
+    /// As [`fill_at`](Self::fill_at).
+    fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        ranges.iter_mut().try_for_each(|(offset, buffer)| self.fill_at(buffer, *offset))
+    }
+
+    /// How many bytes take as long to fetch as one more request does. Two ranges with no more than
+    /// this between them are read as one. The default is 64 KiB, and a file has 4 KiB.
+    fn request_cost(&self) -> usize {
+        DEFAULT_COST
+    }
+
+    /// All the bytes, if they are in memory and can be used where they lie.
+    fn in_memory(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// A handle for several threads, which then share each large read. A source that is `Sync` can
+    /// return `Some(Box::new(self))`. By default, only the calling thread reads.
+    fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        None
+    }
+}
+
+/// The bytes to ask of `source` at once: enough that the cost of the request hardly counts.
+pub(crate) fn block_size(source: &dyn ReadAt) -> usize {
+    source.request_cost().saturating_mul(64).clamp(BLOCK, 8 << 20)
+}
+
+/// The error for a read of `len` bytes at `offset` that the source is too short for.
+pub(crate) fn past_the_end(offset: u64, len: usize) -> io::Error {
+    let end = offset.saturating_add(len as u64);
+    io::Error::new(ErrorKind::UnexpectedEof, format!("the source ends before byte {end}"))
+}
+
+impl ReadAt for File {
+    fn size(&self) -> io::Result<u64> {
+        sys::file::size(self)
+    }
+
+    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        match sys::file::read_at(self, offset, buffer)? {
+            len if len == buffer.len() => Ok(()),
+            _ => Err(past_the_end(offset, buffer.len())),
+        }
+    }
+
+    fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        // What is not in the cache has been announced to the system, which now loads it all at once.
+        for number in sys::file::read_cached(self, ranges) {
+            let (offset, buffer) = &mut ranges[number];
+            self.fill_at(buffer, *offset)?;
+        }
+        Ok(())
+    }
+
+    fn request_cost(&self) -> usize {
+        FILE_COST
+    }
+
+    fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        if sys::file::SHARED_READS { Some(Box::new(self)) } else { None }
+    }
+}
+
+fn range_of(bytes: &[u8], offset: u64, len: usize) -> Option<&[u8]> {
+    bytes.get(usize::try_from(offset).ok()?..)?.get(..len)
+}
+
+impl ReadAt for [u8] {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.len() as u64)
+    }
+
+    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        let len = buffer.len();
+        buffer
+            .copy_from_slice(range_of(self, offset, len).ok_or_else(|| past_the_end(offset, len))?);
+        Ok(())
+    }
+
+    fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        // The processor cannot guess where the next ranges lie, and each would wait for memory.
+        const AHEAD: usize = 4;
+        for number in 0..ranges.len() {
+            if let Some((offset, buffer)) = ranges.get(number + AHEAD) {
+                sys::simd::prefetch(range_of(self, *offset, buffer.len()).unwrap_or_default());
+            }
+            let (offset, buffer) = &mut ranges[number];
+            self.fill_at(buffer, *offset)?;
+        }
+        Ok(())
+    }
+
+    fn request_cost(&self) -> usize {
+        0
+    }
+
+    fn in_memory(&self) -> Option<&[u8]> {
+        Some(self)
+    }
+
+    fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        Some(Box::new(self))
+    }
+}
+
+/// Implements the trait for a type by handing every call to another source.
+macro_rules! forward {
+    ($([$($generics:tt)*] $type:ty, |$this:ident| $inner:expr;)*) => {$(
+        impl<$($generics)*> ReadAt for $type {
+            fn size(&self) -> io::Result<u64> {
+                let $this = self;
+                ReadAt::size($inner)
+            }
+
+            fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+                let $this = self;
+                ReadAt::fill_at($inner, buffer, offset)
+            }
+
+            fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+                let $this = self;
+                ReadAt::fill_ranges($inner, ranges)
+            }
+
+            fn request_cost(&self) -> usize {
+                let $this = self;
+                ReadAt::request_cost($inner)
+            }
+
+            fn in_memory(&self) -> Option<&[u8]> {
+                let $this = self;
+                ReadAt::in_memory($inner)
+            }
+
+            fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+                let $this = self;
+                ReadAt::for_threads($inner)
+            }
+        }
+    )*};
+}
+pub(crate) use forward;
+
+forward! {
+    [] Vec<u8>, |bytes| bytes.as_slice();
+    [B: AsRef<[u8]>] Cursor<B>, |cursor| cursor.get_ref().as_ref();
+    [S: ReadAt + ?Sized] &S, |source| &**source;
+    [S: ReadAt + ?Sized] &mut S, |source| &**source;
+    [S: ReadAt + ?Sized] Box<S>, |source| &**source;
+    [S: ReadAt + ?Sized] Arc<S>, |source| &**source;
+}
+
+#[cfg(feature = "mmap")]
+forward! {
+    [] sys::map::Mapping, |mapping| mapping.bytes();
+}
