@@ -152,6 +152,7 @@ pub use npy::{MappedArray, MappedArrayMut};
 pub use npz::{Compression, Member, MemberReader, NpzReader, NpzWriter};
 #[cfg(feature = "pickle")]
 pub use pickle::Object;
+pub use print::PrintOptions;
 pub use source::{ReadAt, SourceReader};
 
 /// For the code that the derive writes. Not part of the API.

@@ -1,6 +1,6 @@
 //! The text of each item.
 
-use super::Outline;
+use super::PrintOptions;
 use super::float::{self, Float, align_right};
 use crate::engine::plan::{Column, Decoded, FloatType, Floats, Rules, text};
 use crate::error::Result;
@@ -8,12 +8,18 @@ use crate::format::literal::{Tuple, repr_bytes, repr_codes};
 use crate::format::{Kind, NAT, time_text};
 
 /// `alone` says that the item is a whole 0-d array, which NumPy prints as a Python scalar.
-pub(super) fn format(column: &Column<'_>, alone: bool, rules: &Rules) -> Result<Vec<String>> {
+pub(super) fn format(
+    column: &Column<'_>,
+    alone: bool,
+    rules: &Rules,
+    options: PrintOptions,
+) -> Result<Vec<String>> {
     let decoded = match column.decode(rules) {
         // A long double of an unknown format is shown as its bytes.
         Err(_) if matches!(column.dtype.kind(), Kind::Float | Kind::Complex) => Decoded::Opaque,
         decoded => decoded?,
     };
+    let precision = options.precision.map(usize::from);
     let each = |text: &dyn Fn(usize) -> String| (0..column.len).map(text).collect::<Vec<_>>();
     Ok(match decoded {
         Decoded::Bool => {
@@ -22,11 +28,14 @@ pub(super) fn format(column: &Column<'_>, alone: bool, rules: &Rules) -> Result<
         }
         Decoded::Int(ints) => align_right(each(&|n| ints.values::<i64>()[n].to_string())),
         Decoded::UInt(ints) => align_right(each(&|n| ints.values::<u64>()[n].to_string())),
-        Decoded::Float(floats) if alone => {
-            exact_floats(column, &floats, rules).into_iter().map(float::alone).collect()
+        Decoded::Float(floats) if alone => exact_floats(column, &floats, rules)
+            .into_iter()
+            .map(|one| float::alone(one, precision))
+            .collect(),
+        Decoded::Float(floats) => {
+            float::column(&exact_floats(column, &floats, rules), false, precision)
         }
-        Decoded::Float(floats) => float::column(&exact_floats(column, &floats, rules), false),
-        Decoded::Complex(parts) => complex(&exact_floats(column, &parts, rules), alone),
+        Decoded::Complex(parts) => complex(&exact_floats(column, &parts, rules), alone, precision),
         Decoded::Bytes => each(&|n| repr_bytes(text::trim_padding(column.item(n))).to_string()),
         Decoded::Opaque => each(&|n| {
             let hex: String = column.item(n).iter().map(|byte| format!("\\x{byte:02X}")).collect();
@@ -45,8 +54,8 @@ pub(super) fn format(column: &Column<'_>, alone: bool, rules: &Rules) -> Result<
             NAT => "'NaT'".to_owned(),
             ticks => ticks.to_string(),
         })),
-        Decoded::Record => records(column, alone, rules)?,
-        Decoded::Subarray => subarrays(column, rules)?,
+        Decoded::Record => records(column, alone, rules, options)?,
+        Decoded::Subarray => subarrays(column, rules, options)?,
     })
 }
 
@@ -61,10 +70,12 @@ fn exact_floats(column: &Column<'_>, floats: &Floats, rules: &Rules) -> Vec<Floa
 }
 
 /// `parts` has the real and the imaginary part of each number in turn.
-fn complex(parts: &[Float], alone: bool) -> Vec<String> {
+fn complex(parts: &[Float], alone: bool, precision: Option<usize>) -> Vec<String> {
     let pairs = parts.as_chunks().0.iter().map(|&[real, imaginary]| (real, imaginary));
     if alone {
-        return pairs.map(|(real, imaginary)| float::complex_alone(real, imaginary)).collect();
+        return pairs
+            .map(|(real, imaginary)| float::complex_alone(real, imaginary, precision))
+            .collect();
     }
     let (real, imaginary): (Vec<Float>, Vec<Float>) = pairs.unzip();
     let join = |(real, imaginary): (String, String)| {
@@ -72,15 +83,24 @@ fn complex(parts: &[Float], alone: bool) -> Vec<String> {
         let (digits, padding) = imaginary.split_at(imaginary.trim_end().len());
         format!("{real}{digits}j{padding}")
     };
-    float::column(&real, false).into_iter().zip(float::column(&imaginary, true)).map(join).collect()
+    float::column(&real, false, precision)
+        .into_iter()
+        .zip(float::column(&imaginary, true, precision))
+        .map(join)
+        .collect()
 }
 
-fn records(column: &Column<'_>, alone: bool, rules: &Rules) -> Result<Vec<String>> {
+fn records(
+    column: &Column<'_>,
+    alone: bool,
+    rules: &Rules,
+    options: PrintOptions,
+) -> Result<Vec<String>> {
     let mut rows = vec![Vec::new(); column.len];
     for field in column.fields() {
         // Even in a lone record, NumPy prints time values as it does in an array.
         let is_time = matches!(field.dtype.kind(), Kind::DateTime(_) | Kind::TimeDelta(_));
-        for (row, cell) in rows.iter_mut().zip(format(&field, alone && !is_time, rules)?) {
+        for (row, cell) in rows.iter_mut().zip(format(&field, alone && !is_time, rules, options)?) {
             row.push(cell);
         }
     }
@@ -88,9 +108,9 @@ fn records(column: &Column<'_>, alone: bool, rules: &Rules) -> Result<Vec<String
 }
 
 /// The values shown of all the subarrays are formatted together, so that they have one width.
-fn subarrays(column: &Column<'_>, rules: &Rules) -> Result<Vec<String>> {
+fn subarrays(column: &Column<'_>, rules: &Rules, options: PrintOptions) -> Result<Vec<String>> {
     let (inner, shape) = column.dtype.base();
-    let outline = Outline::new(&shape);
+    let outline = options.outline(&shape);
     let (size, shown) = (inner.item_size(), outline.shown());
     let mut bytes = Vec::new();
     for number in 0..column.len {
@@ -98,6 +118,6 @@ fn subarrays(column: &Column<'_>, rules: &Rules) -> Result<Vec<String>> {
             bytes.extend_from_slice(&column.item(number)[position * size..][..size]);
         }
     }
-    let cells = format(&Column::new(inner, bytes, column.len * shown), false, rules)?;
+    let cells = format(&Column::new(inner, bytes, column.len * shown), false, rules, options)?;
     Ok((0..column.len).map(|n| outline.arrange(&cells[n * shown..][..shown], false)).collect())
 }

@@ -3,7 +3,7 @@
 use super::long_double;
 use crate::engine::plan::{FloatType, LongDouble, bf16_from_f32, f16_from_f32};
 
-/// The most digits after the point in a column.
+/// The most digits after the point in a column, by default.
 const PRECISION: usize = 8;
 /// NumPy uses an exponent for values below this.
 const SMALL: f64 = 1e-4;
@@ -51,11 +51,38 @@ impl Float {
             FloatType::F32 => f32::to_bits,
             FloatType::F64 | FloatType::Long => return self.value,
         };
+        let is_same = |text: &f64| stored_bits(*text as f32) == stored_bits(self.value as f32);
+        let with_digits = |precision: usize| {
+            let nearest = format!("{:.precision$e}", self.value.abs());
+            let (digits, exponent) = nearest.split_once('e')?;
+            let digits: u64 = digits.replace('.', "").parse().ok()?;
+            let exponent = exponent.parse::<i32>().ok()? - precision as i32;
+            // Floats lie twice as far apart above a power of two as below it. So the next decimal up
+            // may identify one where the nearest does not.
+            [digits, digits + 1]
+                .into_iter()
+                .filter_map(|digits| format!("{digits}e{exponent}").parse::<f64>().ok())
+                .map(|magnitude| magnitude.copysign(self.value))
+                .find(is_same)
+        };
         // Nine digits identify any `f32`.
-        (0..9)
-            .filter_map(|precision| format!("{:.precision$e}", self.value).parse().ok())
-            .find(|&rounded: &f64| stored_bits(rounded as f32) == stored_bits(self.value as f32))
-            .unwrap_or(self.value)
+        (0..9).find_map(with_digits).unwrap_or(self.value)
+    }
+
+    /// A number as it is in this float's type, in which NumPy compares and divides.
+    fn rounded(self, number: f64) -> f64 {
+        let bits = match self.stored_as {
+            FloatType::F16 => 11,
+            FloatType::BF16 => 8,
+            FloatType::F32 => 24,
+            FloatType::F64 | FloatType::Long => return number,
+        };
+        let last_place = 2f64.powf(number.log2().floor() + 1.0 - f64::from(bits));
+        if number.is_normal() {
+            (number / last_place).round_ties_even() * last_place
+        } else {
+            number
+        }
     }
 
     /// NumPy uses an exponent for values from this one up.
@@ -90,6 +117,14 @@ impl Digits {
         }
     }
 
+    /// As few digits as identify the value, or `most` after the point if that is fewer.
+    fn fewest(float: Float, scientific: bool, most: Option<usize>) -> Self {
+        match Self::new(float, scientific, None) {
+            digits if most.is_none_or(|most| digits.fraction.len() <= most) => digits,
+            _ => Self::new(float, scientific, most),
+        }
+    }
+
     /// How many digits the exponent takes. Python writes at least two.
     fn exponent_width(&self) -> usize {
         self.exponent.unsigned_abs().to_string().len().max(2)
@@ -102,12 +137,12 @@ impl Digits {
 }
 
 /// A float on its own, as Python shows it: `1.0`, `1e-05`, `nan`.
-pub(super) fn alone(float: Float) -> String {
+pub(super) fn alone(float: Float, precision: Option<usize>) -> String {
     if !float.value.is_finite() {
         return float.value.to_string().to_lowercase();
     }
     let scientific = float.value != 0.0 && !(SMALL..float.large(true)).contains(&float.value.abs());
-    let digits = Digits::new(float, scientific, None);
+    let digits = Digits::fewest(float, scientific, precision);
     let Digits { whole, fraction, .. } = &digits;
     if !scientific {
         return format!("{whole}.{fraction:0<1}");
@@ -117,8 +152,8 @@ pub(super) fn alone(float: Float) -> String {
 }
 
 /// A complex number on its own, as Python shows it: `(1-2.5j)`, `3j`.
-pub(super) fn complex_alone(real: Float, imaginary: Float) -> String {
-    let text = |part| alone(part).trim_end_matches(".0").to_owned();
+pub(super) fn complex_alone(real: Float, imaginary: Float, precision: Option<usize>) -> String {
+    let text = |part| alone(part, precision).trim_end_matches(".0").to_owned();
     let (real, imaginary) = (text(real), text(imaginary));
     if real == "0" {
         return format!("{imaginary}j");
@@ -129,12 +164,12 @@ pub(super) fn complex_alone(real: Float, imaginary: Float) -> String {
 
 #[cfg(feature = "pickle")]
 pub(crate) fn python_float(value: f64) -> String {
-    alone(Float::new(value, FloatType::F64))
+    alone(Float::new(value, FloatType::F64), None)
 }
 
 #[cfg(feature = "pickle")]
 pub(crate) fn python_complex(real: f64, imaginary: f64) -> String {
-    complex_alone(Float::new(real, FloatType::F64), Float::new(imaginary, FloatType::F64))
+    complex_alone(Float::new(real, FloatType::F64), Float::new(imaginary, FloatType::F64), None)
 }
 
 /// NumPy gives all the values an exponent if any is large or small, or if they differ widely.
@@ -144,25 +179,23 @@ fn needs_exponents(floats: &[Float]) -> bool {
         least = least.min(float.value.abs());
         most = most.max(float.value.abs());
     }
-    let has_large = floats.first().is_some_and(|float| most >= float.large(false));
-    has_large || least < SMALL || most / least > 1e3
+    floats.first().is_some_and(|any| {
+        most >= any.large(false) || least < any.rounded(SMALL) || any.rounded(most / least) > 1e3
+    })
 }
 
 /// Floats of one type, aligned on the point. With `signed`, each has a `+` or a `-`.
-pub(super) fn column(floats: &[Float], signed: bool) -> Vec<String> {
+pub(super) fn column(floats: &[Float], signed: bool, precision: Option<usize>) -> Vec<String> {
     let scientific = needs_exponents(floats);
     let plus = |float: Float| {
         if signed && (float.value.is_sign_positive() || float.value.is_nan()) { "+" } else { "" }
     };
-    let digits_of = |float, precision| {
-        let mut digits = Digits::new(float, scientific, precision);
+    let with_sign = |float, mut digits: Digits| {
         digits.whole.insert_str(0, plus(float));
         digits
     };
-    let fewest_digits = |float| match digits_of(float, None) {
-        digits if digits.fraction.len() > PRECISION => digits_of(float, Some(PRECISION)),
-        digits => digits,
-    };
+    let most = precision.or(Some(PRECISION));
+    let fewest_digits = |float| with_sign(float, Digits::fewest(float, scientific, most));
 
     let (mut before, mut after, mut exponent_width) = (0, 0, 0);
     for &float in floats.iter().filter(|float| float.value.is_finite()) {
@@ -174,9 +207,9 @@ pub(super) fn column(floats: &[Float], signed: bool) -> Vec<String> {
 
     let cells = floats.iter().map(|&float| {
         if !float.value.is_finite() {
-            format!("{}{}", plus(float), alone(float))
+            format!("{}{}", plus(float), alone(float, None))
         } else if scientific {
-            let digits = digits_of(float, Some(after));
+            let digits = with_sign(float, Digits::new(float, scientific, Some(after)));
             let exponent = digits.exponent_text(exponent_width);
             format!("{:>before$}.{:0<after$}{exponent}", digits.whole, digits.fraction)
         } else {

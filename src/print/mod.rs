@@ -4,6 +4,7 @@ mod big;
 mod cells;
 mod float;
 mod long_double;
+mod options;
 mod outline;
 
 use std::fmt;
@@ -12,6 +13,7 @@ use std::io::Read;
 pub(crate) use big::BigDecimal;
 #[cfg(feature = "pickle")]
 pub(crate) use float::{python_complex, python_float};
+pub use options::PrintOptions;
 pub(crate) use outline::Outline;
 
 use crate::engine::Part;
@@ -38,16 +40,25 @@ impl<R: Read> NpyReader<R> {
     ///
     /// If the data is cut short or cannot be read, or holds objects.
     pub fn preview(&mut self) -> Result<String, ReadNpyError> {
-        self.get_with(Wanted::Preview, preview).map_err(ReadNpyError::new)
+        self.preview_with(&PrintOptions::new())
+    }
+
+    /// As [`preview`](Self::preview), inside NumPy's `np.printoptions`.
+    ///
+    /// # Errors
+    ///
+    /// As [`preview`](Self::preview).
+    pub fn preview_with(&mut self, options: &PrintOptions) -> Result<String, ReadNpyError> {
+        self.get_with(Wanted::Preview, |part| preview(part, *options)).map_err(ReadNpyError::new)
     }
 }
 
-fn preview(part: &mut Part<'_>) -> Result<String> {
+fn preview(part: &mut Part<'_>, options: PrintOptions) -> Result<String> {
     let shape = part.shape();
-    let outline = Outline::new(&shape);
+    let outline = options.outline(&shape);
     let (items, count) = (part.read_items(outline.positions())?, outline.positions().count());
     let column = Column::new(part.dtype(), &items[..], count);
-    let cells = cells::format(&column, shape.is_empty(), &part.settings.rules)?;
+    let cells = cells::format(&column, shape.is_empty(), &part.settings.rules, options)?;
     match (&cells[..], part.dtype().kind()) {
         // NumPy prints a lone string bare. Ours keeps its quotes if anything in it had to be escaped.
         ([quoted], Kind::Text) if shape.is_empty() && !quoted.contains('\\') => {

@@ -21,9 +21,12 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
+    pub fn whole(shape: &[usize]) -> Self {
+        Self { axes: shape.iter().map(|&len| Axis { len, head: len, tail: 0 }).collect() }
+    }
+
     pub fn new(shape: &[usize]) -> Self {
-        let mut outline =
-            Self { axes: shape.iter().map(|&len| Axis { len, head: len, tail: 0 }).collect() };
+        let mut outline = Self::whole(shape);
         if outline.shown() > THRESHOLD {
             for axis in outline.axes.iter_mut().filter(|axis| axis.len > 2 * EDGE) {
                 (axis.head, axis.tail) = (EDGE, EDGE);
@@ -92,7 +95,9 @@ fn wrap(words: &[String], indent: &str) -> String {
     for word in words {
         let width = word.chars().count();
         if used != 0 && used + 1 + width > room {
-            text = format!("{}\n{indent}", text.trim_end_matches(' '));
+            text.truncate(text.trim_end_matches(' ').len());
+            text.push('\n');
+            text += indent;
             used = 0;
         } else if used != 0 {
             text.push(' ');

@@ -115,7 +115,10 @@ fn show_prints_values_slices_and_statistics() {
     assert!(shell.run("show @archives/stored.npz y", 2).contains("\"arr_0\""));
 
     write_npy(shell.path("a.npy"), &[1.0, f64::NAN, 4.0]).unwrap();
-    assert_eq!(shell.run("show a.npy --stats", 0), "min   1.0\nmax   4.0\nmean  2.5\nnan   1\n");
+    assert_eq!(
+        shell.run("show a.npy --stats", 0),
+        "min   1.0\nmax   4.0\nmean  2.5\nnan   1\nstd   1.5\n"
+    );
     assert_eq!(shell.json("show @arrays/stock.npy --stats")["harga"]["max"], json!(i32::MAX));
     assert!(shell.run("show @arrays/text.npy --stats", 2).contains("<U5"));
 }

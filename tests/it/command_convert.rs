@@ -10,7 +10,7 @@ use crate::support::{array, names_in};
 #[test]
 fn a_name_that_promises_another_format_gets_it_or_a_refusal() {
     let shell = Shell::new();
-    for name in ["out.csv", "OUT.CSV", "a.Json", "a.npy.gz", "a.safetensors", "a.h5", ".txt"] {
+    for name in ["out.xlsx", "OUT.MAT", "a.Json", "a.npy.gz", "a.h5", ".txt"] {
         assert!(shell.run(&format!("convert @arrays/i4.npy {name}"), 2).contains("--format npy"));
     }
     assert!(names_in(&shell.path(".")).is_empty());

@@ -17,6 +17,8 @@ mod command_convert;
 mod command_diff;
 #[cfg(feature = "cli")]
 mod command_interface;
+#[cfg(feature = "cli")]
+mod command_series;
 mod damage;
 mod deflate;
 mod descrs;

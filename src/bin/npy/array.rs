@@ -1,14 +1,16 @@
-//! One interface to a reader on a file, on a pipe or on an archive member.
+//! One type for a reader on any source.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use ndarray::{ArrayD, Order, SliceInfoElem};
-use ndnpy::{AnyArray, Compression, Header, NpyReader, NpzWriter, Object, WriteOptions};
+use ndnpy::{
+    AnyArray, Assume, Compression, Header, NpyReader, NpzWriter, Object, PrintOptions, WriteOptions,
+};
 
+use crate::error::in_context;
 use crate::{Result, terminal};
 
-pub type Array<'a> = Box<dyn Reader + 'a>;
 pub type Blocks<'a> = Box<dyn Iterator<Item = Result<AnyArray>> + 'a>;
 
 /// Where an array is written.
@@ -41,85 +43,170 @@ impl Archive<'_> {
     }
 }
 
-/// The methods of [`NpyReader`] that the commands use, without its type parameter.
-pub trait Reader {
-    /// The header of the array, or of the slice if one is selected.
-    fn header(&self) -> Result<Header>;
-    /// The bytes that the header and the data take.
-    fn file_len(&self) -> u64;
-    fn slice<'a>(self: Box<Self>, slice: &[SliceInfoElem]) -> Array<'a>
-    where
-        Self: 'a;
-    fn order<'a>(self: Box<Self>, order: Order) -> Array<'a>
-    where
-        Self: 'a;
-    fn read_slice(&mut self, slice: &[SliceInfoElem]) -> Result<AnyArray>;
-    fn preview(&mut self) -> Result<String>;
-    fn objects(&mut self) -> Result<ArrayD<Object>>;
+/// An [`NpyReader`] without its type parameter.
+pub struct Array<'a> {
+    reader: Box<dyn Reader<'a> + 'a>,
+    /// For errors, where the library does not know which file it reads.
+    label: Option<String>,
+}
+
+fn with_label<T>(label: Option<&str>, outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| if let Some(label) = label { in_context(label, error) } else { error })
+}
+
+impl<'a> Array<'a> {
+    pub fn new(npy: NpyReader<impl Read + 'a>) -> Self {
+        Self { reader: Box::new(npy), label: None }
+    }
+
+    pub fn labelled(self, label: String) -> Self {
+        Self { label: Some(label), ..self }
+    }
+
+    pub fn assume_bfloat16(self) -> Self {
+        self.choose(Choice::BFloat16)
+    }
+
+    pub fn field(self, name: &str) -> Self {
+        self.choose(Choice::Field(name))
+    }
+
+    pub fn slice(self, slice: &[SliceInfoElem]) -> Self {
+        self.choose(Choice::Slice(slice))
+    }
+
+    pub fn order(self, order: Order) -> Self {
+        self.choose(Choice::Order(order))
+    }
+
+    fn choose(self, choice: Choice<'_>) -> Self {
+        Self { reader: self.reader.choose(choice), label: self.label }
+    }
+
+    /// The header of what has been selected.
+    pub fn header(&self) -> Result<Header> {
+        with_label(self.label.as_deref(), self.reader.header())
+    }
+
+    pub fn read_slice(&mut self, slice: &[SliceInfoElem]) -> Result<AnyArray> {
+        with_label(self.label.as_deref(), self.reader.read_slice(slice))
+    }
+
+    pub fn print(&mut self, options: &PrintOptions) -> Result<String> {
+        with_label(self.label.as_deref(), self.reader.print(options))
+    }
+
+    pub fn objects(&mut self) -> Result<ArrayD<Object>> {
+        with_label(self.label.as_deref(), self.reader.objects())
+    }
+
     /// Blocks of at most `items` each.
-    fn blocks<'a>(
-        self: Box<Self>,
-        order: Order,
-        items: usize,
-        show_progress: bool,
-    ) -> Result<Blocks<'a>>
-    where
-        Self: 'a;
+    pub fn blocks(self, order: Order, items: usize, show_progress: bool) -> Result<Blocks<'a>> {
+        let bar = terminal::progress(if show_progress { self.header()?.data_len() } else { 0 });
+        let Self { reader, label } = self.order(order);
+        let blocks = with_label(label.as_deref(), reader.blocks(items))?;
+        Ok(Box::new(blocks.map(move |block| {
+            with_label(label.as_deref(), block).inspect(|block| bar.inc(block.header().data_len()))
+        })))
+    }
+
+    /// Hands `visit` each block in the stored order, and the index of the block's first item.
+    pub fn for_each_block(
+        self,
+        mut visit: impl FnMut(&AnyArray, &[usize]) -> Result<()>,
+    ) -> Result<()> {
+        let header = self.header()?;
+        let (order, mut position) = (order_of(&header), 0);
+        for block in self.blocks(order, block_items(&header), true)? {
+            let block = block?;
+            visit(&block, &index_at(position, header.shape(), order))?;
+            position += block.header().len();
+        }
+        Ok(())
+    }
+
+    pub fn copy(self, target: Target<'_, '_>, options: &WriteOptions) -> Result<()> {
+        with_label(self.label.as_deref(), self.reader.copy(target, options))
+    }
+
+    /// Writes the items in C order, without a header.
+    pub fn copy_data(self, out: &mut dyn Write, options: WriteOptions) -> Result<()> {
+        self.copy(
+            Target::Stream(&mut WithoutHeader { out, header: Some(Vec::new()) }),
+            &options.order(Order::C),
+        )
+    }
+}
+
+/// Passes on what follows the header of an NPY file.
+struct WithoutHeader<'a> {
+    out: &'a mut dyn Write,
+    /// The bytes so far, until they make a whole header.
+    header: Option<Vec<u8>>,
+}
+
+impl Write for WithoutHeader<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Some(header) = &mut self.header else { return self.out.write(bytes) };
+        header.extend_from_slice(bytes);
+        if let Ok(npy) = NpyReader::from_bytes(header) {
+            self.out.write_all(&header[npy.data_offset() as usize..])?;
+            self.header = None;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+enum Choice<'a> {
+    BFloat16,
+    Field(&'a str),
+    Slice(&'a [SliceInfoElem]),
+    Order(Order),
+}
+
+/// The methods of [`NpyReader`] that the commands use.
+trait Reader<'a> {
+    fn choose(self: Box<Self>, choice: Choice<'_>) -> Box<dyn Reader<'a> + 'a>;
+    fn header(&self) -> Result<Header>;
+    fn read_slice(&mut self, slice: &[SliceInfoElem]) -> Result<AnyArray>;
+    fn print(&mut self, options: &PrintOptions) -> Result<String>;
+    fn objects(&mut self) -> Result<ArrayD<Object>>;
+    fn blocks(self: Box<Self>, items: usize) -> Result<Blocks<'a>>;
     fn copy(self: Box<Self>, target: Target<'_, '_>, options: &WriteOptions) -> Result<()>;
 }
 
-impl<R: Read> Reader for NpyReader<R> {
+impl<'a, R: Read + 'a> Reader<'a> for NpyReader<R> {
+    fn choose(self: Box<Self>, choice: Choice<'_>) -> Box<dyn Reader<'a> + 'a> {
+        Box::new(match choice {
+            Choice::BFloat16 => self.assume(Assume::BFloat16),
+            Choice::Field(name) => self.field(name),
+            Choice::Slice(slice) => self.slice(slice),
+            Choice::Order(order) => self.order(order),
+        })
+    }
+
     fn header(&self) -> Result<Header> {
         Ok(self.selected_header()?)
-    }
-
-    fn file_len(&self) -> u64 {
-        self.data_offset() + self.header().data_len()
-    }
-
-    fn slice<'a>(self: Box<Self>, slice: &[SliceInfoElem]) -> Array<'a>
-    where
-        Self: 'a,
-    {
-        Box::new((*self).slice(slice))
-    }
-
-    fn order<'a>(self: Box<Self>, order: Order) -> Array<'a>
-    where
-        Self: 'a,
-    {
-        Box::new((*self).order(order))
     }
 
     fn read_slice(&mut self, slice: &[SliceInfoElem]) -> Result<AnyArray> {
         Ok(self.read_slice(slice)?)
     }
 
-    fn preview(&mut self) -> Result<String> {
-        Ok(self.preview()?)
+    fn print(&mut self, options: &PrintOptions) -> Result<String> {
+        Ok(self.preview_with(options)?)
     }
 
     fn objects(&mut self) -> Result<ArrayD<Object>> {
         Ok(self.read_objects()?)
     }
 
-    fn blocks<'a>(
-        self: Box<Self>,
-        order: Order,
-        items: usize,
-        show_progress: bool,
-    ) -> Result<Blocks<'a>>
-    where
-        Self: 'a,
-    {
-        let bar =
-            terminal::progress(if show_progress { self.selected_header()?.data_len() } else { 0 });
-        Ok(Box::new(
-            (*self)
-                .order(order)
-                .blocks::<AnyArray>(items)?
-                .map(move |block| Ok(block.inspect(|block| bar.inc(block.header().data_len()))?)),
-        ))
+    fn blocks(self: Box<Self>, items: usize) -> Result<Blocks<'a>> {
+        Ok(Box::new((*self).blocks::<AnyArray>(items)?.map(|block| Ok(block?))))
     }
 
     fn copy(self: Box<Self>, target: Target<'_, '_>, options: &WriteOptions) -> Result<()> {
@@ -146,4 +233,19 @@ pub fn order_of(header: &Header) -> Order {
 /// How many items to read at a time. Small items count as 8 bytes, because they are widened to that.
 pub fn block_items(header: &Header) -> usize {
     ((2 << 20) / header.dtype().item_size().max(8)).max(1)
+}
+
+pub fn fastest_axes_first(ndim: usize, order: Order) -> impl DoubleEndedIterator<Item = usize> {
+    (0..ndim).map(move |axis| if order.is_column_major() { axis } else { ndim - 1 - axis })
+}
+
+/// NumPy's `unravel_index`.
+pub fn index_at(mut position: usize, shape: &[usize], order: Order) -> Vec<usize> {
+    let mut index = vec![0; shape.len()];
+    for axis in fastest_axes_first(shape.len(), order) {
+        let len = shape[axis].max(1);
+        index[axis] = position % len;
+        position /= len;
+    }
+    index
 }

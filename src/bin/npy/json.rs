@@ -153,7 +153,7 @@ fn long_float(digits: &str) -> String {
     }
 }
 
-fn float(value: f64) -> Value {
+pub fn float(value: f64) -> Value {
     match value {
         f64::INFINITY => "Infinity".into(),
         f64::NEG_INFINITY => "-Infinity".into(),

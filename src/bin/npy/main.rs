@@ -2,6 +2,10 @@
 
 mod array;
 mod commands;
+mod dtypes;
+mod entry;
+mod error;
+mod formats;
 mod input;
 mod json;
 mod number;
@@ -14,7 +18,6 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use ndnpy::{WriteNpyError, WriteNpzError};
 
 use commands::{check, convert, diff, info, show};
 
@@ -49,6 +52,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    error::silence_caught_panics();
     let mut out = BufWriter::new(io::stdout().lock());
     let outcome = match Command::parse() {
         Command::Info(args) => info::run(&args, &mut out),
@@ -69,12 +73,5 @@ fn main() -> ExitCode {
 
 /// A reader such as `head` may close the pipe early, and that is no error.
 fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
-    let io_error = if let Some(WriteNpyError::Io(error)) = error.downcast_ref() {
-        Some(error)
-    } else if let Some(WriteNpzError::Io(error)) = error.downcast_ref() {
-        Some(error)
-    } else {
-        error.downcast_ref::<io::Error>()
-    };
-    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error::io_kind(error) == Some(io::ErrorKind::BrokenPipe)
 }

@@ -1,8 +1,12 @@
 //! The flags that say how inputs are read.
 
+use std::io::Read;
 use std::path::Path;
 
+use ndnpy::NpyReader;
+
 use crate::Result;
+use crate::formats::csv::CsvOptions;
 use crate::input::Input;
 
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -13,24 +17,58 @@ pub struct Limits {
     pub max_bytes: Option<u64>,
 }
 
+/// For every command that reads files.
+#[derive(Clone, Default, clap::Args)]
+pub struct OpenOptions {
+    #[command(flatten)]
+    pub limits: Limits,
+    /// Give the stored values of NetCDF and FITS, without scale, offset and fill values applied
+    #[arg(long)]
+    pub raw: bool,
+    #[command(flatten)]
+    pub csv: CsvOptions,
+}
+
 /// For the commands that look at values.
-#[derive(Clone, Copy, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct ReadOptions {
+    /// Take one field of each record; repeat it for a nested field
+    #[arg(long = "field", value_name = "NAME")]
+    pub fields: Vec<String>,
     /// Take the dtype V2 for the bfloat16 of ml_dtypes, JAX and TensorFlow
     #[arg(long)]
     pub bfloat16: bool,
     #[command(flatten)]
-    pub limits: Limits,
+    pub opening: OpenOptions,
 }
 
 impl Limits {
-    pub fn open(self, path: &Path) -> Result<Input> {
-        Input::open(path, ReadOptions { bfloat16: false, limits: self })
+    pub fn apply<R: Read>(self, npy: NpyReader<R>) -> NpyReader<R> {
+        match self.max_bytes {
+            Some(bytes) => npy.max_bytes(bytes),
+            None => npy,
+        }
+    }
+
+    /// For what the command decodes itself.
+    pub fn check(self, len: u64) -> Result<()> {
+        match self.max_bytes {
+            Some(most) if len > most => {
+                Err(format!("{len} bytes are more than the {most} of `--max-bytes`").into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl OpenOptions {
+    pub fn open(&self, path: &Path) -> Result<Input> {
+        ReadOptions { opening: self.clone(), ..ReadOptions::default() }.open(path)
     }
 }
 
 impl ReadOptions {
-    pub fn open(self, path: &Path) -> Result<Input> {
+    pub fn open(&self, path: &Path) -> Result<Input> {
         Input::open(path, self)
     }
 }

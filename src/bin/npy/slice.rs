@@ -28,6 +28,13 @@ pub fn parse(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
     Ok(slice)
 }
 
+/// The position of one of `ndim` axes. As in NumPy, a negative one counts from the end.
+pub fn axis(axis: isize, ndim: usize) -> Result<usize> {
+    let position = if axis < 0 { ndim.checked_add_signed(axis) } else { Some(axis as usize) };
+    let out_of_range = || format!("axis {axis} is out of range for {ndim} axes").into();
+    position.filter(|&position| position < ndim).ok_or_else(out_of_range)
+}
+
 fn on_axis(text: &str, len: i128) -> Result<SliceInfoElem> {
     let malformed = || format!("{text:?} is no index or start:stop:step");
     let number = |text: &str| {

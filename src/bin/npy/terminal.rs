@@ -36,14 +36,7 @@ pub fn message(error: &dyn std::error::Error) -> String {
         ("open a `File` and write into that", "give `-` as OUT and redirect that"),
         ("; `read_compressed_bytes` gives its bytes as they are", ""),
     ];
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        // Some errors repeat their cause in their own message.
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
+    let text = format!("{error:#}");
     flags.iter().fold(escape(text), |text, (call, flag)| text.replace(call, flag))
 }
 
@@ -51,6 +44,10 @@ pub fn report(error: &dyn std::error::Error) -> Status {
     // There is nowhere left to report a failure to write here.
     let _ = writeln!(io::stderr(), "npy: {}", message(error));
     Status::Error
+}
+
+pub fn warn(text: impl Display) {
+    let _ = writeln!(io::stderr(), "npy: warning: {}", escape(text));
 }
 
 /// Aligns the columns, but lets a very long cell stick out.

@@ -4,13 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use indicatif::HumanBytes;
-use ndnpy::{Header, Member};
+use ndnpy::{Header, Kind, Member};
 use serde_json::{Value, json};
 
-use crate::input::{Entry, Input};
-use crate::options::Limits;
+use crate::entry::Entry;
+use crate::input::Input;
+use crate::options::OpenOptions;
 use crate::terminal::{self, escape, tuple};
-use crate::{Result, Status};
+use crate::{Failure, Result, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +21,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    limits: Limits,
+    opening: OpenOptions,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
@@ -29,26 +30,32 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
     let mut objects = Vec::new();
     for path in &args.files {
-        let input = match args.limits.open(path) {
+        let input = match args.opening.open(path) {
             Ok(input) => input,
             Err(error) => {
                 status = terminal::report(&*error);
                 continue;
             }
         };
-        for entry in input.entries() {
-            if let Some(error) =
-                entry.member.as_ref().filter(|member| member.is_array()).and_then(Member::error)
-            {
-                status = terminal::report(error);
+        let (entries, mut has_failed) = (input.entries(), false);
+        for entry in &entries {
+            if let (Err(why), true) = (&entry.header, entry.is_array()) {
+                // The library's message already names the member.
+                let place = entry.member.is_none().then(|| input.label(entry) + ": ");
+                status = terminal::report(&*Failure::from(place.unwrap_or_default() + why));
+                has_failed = true;
             }
-            let name = if args.files.len() == 1 && input.is_archive() {
+            let name = if args.files.len() == 1 && input.has_members() {
                 escape(entry.title())
             } else {
-                input.label(&entry)
+                input.label(entry)
             };
-            rows.push(row(name, &entry));
-            objects.push(object(&input, &entry));
+            rows.push(row(name, entry));
+            objects.push(object(&input, entry));
+        }
+        // As in the other commands, an error takes the place of any warnings.
+        if !has_failed && let Err(error) = input.warn(&entries) {
+            status = terminal::report(&*error);
         }
     }
     if args.json {
@@ -78,6 +85,7 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
                 long if long.len() > LONGEST_DTYPE => {
                     format!("record of {} fields", header.dtype().fields().len())
                 }
+                _ if header.dtype().kind() == Kind::BFloat16 => "bfloat16".into(),
                 dtype => escape(dtype),
             };
             [dtype, tuple(header.shape()), order(header).into()]
@@ -107,7 +115,7 @@ fn object(input: &Input, entry: &Entry) -> Value {
     let header = entry.header.as_ref().ok();
     json!({
         "file": input.path.to_string_lossy(),
-        "name": entry.member.as_ref().map(Member::name),
+        "name": input.has_members().then_some(&entry.name),
         "dtype": header.map(|header| header.dtype().to_string()),
         "shape": header.map(Header::shape),
         "order": header.map(order),

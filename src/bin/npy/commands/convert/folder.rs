@@ -5,18 +5,20 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::plan::{self, Job, Source};
-use super::{Args, write_entry};
+use super::{Output, write_entry};
 use crate::Result;
 use crate::array::Target;
+use crate::formats::Layout;
+use crate::input::Input;
 
-pub fn write(args: &Args, sources: &[Source]) -> Result<()> {
-    let paths = choose_paths(args, sources)?;
-    create_folder(&args.output)?;
+pub fn write(output: &Output, sources: &[Source]) -> Result<()> {
+    let paths = choose_paths(output, sources)?;
+    create_folder(&output.path)?;
     for (source, paths) in sources.iter().zip(paths) {
-        source.with_input(args, |input| {
+        source.with_input(|input| {
             for (job, path) in paths {
                 create_folder(path.parent().unwrap_or(&path))?;
-                write_entry(args, input, job, Target::Path(&path))?;
+                write_entry(output, input, job, Target::Path(&path))?;
             }
             Ok(())
         })?;
@@ -29,7 +31,10 @@ fn create_folder(folder: &Path) -> Result<()> {
 }
 
 /// The path for each job of each source. All are checked before anything is written.
-fn choose_paths<'a>(args: &Args, sources: &'a [Source]) -> Result<Vec<Vec<(&'a Job, PathBuf)>>> {
+fn choose_paths<'a>(
+    output: &Output,
+    sources: &'a [Source],
+) -> Result<Vec<Vec<(&'a Job, PathBuf)>>> {
     let mut uses_as_input: HashMap<&PathBuf, usize> = HashMap::new();
     for path in sources.iter().flat_map(|source| &source.real_path) {
         *uses_as_input.entry(path).or_default() += 1;
@@ -40,13 +45,13 @@ fn choose_paths<'a>(args: &Args, sources: &'a [Source]) -> Result<Vec<Vec<(&'a J
         let mut own_paths = Vec::new();
         // A name that ends in a slash is a folder, which is made when a file needs it.
         for job in source.jobs.iter().filter(|job| !job.file_name().ends_with('/')) {
-            let path = path_for(&args.output, &job.file_name())?;
+            let path = path_for(&output.path, &job.file_name())?;
             let existing = plan::real_path(&path);
             let mut uses =
                 existing.as_ref().and_then(|real| uses_as_input.get(real)).map_or(0, |n| *n);
             // An NPY file may be converted onto itself.
-            if uses == 1 && existing == source.real_path && !source.is_archive {
-                source.with_input(args, plan::check_replaceable)?;
+            if uses == 1 && existing == source.real_path && source.layout == Layout::Single {
+                source.with_input(Input::check_replaceable)?;
                 uses = 0;
             }
             if uses != 0 || !outputs.insert(path.clone()) {

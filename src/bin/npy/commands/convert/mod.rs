@@ -2,7 +2,8 @@
 
 mod folder;
 mod format;
-mod plan;
+mod other_formats;
+pub mod plan;
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -11,10 +12,13 @@ use clap::ValueEnum;
 use ndarray::Order;
 use ndnpy::{AtomicFile, Cast, Compression, DType, NpzWriter, WriteOptions};
 
-use crate::array::{Archive, Target};
-use crate::input::{Entry, Input, is_standard_stream};
+use crate::array::{Archive, Array, Target};
+use crate::entry::Entry;
+use crate::error::in_context;
+use crate::formats::{Layout, is_standard_stream};
+use crate::input::Input;
 use crate::options::ReadOptions;
-use crate::{Result, Status, slice};
+use crate::{Result, Status, dtypes, terminal};
 use format::Format;
 use plan::{Job, Source};
 
@@ -22,12 +26,29 @@ use plan::{Job, Source};
 pub struct Args {
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
-    /// An .npy file, an .npz archive, a folder (one that exists, or a name that ends in /), or -
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
-    /// Store this dtype, such as f4, '>i2' or U12
+    #[command(flatten)]
+    output: Output,
+    /// Take only this member; may be repeated
+    #[arg(long = "member", value_name = "NAME")]
+    members: Vec<String>,
+    /// Leave out what NumPy cannot reach either: members that a later one of the same name hides,
+    /// and bytes before an archive
     #[arg(long)]
-    dtype: Option<DType>,
+    drop_hidden: bool,
+    #[command(flatten)]
+    reading: ReadOptions,
+}
+
+/// Where arrays are written, and how.
+#[derive(clap::Args)]
+pub struct Output {
+    /// An .npy, .npz, .safetensors, .csv or .tsv file, a folder (one that exists, or a name that ends
+    /// in /), or -
+    #[arg(value_name = "OUT")]
+    pub path: PathBuf,
+    /// Store this dtype, such as f4, '>i2' or U12. U, S and M8 keep the width or the unit
+    #[arg(long)]
+    pub dtype: Option<DType>,
     /// How values may change on the way to --dtype
     #[arg(long, value_enum, default_value_t = CastFlag::Checked, requires = "dtype")]
     cast: CastFlag,
@@ -37,9 +58,6 @@ pub struct Args {
     /// Take a slice, with NumPy's meaning, such as '10:20, ::2'
     #[arg(long, allow_hyphen_values = true)]
     slice: Option<String>,
-    /// Take only this member; may be repeated
-    #[arg(long = "member", value_name = "NAME")]
-    members: Vec<String>,
     /// Deflate every member, at a level from 0 to 9 if one is given
     #[arg(long, value_name = "LEVEL", require_equals = true, value_parser = clap::value_parser!(u8).range(..=9))]
     compress: Option<Option<u8>>,
@@ -49,8 +67,6 @@ pub struct Args {
     /// What OUT is, where its name does not tell
     #[arg(long, value_enum)]
     format: Option<Format>,
-    #[command(flatten)]
-    reading: ReadOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,48 +83,56 @@ enum OrderFlag {
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let format = args.format.map_or_else(|| Format::of(&args.output), Ok)?;
-    if args.compress.is_some() && format != Format::Npz {
-        return Err("only an archive can be compressed; give OUT the extension .npz".into());
-    }
+    args.output.check()?;
     let sources = plan::plan(args)?;
-    match format {
-        Format::Npy => write_npy(args, &sources, out)?,
-        Format::Npz => write_archive(args, &sources, out)?,
-        Format::Folder => folder::write(args, &sources)?,
+    args.output.write(&sources, out)?;
+    for source in &sources {
+        source.warnings()?.iter().for_each(terminal::warn);
     }
     Ok(Status::Success)
 }
 
-fn write_npy(args: &Args, sources: &[Source], out: &mut dyn Write) -> Result<()> {
-    let jobs: Vec<(&Source, &Job)> = sources
-        .iter()
-        .flat_map(|source| source.jobs.iter().map(move |job| (source, job)))
-        .collect();
-    let [(source, job)] = jobs[..] else {
-        let advice = "choose one with `--member`, or write to an .npz file or a folder";
-        let count = jobs.len();
-        return Err(format!("an NPY file holds one array, but there are {count}; {advice}").into());
-    };
-    let target = if is_standard_stream(&args.output) {
-        Target::Stream(out)
-    } else {
-        Target::Path(&args.output)
-    };
-    source.with_input(args, |input| write_entry(args, input, job, target))
+/// For a format that holds one array.
+fn only_job<'a>(sources: &'a [Source], format: &str) -> Result<(&'a Source, &'a Job)> {
+    let jobs = sources.iter().flat_map(|source| source.jobs.iter().map(move |job| (source, job)));
+    match jobs.collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        ref jobs => {
+            let advice = "choose one with `--member`, or write to an .npz file or a folder";
+            Err(format!("{format} holds one array, but there are {}; {advice}", jobs.len()).into())
+        }
+    }
 }
 
-fn write_archive(args: &Args, sources: &[Source], out: &mut dyn Write) -> Result<()> {
-    let mut archive = if is_standard_stream(&args.output) {
+fn write_npy(output: &Output, sources: &[Source], out: &mut dyn Write) -> Result<()> {
+    if let [series @ Source { layout: Layout::Series, .. }] = sources {
+        return series.with_input(|input| {
+            output.write_file(out, |file| {
+                let mut jobs = series.jobs.iter();
+                jobs.try_for_each(|job| write_entry(output, input, job, Target::Stream(file)))
+            })
+        });
+    }
+    let (source, job) = only_job(sources, "an NPY file")?;
+    let target = if is_standard_stream(&output.path) {
+        Target::Stream(out)
+    } else {
+        Target::Path(&output.path)
+    };
+    source.with_input(|input| write_entry(output, input, job, target))
+}
+
+fn write_archive(output: &Output, sources: &[Source], out: &mut dyn Write) -> Result<()> {
+    let mut archive = if is_standard_stream(&output.path) {
         Archive::Stream(NpzWriter::new(out))
     } else {
-        Archive::File(NpzWriter::create(&args.output)?)
+        Archive::File(NpzWriter::create(&output.path)?)
     };
     for source in sources {
-        archive = source.with_input(args, |input| {
+        archive = source.with_input(|input| {
             for job in &source.jobs {
-                archive = archive.compression(args.compression(&job.entry));
-                write_entry(args, input, job, Target::Member(&mut archive, &job.entry.name))?;
+                archive = archive.compression(output.compression(&job.entry));
+                write_entry(output, input, job, Target::Member(&mut archive, &job.name))?;
             }
             Ok(archive)
         })?;
@@ -116,25 +140,21 @@ fn write_archive(args: &Args, sources: &[Source], out: &mut dyn Write) -> Result
     archive.finish()
 }
 
-fn write_entry(args: &Args, input: &Input, job: &Job, target: Target<'_, '_>) -> Result<()> {
+fn write_entry(output: &Output, input: &Input, job: &Job, target: Target<'_, '_>) -> Result<()> {
     let entry = &job.entry;
-    if job.is_selected && entry.has_objects() && args.changes(entry) {
+    if job.is_selected && entry.has_objects() && (output.changes(entry) || input.selects_field()) {
         let why = "an object array can only be copied; choose others with `--member`";
-        return Err(format!("{}: {why}", input.label(entry)).into());
+        return Err(in_context(input.label(entry), why));
     }
     if !job.is_selected || !entry.is_array() || entry.has_objects() {
         return copy_bytes(input.bytes(entry)?, job, target);
     }
-    let mut array = input.array(entry)?;
-    if let Some(text) = &args.slice {
-        // Reading a slice skips the CRC, so damage would end up in a file that looks sound.
-        if input.is_archive() {
-            io::copy(&mut input.bytes(entry)?, &mut io::sink())?;
-        }
-        let slice = slice::parse(text, array.header()?.shape());
-        array = array.slice(&slice.map_err(|error| format!("{}: {error}", input.label(entry)))?);
+    let (array, dtype) = output.select(input, entry)?;
+    let mut options = WriteOptions::new().dtype(dtype).cast(output.cast());
+    if let Some(order) = output.order {
+        options = options.order(Order::column_major(matches!(order, OrderFlag::F)));
     }
-    array.copy(target, &args.options())
+    array.copy(target, &options)
 }
 
 fn copy_bytes(mut bytes: impl Read, job: &Job, target: Target<'_, '_>) -> Result<()> {
@@ -153,7 +173,66 @@ fn copy_bytes(mut bytes: impl Read, job: &Job, target: Target<'_, '_>) -> Result
     Ok(())
 }
 
-impl Args {
+impl Output {
+    fn format(&self) -> Result<Format> {
+        self.format.map_or_else(|| Format::of(&self.path), Ok)
+    }
+
+    /// Finds the mistakes that need no input to be read.
+    pub fn check(&self) -> Result<()> {
+        let format = self.format()?;
+        if self.compress.is_some() && format != Format::Npz {
+            return Err("only an archive can be compressed; give OUT the extension .npz".into());
+        }
+        let has_orders = matches!(format, Format::Npy | Format::Npz | Format::Folder);
+        if matches!(self.order, Some(OrderFlag::F)) && !has_orders {
+            return Err("only NumPy's formats have Fortran order".into());
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, sources: &[Source], out: &mut dyn Write) -> Result<()> {
+        match self.format()? {
+            Format::Npy => write_npy(self, sources, out),
+            Format::Npz => write_archive(self, sources, out),
+            Format::Folder => folder::write(self, sources),
+            Format::Safetensors => other_formats::write_safetensors(self, sources, out),
+            Format::Csv => other_formats::write_table(self, sources, b',', out),
+            Format::Tsv => other_formats::write_table(self, sources, b'\t', out),
+        }
+    }
+
+    /// The regular file that would be replaced, without any links.
+    pub fn real_path(&self) -> Option<PathBuf> {
+        plan::real_path(&self.path).filter(|_| !is_standard_stream(&self.path))
+    }
+
+    /// Has `fill` write to standard output, or to a file that is saved all or nothing.
+    fn write_file(
+        &self,
+        out: &mut dyn Write,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        if is_standard_stream(&self.path) {
+            return fill(out);
+        }
+        let mut file = AtomicFile::create(&self.path)?;
+        fill(&mut file)?;
+        Ok(file.finish()?)
+    }
+
+    /// What is written of an entry, and the dtype that it is stored as.
+    fn select<'a>(&self, input: &'a Input, entry: &Entry) -> Result<(Array<'a>, DType)> {
+        // Damage would otherwise end up in a file that looks sound.
+        if self.slice.is_some() {
+            input.verify(entry)?;
+        }
+        let array = input.sliced(entry, self.slice.as_deref())?;
+        let own = array.header()?.dtype().clone();
+        let dtype = self.dtype.as_ref().map(|wanted| dtypes::complete(wanted, &own)).transpose()?;
+        Ok((array, dtype.unwrap_or(own)))
+    }
+
     /// Whether the flags ask for anything but a copy of this entry.
     fn changes(&self, entry: &Entry) -> bool {
         let reorders = match (&entry.header, self.order) {
@@ -175,18 +254,11 @@ impl Args {
         }
     }
 
-    fn options(&self) -> WriteOptions {
-        let mut options = WriteOptions::new().cast(match self.cast {
+    pub fn cast(&self) -> Cast {
+        match self.cast {
             CastFlag::Lossless => Cast::Lossless,
             CastFlag::Checked => Cast::Checked,
             CastFlag::Lossy => Cast::Lossy,
-        });
-        if let Some(dtype) = &self.dtype {
-            options = options.dtype(dtype.clone());
         }
-        if let Some(order) = self.order {
-            options = options.order(Order::column_major(matches!(order, OrderFlag::F)));
-        }
-        options
     }
 }

@@ -5,41 +5,58 @@ use std::path::{Path, PathBuf};
 
 use super::Args;
 use crate::Result;
-use crate::input::{Entry, Input, is_standard_stream};
+use crate::entry::Entry;
+use crate::error::in_context;
+use crate::formats::{self, Layout, is_regular_file, is_standard_stream};
+use crate::input::Input;
+use crate::options::ReadOptions;
 
 /// The inputs beyond this many are closed and opened again, to stay within the limit on open files.
 const MAX_OPEN_INPUTS: usize = 32;
 
 /// What is taken from one input.
 pub struct Source {
-    pub path: PathBuf,
+    path: PathBuf,
     /// The regular file that the input is, without any links.
     pub real_path: Option<PathBuf>,
-    pub is_archive: bool,
+    pub layout: Layout,
     pub jobs: Vec<Job>,
     open: Option<Input>,
+    reading: ReadOptions,
 }
 
 /// An entry on its way to the output.
 pub struct Job {
     pub entry: Entry,
+    /// Its name in the output.
+    pub name: String,
     /// False for a member that was not asked for, and is only kept because its archive is replaced.
     pub is_selected: bool,
 }
 
 pub fn plan(args: &Args) -> Result<Vec<Source>> {
-    let output = real_path(&args.output).filter(|_| !is_standard_stream(&args.output));
+    let output = args.output.real_path();
     let mut unmatched: HashSet<&str> = args.members.iter().map(String::as_str).collect();
     let wanted = unmatched.clone();
     let mut sources = Vec::new();
     for path in &args.inputs {
         let input = args.reading.open(path)?;
-        let real_path =
-            real_path(if is_standard_stream(path) { Path::new("/dev/stdin") } else { path });
+        let real_path = real_input_path(path);
         let is_replaced = real_path.is_some() && real_path == output;
         if is_replaced {
-            check_replaceable(&input)?;
+            input.check_replaceable()?;
         }
+        // To choose members for another file is to ask that all else be left out.
+        if let Some(hidden) = input.hidden().first()
+            && !args.drop_hidden
+            && (wanted.is_empty() || is_replaced)
+        {
+            let why = format!("{hidden}; that would be lost, which `--drop-hidden` allows");
+            return Err(in_context(path.display(), why));
+        }
+        // Every series has the same names.
+        let is_among_others = input.layout() == Layout::Series && args.inputs.len() > 1;
+        let folder = if is_among_others { formats::stem(path) + "/" } else { String::new() };
         let mut jobs = Vec::new();
         for entry in input.entries() {
             let mut is_selected = wanted.is_empty();
@@ -47,14 +64,20 @@ pub fn plan(args: &Args) -> Result<Vec<Source>> {
                 is_selected |= wanted.contains(name);
                 unmatched.remove(name);
             }
+            if let (Err(why), None, true) = (&entry.header, &entry.member, is_selected) {
+                let why = format!("{why}; `--member` can choose others");
+                return Err(in_context(input.label(&entry), why));
+            }
             if is_selected || is_replaced {
-                jobs.push(Job { entry, is_selected });
+                jobs.push(Job { name: format!("{folder}{}", entry.name), entry, is_selected });
             }
         }
-        let is_archive = input.is_archive();
-        let stays_open = sources.len() < MAX_OPEN_INPUTS || input.is_from_pipe();
-        let open = stays_open.then_some(input);
-        sources.push(Source { path: path.clone(), real_path, is_archive, jobs, open });
+        let mut source =
+            Source { real_path, reading: args.reading.clone(), ..Source::new(input, jobs) };
+        if sources.len() >= MAX_OPEN_INPUTS && is_regular_file(path) {
+            source.open = None;
+        }
+        sources.push(source);
     }
     match args.members.iter().find(|name| unmatched.contains(name.as_str())) {
         Some(name) => {
@@ -69,26 +92,26 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().filter(|path| path.is_file())
 }
 
-/// Fails if writing the input's arrays over the input would lose other bytes.
-pub fn check_replaceable(input: &Input) -> Result<()> {
-    if is_standard_stream(&input.path) {
-        return Err("to convert a file onto itself, give its name in place of `-`".into());
-    }
-    for entry in input.entries() {
-        if entry.header.is_ok() && !entry.has_objects() && input.trailing_len(&entry)? != 0 {
-            let why = "bytes follow an array and would be lost; convert to another file";
-            return Err(format!("{}: {why}", input.path.display()).into());
-        }
-    }
-    Ok(())
+/// As [`real_path`], where `-` is standard input.
+pub fn real_input_path(path: &Path) -> Option<PathBuf> {
+    real_path(if is_standard_stream(path) { Path::new("/dev/stdin") } else { path })
 }
 
 impl Source {
-    pub fn with_input<T>(&self, args: &Args, work: impl FnOnce(&Input) -> Result<T>) -> Result<T> {
+    pub fn new(input: Input, jobs: Vec<Job>) -> Self {
+        let (layout, reading) = (input.layout(), ReadOptions::default());
+        Self { path: input.path.clone(), real_path: None, layout, jobs, open: Some(input), reading }
+    }
+
+    pub fn with_input<T>(&self, work: impl FnOnce(&Input) -> Result<T>) -> Result<T> {
         match &self.open {
             Some(input) => work(input),
-            None => work(&args.reading.open(&self.path)?),
+            None => work(&self.reading.open(&self.path)?),
         }
+    }
+
+    pub fn warnings(&self) -> Result<Vec<String>> {
+        self.with_input(|input| input.warnings(self.jobs.iter().map(|job| &job.entry)))
     }
 }
 
@@ -96,7 +119,7 @@ impl Job {
     /// The name of the entry in the output archive or folder.
     pub fn file_name(&self) -> String {
         if self.entry.is_array() {
-            format!("{}.npy", self.entry.name)
+            format!("{}.npy", self.name)
         } else {
             self.entry.file_name().to_owned()
         }

@@ -9,11 +9,15 @@ use std::collections::{HashMap, HashSet};
 use std::io::{Read, Write};
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::array::{Array, order_of};
-use crate::input::{Entry, Input, is_standard_stream};
+use crate::entry::Entry;
+use crate::formats::{Layout, is_standard_stream};
+use crate::input::Input;
 use crate::options::ReadOptions;
 use crate::terminal::{escape, tuple};
-use crate::{Result, Status};
+use crate::{Result, Status, json};
 use tally::Tally;
 use tolerance::Tolerance;
 
@@ -27,6 +31,12 @@ pub struct Args {
     /// The absolute part of that tolerance
     #[arg(long, default_value_t = 0.0, value_parser = parse_tolerance)]
     atol: f64,
+    /// Compare only this member; may be repeated
+    #[arg(long = "member", value_name = "NAME")]
+    members: Vec<String>,
+    /// Print a JSON list with an object for each comparison
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     reading: ReadOptions,
 }
@@ -52,8 +62,28 @@ impl<'a> Side<'a> {
     }
 }
 
-/// A status, and the line of output that explains it.
-type Verdict = (Status, String);
+/// The outcome for one pair of arrays.
+struct Verdict {
+    is_equal: bool,
+    /// The line of output that explains it.
+    text: String,
+    /// `None` if the values were not compared.
+    tally: Option<Tally>,
+}
+
+impl Verdict {
+    fn different(text: String) -> Self {
+        Self { is_equal: false, text, tally: None }
+    }
+
+    fn json(&self, name: Option<&str>) -> Value {
+        let mut object = self.tally.as_ref().map(Tally::json).unwrap_or_default();
+        object.insert("name".into(), name.into());
+        object.insert("equal".into(), self.is_equal.into());
+        object.insert("message".into(), self.text.as_str().into());
+        object.into()
+    }
+}
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if is_standard_stream(&args.a) && is_standard_stream(&args.b) {
@@ -61,49 +91,70 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
     let (a, b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
-    if a.is_archive() && b.is_archive() {
-        return compare_archives(&a, &b, tolerance, out);
+    let [entries_a, entries_b] = choose_entries([&a, &b], &args.members)?;
+    let layouts = [a.layout(), b.layout()];
+    // One array is a series of one.
+    let is_lone = layouts.contains(&Layout::Single);
+    let has_names = !is_lone || (layouts.contains(&Layout::Series) && args.members.is_empty());
+    if !has_names && (entries_a.len(), entries_b.len()) != (1, 1) {
+        let why = "one array can be compared only with one other; choose it with `--member`";
+        return Err(why.into());
     }
-    let ([entry_a], [entry_b]) = (&a.entries()[..], &b.entries()[..]) else {
-        return Err("an NPY file can be compared only with an archive of one array".into());
-    };
-    let (a, b) = (Side { input: &a, entry: entry_a }, Side { input: &b, entry: entry_b });
-    let (status, line) = compare(a, b, tolerance)?;
-    writeln!(out, "{}", escape(line))?;
-    Ok(status)
-}
+    let mut partners = find_partners(&entries_a, &entries_b);
+    if is_lone {
+        partners = (0..entries_a.len()).map(|number| (number == 0).then_some(0)).collect();
+    }
 
-fn compare_archives(
-    a: &Input,
-    b: &Input,
-    tolerance: Tolerance,
-    out: &mut dyn Write,
-) -> Result<Status> {
-    let (entries_a, entries_b) = (a.entries(), b.entries());
-    let only_in = |input: &Input| (Status::Mismatch, format!("only in {}", input.path.display()));
-    let mut worst = Status::Success;
-    let mut report = |entry: &Entry, (status, line): Verdict| {
-        worst = worst.max(status);
-        writeln!(out, "{}: {}", escape(entry.title()), escape(line)).and_then(|()| out.flush())
+    let (mut status, mut objects) = (Status::Success, Vec::new());
+    let mut report = |entry: &Entry, verdict: Verdict| {
+        status = status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
+        let name = has_names.then(|| entry.title());
+        if args.json {
+            objects.push(verdict.json(name));
+            return Ok(());
+        }
+        let prefix = name.map(|name| format!("{name}: ")).unwrap_or_default();
+        writeln!(out, "{}", escape(prefix + &verdict.text)).and_then(|()| out.flush())
     };
-    let partners = find_partners(&entries_a, &entries_b);
+    let only_in = |input: &Input| Verdict::different(format!("only in {}", input.path.display()));
     for (entry, partner) in entries_a.iter().zip(&partners) {
-        let verdict = match *partner {
-            Some(partner) => {
-                let other = Side { input: b, entry: &entries_b[partner] };
-                compare(Side { input: a, entry }, other, tolerance)?
-            }
-            None => only_in(a),
+        let Some(other) = partner.map(|partner| &entries_b[partner]) else {
+            report(entry, only_in(&a))?;
+            continue;
         };
-        report(entry, verdict)?;
+        let verdict =
+            compare(Side { input: &a, entry }, Side { input: &b, entry: other }, tolerance)?;
+        report(if a.has_members() { entry } else { other }, verdict)?;
     }
     let matched: HashSet<usize> = partners.into_iter().flatten().collect();
     for (number, entry) in entries_b.iter().enumerate() {
         if !matched.contains(&number) {
-            report(entry, only_in(b))?;
+            report(entry, only_in(&b))?;
         }
     }
-    Ok(worst)
+    if args.json {
+        writeln!(out, "{}", json::text(&objects.into()))?;
+    }
+    a.warn(&entries_a)?;
+    b.warn(&entries_b)?;
+    Ok(status)
+}
+
+/// The members with these names, or all if there is no name. A lone array is always taken.
+fn choose_entries(inputs: [&Input; 2], names: &[String]) -> Result<[Vec<Entry>; 2]> {
+    let mut unmatched: HashSet<&str> = names.iter().map(String::as_str).collect();
+    let entries = inputs.map(|input| {
+        let mut entries = input.entries();
+        if input.has_members() && !names.is_empty() {
+            entries.retain(|entry| names.iter().any(|name| entry.is_named(name)));
+            unmatched.retain(|name| !entries.iter().any(|entry| entry.is_named(name)));
+        }
+        entries
+    });
+    match names.iter().find(|name| unmatched.contains(name.as_str())) {
+        Some(name) => Err(format!("neither file has a member named {name:?}").into()),
+        None => Ok(entries),
+    }
 }
 
 /// For each member of `a`, the index of its partner in `b`. Members match by their whole names
@@ -122,11 +173,9 @@ fn find_partners(a: &[Entry], b: &[Entry]) -> Vec<Option<usize>> {
 
 fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
     if !a.entry.is_array() || !b.entry.is_array() {
-        return Ok(if same_bytes(a.bytes()?, b.bytes()?)? {
-            (Status::Success, "same bytes".into())
-        } else {
-            (Status::Mismatch, "the bytes differ".into())
-        });
+        let is_equal = same_bytes(a.bytes()?, b.bytes()?)?;
+        let text = if is_equal { "same bytes" } else { "the bytes differ" };
+        return Ok(Verdict { is_equal, text: text.into(), tally: None });
     }
     let (header, other) = (a.array()?.header()?, b.array()?.header()?);
     let dtypes = format!("dtypes {} and {}", header.dtype(), other.dtype());
@@ -135,7 +184,7 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
     }
 
     let mut tally;
-    if a.entry.has_objects() || b.entry.has_objects() {
+    if header.dtype().has_objects() || other.dtype().has_objects() {
         // A pickle has a shape of its own, which need not be that of the header.
         let (objects_a, objects_b) = (a.array()?.objects()?, b.array()?.objects()?);
         if objects_a.shape() != objects_b.shape() {
@@ -143,11 +192,8 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
         }
         tally = Tally::new(objects_a.shape(), order_of(&header));
         // Equal bytes are the only proof that two objects of an unknown class are equal.
-        let is_copy = match (a.bytes(), b.bytes()) {
-            (Ok(a), Ok(b)) => same_bytes(a, b)?,
-            _ => false,
-        };
-        if !is_copy {
+        let are_pickles = a.entry.has_objects() && b.entry.has_objects();
+        if !(are_pickles && same_bytes(a.bytes()?, b.bytes()?)?) {
             let differences = values::compare_objects(&objects_a, &objects_b, tolerance);
             tally.add(&differences, &vec![0; differences.ndim()]);
         }
@@ -160,15 +206,15 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
             Ok(())
         })?;
     } else {
-        return Ok((Status::Mismatch, format!("the {dtypes} hold different things")));
+        return Ok(Verdict::different(format!("the {dtypes} hold different things")));
     }
     let note = if header.dtype() == other.dtype() { String::new() } else { format!(" ({dtypes})") };
-    let status = if tally.has_differences() { Status::Mismatch } else { Status::Success };
-    Ok((status, tally.summary() + &note))
+    let (is_equal, text) = (!tally.has_differences(), tally.summary() + &note);
+    Ok(Verdict { is_equal, text, tally: Some(tally) })
 }
 
 fn shapes_differ(a: &[usize], b: &[usize]) -> Verdict {
-    (Status::Mismatch, format!("the shapes differ: {} and {}", tuple(a), tuple(b)))
+    Verdict::different(format!("the shapes differ: {} and {}", tuple(a), tuple(b)))
 }
 
 fn same_bytes(mut a: impl Read, mut b: impl Read) -> Result<bool> {

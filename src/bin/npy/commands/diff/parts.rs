@@ -1,14 +1,11 @@
 //! Reading the same parts of two arrays, in constant memory and linear time.
 
-use std::io;
-
 use ndarray::{Order, SliceInfoElem};
-use ndnpy::{AnyArray, Header};
+use ndnpy::{AnyArray, Cast, Header};
 
 use super::Side;
-use super::tally::{fastest_axes_first, index_at};
-use crate::array::{block_items, order_of};
-use crate::input::Input;
+use crate::array::{Array, block_items, fastest_axes_first, index_at, order_of};
+use crate::input::TemporaryCopy;
 use crate::{Result, terminal};
 
 /// Takes a part of each array, and the index of its first item.
@@ -42,9 +39,7 @@ fn for_each_tile(
     visit: Visit<'_>,
 ) -> Result<()> {
     let (shape, order) = (header.shape(), order_of(header));
-    let (copy_a, copy_b) = (prepare_for_slices(a)?, prepare_for_slices(b)?);
-    let mut array_a = copy_a.as_ref().map_or_else(|| a.array(), Input::only_array)?.order(order);
-    let mut array_b = copy_b.as_ref().map_or_else(|| b.array(), Input::only_array)?.order(order);
+    let (mut array_a, mut array_b) = (for_slices(a)?.order(order), for_slices(b)?.order(order));
 
     let tile = tile_shape(shape, items);
     let counts: Vec<usize> =
@@ -64,16 +59,13 @@ fn for_each_tile(
     Ok(())
 }
 
-/// Returns a temporary copy of an array that can only be read from start to end. Slices skip the
-/// CRC of a member, so this also checks that.
-fn prepare_for_slices(side: Side<'_>) -> Result<Option<Input>> {
+/// An array that is best read from start to end is copied first.
+fn for_slices(side: Side<'_>) -> Result<Array<'_>> {
     if side.input.is_sequential(side.entry) {
-        return side.input.temporary_copy(side.entry).map(Some);
+        return TemporaryCopy::new(side.array()?, None, Cast::Exact)?.array();
     }
-    if side.input.is_archive() {
-        io::copy(&mut side.bytes()?, &mut io::sink())?;
-    }
-    Ok(None)
+    side.input.verify(side.entry)?;
+    side.array()
 }
 
 /// A shape of at most `items`, grown in turn along the fastest axes of C order and of Fortran order.

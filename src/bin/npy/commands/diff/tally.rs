@@ -2,8 +2,11 @@
 
 use ndarray::{ArrayD, Order};
 use ndnpy::Object;
+use serde_json::{Map, Value};
 
 use super::tolerance::Difference;
+use crate::array::{fastest_axes_first, index_at};
+use crate::json;
 
 pub struct Tally {
     shape: Vec<usize>,
@@ -52,6 +55,18 @@ impl Tally {
         }
     }
 
+    /// The number of values, how many differ, and the largest error with its index.
+    pub fn json(&self) -> Map<String, Value> {
+        let index = index_at(self.worst_position, &self.shape, self.order);
+        let entries = [
+            ("count", self.shape.iter().product::<usize>().into()),
+            ("differing", self.differing.into()),
+            ("max_error", json::float(self.worst.error)),
+            ("index", (self.worst != Difference::NONE).then_some(index).into()),
+        ];
+        entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
     pub fn summary(&self) -> String {
         let count: usize = self.shape.iter().product();
         if self.worst == Difference::NONE {
@@ -69,19 +84,4 @@ impl Tally {
         let index = index_at(self.worst_position, &self.shape, self.order);
         format!("{} of {count} values differ; {which} at {index:?}", self.differing)
     }
-}
-
-pub fn fastest_axes_first(ndim: usize, order: Order) -> impl DoubleEndedIterator<Item = usize> {
-    (0..ndim).map(move |axis| if order.is_column_major() { axis } else { ndim - 1 - axis })
-}
-
-/// NumPy's `unravel_index`.
-pub fn index_at(mut position: usize, shape: &[usize], order: Order) -> Vec<usize> {
-    let mut index = vec![0; shape.len()];
-    for axis in fastest_axes_first(shape.len(), order) {
-        let len = shape[axis].max(1);
-        index[axis] = position % len;
-        position /= len;
-    }
-    index
 }
