@@ -17,9 +17,9 @@ use std::error::Error;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use commands::{check, convert, diff, info, show};
+use commands::{check, concat, convert, diff, info, plot, show};
 
 type Failure = Box<dyn Error>;
 type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -34,6 +34,9 @@ enum Status {
 
 /// Look at, compare, convert and check NumPy's .npy and .npz files.
 ///
+/// It also reads and writes safetensors, CSV and TSV. Built with the feature `import`, it reads HDF5,
+/// NetCDF, FITS and GRIB2.
+///
 /// `-` is standard input. The exit status is 0 for success, 1 for a difference or a failed check,
 /// and 2 for an error.
 #[derive(Parser)]
@@ -45,10 +48,16 @@ enum Command {
     Show(show::Args),
     /// Compare the values of two files
     Diff(diff::Args),
-    /// Change dtype, order or compression, take a slice, pack files or take members out
+    /// Change format, dtype, order or compression, take a slice, pack files or take members out
     Convert(convert::Args),
     /// Read everything, verify CRCs, and warn of bytes after the data
     Check(check::Args),
+    /// Draw a line, a heat map, an image or a histogram, in the terminal or as a PNG picture
+    Plot(plot::Args),
+    /// Join arrays along an axis
+    Concat(concat::Args),
+    /// Print the script with which a shell completes commands and flags
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -60,6 +69,9 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args, &mut out),
         Command::Convert(args) => convert::run(&args, &mut out),
         Command::Check(args) => check::run(&args, &mut out),
+        Command::Plot(args) => plot::run(&args, &mut out),
+        Command::Concat(args) => concat::run(&args, &mut out),
+        Command::Completions { shell } => write_completions(shell, &mut out),
     };
     let status = match (outcome, out.flush()) {
         (Ok(status), Ok(())) => status,
@@ -69,6 +81,14 @@ fn main() -> ExitCode {
         (Err(error), _) => terminal::report(&*error),
     };
     ExitCode::from(status as u8)
+}
+
+fn write_completions(shell: clap_complete::Shell, out: &mut dyn Write) -> Result<Status> {
+    // The generator panics if its writer fails, which a vector never does.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "npy", &mut script);
+    out.write_all(&script)?;
+    Ok(Status::Success)
 }
 
 /// A reader such as `head` may close the pipe early, and that is no error.

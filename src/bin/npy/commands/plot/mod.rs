@@ -1,0 +1,133 @@
+//! `npy plot`
+
+mod figure;
+mod picture;
+mod reduce;
+mod text;
+mod ticks;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use ndarray::SliceInfoElem;
+use ndnpy::{AtomicFile, Cast, Kind};
+
+use crate::entry::Entry;
+use crate::formats::extension;
+use crate::input::{Input, TemporaryCopy};
+use crate::options::ReadOptions;
+use crate::terminal::{escape, tuple};
+use crate::{Result, Status, slice};
+use figure::{ArrayAxis, Figure};
+
+#[derive(clap::Args)]
+pub struct Args {
+    file: PathBuf,
+    /// One array of a file that has several
+    member: Option<String>,
+    /// A slice with NumPy's meaning, such as '0, ::2'
+    #[arg(long, allow_hyphen_values = true)]
+    slice: Option<String>,
+    /// Draw how often each value occurs, for an array of any shape
+    #[arg(long)]
+    histogram: bool,
+    /// Save a PNG picture, instead of drawing in the terminal
+    #[arg(long, short, value_name = "PNG")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: ReadOptions,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
+    if let Some(path) = args.output.as_ref().filter(|path| extension(path) != "png") {
+        return Err(format!("{}: a plot is saved as PNG, so name it .png", path.display()).into());
+    }
+    let input = args.reading.open(&args.file)?;
+    let entry = match &args.member {
+        Some(name) => input.entry(name)?,
+        None => match <[Entry; 1]>::try_from(input.entries()) {
+            Ok([only]) => only,
+            Err(all) => {
+                let (path, count) = (args.file.display(), all.len());
+                return Err(
+                    format!("{path} has {count} arrays; name one that `npy info` lists").into()
+                );
+            }
+        },
+    };
+    let size = if args.output.is_some() { picture::SIZE } else { text::size() };
+    let figure = figure(&input, &entry, size, args)?;
+    match &args.output {
+        Some(path) => {
+            let mut file = AtomicFile::create(path)?;
+            picture::write(&figure, &mut file)?;
+            file.finish()?;
+        }
+        None => text::write(&figure, out).and_then(|()| out.flush())?,
+    }
+    input.warn([&entry])?;
+    Ok(Status::Success)
+}
+
+/// `size` is the width and the height that the values may take, in pixels.
+fn figure(input: &Input, entry: &Entry, size: [usize; 2], args: &Args) -> Result<Figure> {
+    let axes = axes(input.array(entry)?.header()?.shape(), args.slice.as_deref())?;
+    let array = input.sliced(entry, args.slice.as_deref())?;
+    let header = array.header()?;
+    let (dtype, shape) = (header.dtype(), tuple(header.shape()));
+    if !matches!(dtype.kind(), Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16) {
+        let advice = if dtype.fields().is_empty() { "" } else { "; choose one with `--field`" };
+        return Err(format!("a plot needs real numbers, but the dtype is {dtype}{advice}").into());
+    }
+    if header.is_empty() {
+        return Err(format!("an array of the shape {shape} has nothing to plot").into());
+    }
+    let mut title = input.label(entry);
+    args.reading.fields.iter().for_each(|field| title += &format!("[{field:?}]"));
+    title.extend(args.slice.as_ref().map(|slice| format!("[{slice}]")));
+    let title = escape(format_args!("{title}  {dtype} {shape}"));
+
+    if args.histogram {
+        // The values are read twice, first for their range.
+        let copy = input
+            .is_sequential(entry)
+            .then(|| TemporaryCopy::new(array, None, Cast::Exact))
+            .transpose()?;
+        let open = || {
+            copy.as_ref()
+                .map_or_else(|| input.sliced(entry, args.slice.as_deref()), TemporaryCopy::array)
+        };
+        return Figure::histogram(title, open, dtype.kind());
+    }
+    match axes.iter().filter(|axis| axis.len != 1).copied().collect::<Vec<_>>()[..] {
+        [] => Figure::line(title, array, axes.first().copied().unwrap_or(ArrayAxis::LONE), size),
+        [x] => Figure::line(title, array, x, size),
+        [y, x] => Figure::heat_map(title, array, [x, y], size),
+        [y, x, channels] if matches!(channels.len, 3 | 4) => {
+            Figure::image(title, array, [x, y, channels], size)
+        }
+        _ => {
+            let advice = "choose a part with `--slice`, or use `--histogram`";
+            Err(format!("the shape {shape} is no line, heat map or image; {advice}").into())
+        }
+    }
+}
+
+/// The axes that a slice leaves, each with the indices that it has in the whole array.
+fn axes(shape: &[usize], text: Option<&str>) -> Result<Vec<ArrayAxis>> {
+    let (mut axes, mut whole) = (Vec::new(), shape.iter().enumerate());
+    for part in slice::parse(text.unwrap_or("..."), shape)? {
+        let position = axes.len();
+        if part == SliceInfoElem::NewAxis {
+            axes.push(ArrayAxis { position, ..ArrayAxis::LONE });
+        } else if let (Some((number, &len)), SliceInfoElem::Slice { start, end, step }) =
+            (whole.next(), part)
+        {
+            let end = end.unwrap_or(len as isize);
+            let len = end.abs_diff(start).div_ceil(step.unsigned_abs());
+            let first = if step > 0 { start } else { end - 1 };
+            axes.push(ArrayAxis { position, number, len, first: first as f64, step: step as f64 });
+        }
+    }
+    Ok(axes)
+}
