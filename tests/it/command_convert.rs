@@ -85,3 +85,20 @@ fn max_bytes_limits_every_command_that_reads_data() {
     }
     assert_eq!(shell.feed("check a.npy --max-bytes 99999999999T", &[]).status.code(), Some(2));
 }
+
+#[test]
+fn a_dtype_without_a_width_or_unit_takes_that_of_the_values() {
+    let shell = Shell::new();
+    for (name, dtype) in [("text", "U"), ("bytes", "S"), ("date_7_ms", "M8")] {
+        let order = shell.json(&format!("info @arrays/{name}.npy"))[0]["dtype"].as_str().unwrap()
+            [..1]
+            .replace('|', "");
+        shell.run(&format!("convert @arrays/{name}.npy a.npy --dtype {order}{dtype}"), 0);
+        assert_eq!(fs::read(shell.path("a.npy")).unwrap(), array(name));
+    }
+    write_npy(shell.path("a.npy"), &["ab", "cde"]).unwrap();
+    for (dtype, wanted) in [("S", "|S3"), (">U", ">U3")] {
+        shell.run(&format!("convert a.npy a.npy --dtype {dtype}"), 0);
+        assert_eq!(shell.json("info a.npy")[0]["dtype"], wanted);
+    }
+}

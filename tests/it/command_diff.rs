@@ -110,3 +110,18 @@ fn large_arrays_of_different_orders_are_compared_everywhere() {
     assert!(shell.run("diff c.npy stored.npz", 2).contains("CRC"));
     assert!(shell.feed("diff - @arrays/i4.npy", &array("i4_big_fortran")).status.success());
 }
+
+#[test]
+fn members_can_be_chosen_and_the_outcome_printed_as_json() {
+    let shell = Shell::new();
+    shell.archive("a.npz", &[("same", &[1.0]), ("w", &[1.0, 2.0])]);
+    shell.archive("b.npz", &[("same", &[1.0]), ("w", &[1.0, 2.5])]);
+    assert_eq!(shell.run("diff a.npz b.npz --member same", 0), "same: the one value is equal\n");
+    assert!(shell.run("diff a.npz b.npz --member absent", 2).contains("absent"));
+    shell.run("convert a.npz w.npy --member w", 0);
+    shell.run("diff w.npy a.npz --member w", 0);
+    let list: serde_json::Value = shell.run("diff a.npz b.npz --json", 1).parse().unwrap();
+    assert!(list[0]["equal"] == true && list[0]["index"].is_null());
+    assert!(list[1]["name"] == "w" && list[1]["differing"] == 1 && list[1]["max_error"] == 0.5);
+    assert_eq!(list[1]["index"], serde_json::json!([1]));
+}

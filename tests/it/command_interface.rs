@@ -9,14 +9,17 @@ fn every_flag_is_still_offered() {
     let shell = Shell::new();
     for (command, flags) in [
         ("info", "--json --max-bytes"),
-        ("show", "--slice --stats --json --bfloat16 --max-bytes"),
-        ("diff", "--rtol --atol --bfloat16 --max-bytes"),
+        ("show", "--slice --stats --axis --all --precision --json --field --bfloat16 --max-bytes"),
+        ("diff", "--rtol --atol --member --json --field --bfloat16 --max-bytes"),
         (
             "convert",
             "--dtype --cast lossless checked lossy --order c f --slice --member --compress --store \
-             --format npy npz folder --bfloat16 --max-bytes",
+             --format npy npz folder safetensors csv tsv --drop-hidden --field --bfloat16 --max-bytes",
         ),
-        ("check", "--max-bytes"),
+        ("check", "--max-bytes --raw --csv --delimiter --decimal-comma --thousands --header"),
+        ("check", "--no-header --skip-rows --text --encoding"),
+        ("plot", "--slice --field --histogram --output"),
+        ("concat", "--axis --stack --member --field --dtype --format"),
     ] {
         let help = shell.run(&format!("{command} --help"), 0);
         let words: Vec<&str> = help.split(|c: char| !c.is_alphanumeric() && c != '-').collect();
@@ -41,10 +44,22 @@ fn every_json_key_is_still_printed() {
     for array in shell.json("info @example.npy @archives/deflated.npz").as_array().unwrap() {
         has_keys(array, "file name dtype shape order size compressed_size error");
     }
-    has_keys(&shell.json("show @example.npy --stats"), "min max mean nan");
-    has_keys(&shell.json("show @archives/stored.npz --stats")["x"], "min max mean nan");
+    has_keys(&shell.json("show @example.npy --stats"), "min max mean nan std");
+    has_keys(&shell.json("show @archives/stored.npz --stats")["x"], "min max mean nan std");
+    has_keys(
+        &shell.json("diff @example.npy @example.npy")[0],
+        "name equal message count differing max_error index",
+    );
     has_keys(&shell.json("show @arrays/scalar_complex.npy"), "real imag");
     has_keys(&shell.json("show @arrays/bytes.npy")[0], "bytes");
     has_keys(&shell.json("show @arrays/text_surrogate.npy")[0], "repr");
     has_keys(&shell.json("show @objects/settings.npy")["other"][0], "class");
+}
+
+#[test]
+fn completions_offer_commands_and_flags() {
+    for name in ["bash", "zsh", "fish", "powershell"] {
+        let script = Shell::new().run(&format!("completions {name}"), 0);
+        assert!(script.contains("concat") && script.contains("histogram"), "{name}");
+    }
 }

@@ -12,13 +12,23 @@ mod casts;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]
+mod command_concat;
+#[cfg(feature = "cli")]
 mod command_convert;
+#[cfg(feature = "cli")]
+mod command_csv;
 #[cfg(feature = "cli")]
 mod command_diff;
 #[cfg(feature = "cli")]
+mod command_formats;
+#[cfg(feature = "cli")]
 mod command_interface;
 #[cfg(feature = "cli")]
+mod command_plot;
+#[cfg(feature = "cli")]
 mod command_series;
+#[cfg(feature = "cli")]
+mod command_show;
 mod damage;
 mod deflate;
 mod descrs;

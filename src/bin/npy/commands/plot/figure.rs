@@ -51,6 +51,25 @@ impl Shade {
     }
 }
 
+/// How much detail the output can show.
+#[derive(Clone, Copy)]
+pub struct Resolution {
+    /// Along a line.
+    pub points: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Resolution {
+    /// Both axes shrink alike, unless one would then be too short to see.
+    fn cells(self, [y, x]: [ArrayAxis; 2]) -> [(usize, usize); 2] {
+        let zoom = (self.rows as f64 / y.len as f64).min(self.columns as f64 / x.len as f64);
+        [(y, self.rows), (x, self.columns)].map(|(axis, most)| {
+            axis.cells(((axis.len as f64 * zoom).round() as usize).clamp(most / 3, most))
+        })
+    }
+}
+
 /// An axis of what is plotted.
 #[derive(Clone, Copy)]
 pub struct ArrayAxis {
@@ -97,13 +116,8 @@ fn usual_value<'a>(cells: impl IntoIterator<Item = &'a Summary>) -> f64 {
 }
 
 impl Figure {
-    pub fn line(
-        title: String,
-        array: Array<'_>,
-        x: ArrayAxis,
-        [width, _]: [usize; 2],
-    ) -> Result<Self> {
-        let points = reduce(array, &[x.cells(width)])?.into_raw_vec_and_offset().0;
+    pub fn line(title: String, array: Array<'_>, x: ArrayAxis, size: Resolution) -> Result<Self> {
+        let points = reduce(array, &[x.cells(size.points)])?.into_raw_vec_and_offset().0;
         let total = total(&points);
         let y = Scale::of_values("value", total.least, total.most, 0.04);
         Ok(Self { title, x: x.scale(), y, marks: Marks::Line(points), total })
@@ -113,9 +127,9 @@ impl Figure {
         title: String,
         array: Array<'_>,
         [x, y]: [ArrayAxis; 2],
-        size: [usize; 2],
+        size: Resolution,
     ) -> Result<Self> {
-        let grid = reduce(array, &[y.cells(size[1]), x.cells(size[0])])?.remove_axis(Axis(2));
+        let grid = reduce(array, &size.cells([y, x]))?.remove_axis(Axis(2));
         let (total, usual) = (total(&grid), usual_value(&grid));
         let colours = Scale::of_values("value", total.least, total.most, 0.0);
         // A few gaps among values are marked, so that they are seen. Many would cover the values.
@@ -139,10 +153,11 @@ impl Figure {
         title: String,
         array: Array<'_>,
         [x, y, channels]: [ArrayAxis; 3],
-        size: [usize; 2],
+        size: Resolution,
     ) -> Result<Self> {
         let is_integer = matches!(array.header()?.dtype().kind(), Kind::Int | Kind::UInt);
-        let grid = reduce(array, &[y.cells(size[1]), x.cells(size[0]), channels.cells(4)])?;
+        let [rows, columns] = size.cells([y, x]);
+        let grid = reduce(array, &[rows, columns, channels.cells(4)])?;
         let (total, usual) = (total(&grid), usual_value(&grid));
         // Values that fit neither of the usual ranges are stretched, rather than clipped.
         let white = if is_integer { 255.0 } else { 1.0 };

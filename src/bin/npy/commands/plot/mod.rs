@@ -18,7 +18,7 @@ use crate::input::{Input, TemporaryCopy};
 use crate::options::ReadOptions;
 use crate::terminal::{escape, tuple};
 use crate::{Result, Status, slice};
-use figure::{ArrayAxis, Figure};
+use figure::{ArrayAxis, Figure, Resolution};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +55,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             }
         },
     };
-    let size = if args.output.is_some() { picture::SIZE } else { text::size() };
+    let size = if args.output.is_some() { picture::RESOLUTION } else { text::resolution() };
     let figure = figure(&input, &entry, size, args)?;
     match &args.output {
         Some(path) => {
@@ -69,8 +69,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Success)
 }
 
-/// `size` is the width and the height that the values may take, in pixels.
-fn figure(input: &Input, entry: &Entry, size: [usize; 2], args: &Args) -> Result<Figure> {
+fn figure(input: &Input, entry: &Entry, size: Resolution, args: &Args) -> Result<Figure> {
     let axes = axes(input.array(entry)?.header()?.shape(), args.slice.as_deref())?;
     let array = input.sliced(entry, args.slice.as_deref())?;
     let header = array.header()?;

@@ -10,12 +10,13 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Alignment, Baseline, Text, TextStyleBuilder};
 use ndarray::{Array2, s};
 
-use super::figure::{Colour, Figure, GAP_COLOUR, INK, Marks, Shade};
+use super::figure::{Colour, Figure, GAP_COLOUR, INK, Marks, Resolution, Shade};
 use super::ticks::Scale;
 use crate::Result;
 
 /// The most pixels that the values take.
-pub const SIZE: [usize; 2] = [720, 450];
+const SIZE: [usize; 2] = [720, 450];
+pub const RESOLUTION: Resolution = Resolution { points: SIZE[0], columns: SIZE[0], rows: SIZE[1] };
 const LETTER_WIDTH: usize = 9;
 const TOP: usize = 60;
 const BOTTOM: usize = 60;
@@ -130,8 +131,9 @@ pub fn write(figure: &Figure, out: impl Write) -> Result<()> {
         }
     }
     if let Some(gaps) = figure.gaps() {
-        canvas.fill([left, TOP - 23], [11, 11], GAP_COLOUR);
-        canvas.text(&gaps, [left + 18, TOP - 18], Alignment::Left);
+        let x = left + width.saturating_sub(LETTER_WIDTH * gaps.len() + 18);
+        canvas.fill([x, TOP - 23], [11, 11], GAP_COLOUR);
+        canvas.text(&gaps, [x + 18, TOP - 18], Alignment::Left);
     }
 
     let mut encoder = png::Encoder::new(out, canvas.size().width, canvas.size().height);

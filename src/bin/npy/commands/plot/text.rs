@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use ndarray::Array2;
 
-use super::figure::{Colour, Figure, GAP_COLOUR, Marks, Shade, Stroke};
+use super::figure::{Colour, Figure, GAP_COLOUR, Marks, Resolution, Shade, Stroke};
 use super::ticks::Scale;
 
 /// From dark to bright, where there are no colours.
@@ -22,10 +22,11 @@ fn area() -> [usize; 2] {
     ]
 }
 
-/// The cells that can be told apart. With colours, each half of a character has its own.
-pub fn size() -> [usize; 2] {
+/// A character has two columns of dots, or with colours two halves that each have their own.
+pub fn resolution() -> Resolution {
     let [width, height] = area();
-    [width, if console::colors_enabled() { 2 * height } else { height }]
+    let rows = if console::colors_enabled() { 2 * height } else { height };
+    Resolution { points: 2 * width, columns: width, rows }
 }
 
 pub fn write(figure: &Figure, out: &mut dyn Write) -> io::Result<()> {

@@ -86,6 +86,14 @@ pub fn is_formatted_number(text: &str) -> bool {
         && digits.chars().all(|c| is_digit(c) || is_mark(c) || c == '.')
 }
 
+/// A spreadsheet's errors, such as `#N/A` and `#DIV/0!`, start as comments do but are data.
+pub fn is_comment(text: &str) -> bool {
+    const ERRORS: [&str; 8] =
+        ["N/A", "DIV/0!", "VALUE!", "REF!", "NAME?", "NUM!", "NULL!", "SPILL!"];
+    let rest = text.trim_start().strip_prefix('#');
+    rest.is_some_and(|rest| !ERRORS.iter().any(|error| rest.starts_with(error)))
+}
+
 pub fn parse_bool(text: &str) -> Option<bool> {
     let is = |word: &str| text.trim().eq_ignore_ascii_case(word);
     (is("true") || is("false")).then(|| is("true"))

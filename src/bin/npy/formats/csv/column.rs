@@ -147,7 +147,7 @@ impl Reader<'_> {
         while let Some(offset) = rows.read(&mut row)? {
             let fits = row.len() == width
                 || (row.len() > width && row.iter().skip(width).all(|cell| cell.trim().is_empty()));
-            if (self.layout.is_matrix || !fits) && row[0].starts_with('#') && &row[0] != "#N/A" {
+            if (self.layout.is_matrix || !fits) && cell::is_comment(&row[0]) {
                 continue;
             }
             // A quote that is never closed takes in the rest of the file.

@@ -1,6 +1,6 @@
 //! Finding the table in a text: its delimiter, where it starts, and whether it has a header.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use csv::StringRecord;
 
@@ -59,6 +59,11 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// The number of cells up to the last that has anything in it.
+fn used(cells: &StringRecord) -> usize {
+    cells.len() - cells.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
+}
+
 struct Row {
     cells: StringRecord,
     start: usize,
@@ -66,9 +71,8 @@ struct Row {
 }
 
 impl Row {
-    /// The number of cells up to the last that has anything in it.
     fn used(&self) -> usize {
-        self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
+        used(&self.cells)
     }
 
     fn has(&self, options: &CsvOptions, is_wanted: impl Fn(Cell) -> bool) -> bool {
@@ -82,7 +86,7 @@ impl Row {
     }
 
     fn is_comment(&self) -> bool {
-        self.cells[0].trim_start().starts_with('#')
+        cell::is_comment(&self.cells[0])
     }
 
     fn is_header(&self, options: &CsvOptions) -> bool {
@@ -114,7 +118,7 @@ fn skip_lines(text: &str, options: &CsvOptions) -> (usize, Option<u8>) {
         let is_skipped = match (options.skip_rows, line.as_bytes()) {
             (Some(count), _) => number < count,
             (None, &[b's', b'e', b'p', b'=', named]) => delimiter.replace(named).is_none(),
-            (None, _) => line.trim().is_empty() || line.trim_start().starts_with('#'),
+            (None, _) => line.trim().is_empty() || cell::is_comment(line),
         };
         if rest.is_empty() || !is_skipped {
             break;
@@ -168,15 +172,7 @@ impl Layout {
         let titles =
             if options.skip_rows.is_some() { 0 } else { count_titles(&rows, width, options) };
         let last_title = rows.drain(..titles).next_back();
-        let Some(first) = rows.first() else {
-            return Ok(Self {
-                delimiter,
-                start,
-                names: Vec::new(),
-                is_matrix: true,
-                is_padded: false,
-            });
-        };
+        let first = rows.first().ok_or("the file has no rows")?;
         let problem =
             |what: &str| Err(format!("line {}: {what}", line_at(text, first.start)).into());
 
@@ -205,13 +201,17 @@ impl Layout {
         }
 
         // Spreadsheets end each row with empty cells where a column was once in use.
-        let width = rows.iter().map(Row::used).max().unwrap_or(0).min(first.cells.len());
+        let (mut width, mut cells) = (0, StringRecord::new());
+        let mut all = Rows::new(text, first.start, delimiter);
+        while width < first.cells.len() && all.read(&mut cells)?.is_some() {
+            width = width.max(used(&cells)).min(first.cells.len());
+        }
         let name = |(number, cell): (usize, &str)| match cell::without_apostrophe(cell.trim()) {
             name if has_header && !name.is_empty() => name.to_owned(),
             _ => format!("f{number}"),
         };
         let names: Vec<String> = first.cells.iter().take(width).enumerate().map(name).collect();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
             return problem(&format!("two columns have the name {name:?}"));
         }

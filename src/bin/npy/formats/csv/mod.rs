@@ -100,9 +100,8 @@ fn array(mut columns: Vec<Column>, layout: &Layout) -> Result<Foreign> {
         _ if !layout.is_matrix => {
             (dtypes::record(layout.names.iter().map(String::as_str).zip(&types))?, vec![rows])
         }
-        [] => (DType::of::<f64>(), vec![0]),
         [only] => (only.clone(), vec![rows]),
-        [first, ..] => (first.clone(), vec![rows, types.len()]),
+        _ => (types[0].clone(), vec![rows, types.len()]),
     };
     let row_size = types.iter().map(DType::item_size).sum();
     let table = Rc::new((columns, types));
