@@ -90,7 +90,13 @@ mod pickle;
 #[cfg(feature = "npz")]
 mod npz;
 
+mod dataset;
+
+#[cfg(feature = "npz")]
+mod sparse;
+
 pub use atomic_file::AtomicFile;
+pub use dataset::Dataset;
 /// [`Element`](trait@Element), by the name that ndarray-npy has for it.
 pub use element::Element as ReadableElement;
 /// [`ViewElement`], by the name that ndarray-npy has for mutable views.
@@ -105,6 +111,10 @@ pub use error::{
 #[cfg(feature = "npz")]
 pub use error::{ReadNpzError, WriteNpzError};
 pub use format::{BaseUnit, ByteOrder, DType, Field, Header, Kind, TimeUnit};
+/// The version of ndarray that this crate is built on, for a program that has another or none.
+pub use ndarray;
+#[doc(no_inline)]
+pub use ndarray::Order;
 /// A struct becomes a NumPy record, and a newtype becomes whatever its field is.
 ///
 /// ```
@@ -141,24 +151,60 @@ pub use format::{BaseUnit, ByteOrder, DType, Field, Header, Kind, TimeUnit};
 /// | `crate = "..."` | the struct | The path of this crate, if it is only reachable through a re-export. A rename in Cargo.toml needs no attribute. |
 #[cfg(feature = "derive")]
 pub use ndnpy_derive::Element;
+/// A struct becomes an archive with a member for each field, through [`FromNpz`] and [`ToNpz`].
+///
+/// ```
+/// use ndarray::{Array1, Array2};
+/// use ndnpy::{Npz, read_npz, write_npz};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("checkpoint.npz");
+///
+/// #[derive(Npz, Debug, PartialEq)]
+/// struct Checkpoint {
+///     weights: Array2<f32>,
+///     #[npy(rename = "global step")]
+///     step: i64,
+///     note: String,
+///     mask: Option<Array1<bool>>,
+/// }
+///
+/// let saved = Checkpoint { weights: Array2::eye(3), step: 7, note: "warm".into(), mask: None };
+/// write_npz(&path, &saved)?;
+/// let loaded: Checkpoint = read_npz(&path)?;
+/// assert_eq!(loaded, saved);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// A field is an array, a `Vec`, a scalar, a string or an [`AnyArray`], or an `Option` of one. `None`
+/// has no member. Members without a field are ignored. The attributes are those of
+/// [`Element`](derive@Element): `rename`, `dtype` and `crate`.
+#[cfg(all(feature = "derive", feature = "npz"))]
+pub use ndnpy_derive::Npz;
 pub use npy::{
-    AnyArray, Arrays, Batches, BorrowedInput, Frame, FromNpy, LazyArray, NpyAppender, NpyReader,
-    ReadNpyExt, ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions, create_new_npy, read_npy,
-    write_npy, write_zeroed_npy,
+    AnyArray, Arrays, Batches, BorrowedInput, FlatArray, Frame, FromNpy, LazyArray, NpyAppender,
+    NpyReader, ReadNpyExt, SliceWriter, ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions,
+    create_new_npy, read_npy, write_npy, write_zeroed_npy,
 };
 #[cfg(feature = "mmap")]
 pub use npy::{MappedArray, MappedArrayMut};
 #[cfg(feature = "npz")]
-pub use npz::{Compression, Member, MemberReader, NpzReader, NpzWriter};
+pub use npz::{
+    Compression, FromNpz, Member, MemberReader, MemberWriter, NpzReader, NpzWriter, ToNpz,
+    read_npz, write_npz,
+};
 #[cfg(feature = "pickle")]
 pub use pickle::Object;
 pub use source::{ReadAt, SourceReader};
+#[cfg(feature = "npz")]
+pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};
 
 /// For the code that the derive writes. Not part of the API.
 #[cfg(feature = "derive")]
 #[doc(hidden)]
 pub mod __private {
     pub use crate::element::{Decoder, Encoder, Form, Widths};
+    #[cfg(feature = "npz")]
+    pub use crate::npz::structs::{read_field, read_optional_field, write_field};
 
     /// A chain of `+` over thousands of fields would overflow the compiler's stack.
     pub const fn sum(mut terms: &[usize]) -> usize {

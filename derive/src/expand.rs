@@ -1,9 +1,9 @@
-//! Writing the impls.
+//! `#[derive(Element)]`: a struct as a record.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Generics, parse_quote_spanned};
+use syn::{DeriveInput, Generics, Type, parse_quote_spanned};
 
 use crate::input::Record;
 
@@ -34,8 +34,9 @@ pub fn impls(item: &DeriveInput, record: &Record<'_>) -> TokenStream {
     };
 
     let name = &item.ident;
+    let types = || fields.iter().map(|field| field.ty);
     let (write_generics, read_generics) =
-        (bounded(item, record, &writable), bounded(item, record, &element));
+        (bounded(item, types(), &writable), bounded(item, types(), &element));
     let (parameters, arguments, write_bounds) = write_generics.split_for_impl();
     let read_bounds = &read_generics.where_clause;
     quote! {
@@ -73,12 +74,14 @@ pub fn impls(item: &DeriveInput, record: &Record<'_>) -> TokenStream {
 /// Adds a bound for each field's type. A bound on each type parameter would be wrong for one that
 /// is no element, such as a time unit, and would miss `&str`. This way a field without a dtype also
 /// gives one error for each trait, instead of six.
-fn bounded(item: &DeriveInput, record: &Record<'_>, bound: &TokenStream) -> Generics {
+pub fn bounded<'a>(
+    item: &DeriveInput,
+    types: impl Iterator<Item = &'a Type>,
+    bound: &TokenStream,
+) -> Generics {
     let mut generics = item.generics.clone();
     let mut seen = std::collections::HashSet::new();
-    for ty in
-        record.fields.iter().map(|field| field.ty).filter(|ty| seen.insert(quote!(#ty).to_string()))
-    {
+    for ty in types.filter(|ty| seen.insert(quote!(#ty).to_string())) {
         // With the field's span, the compiler's error points at the field.
         let bound = bound.clone().into_iter().map(|mut token| {
             token.set_span(ty.span());

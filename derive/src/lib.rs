@@ -1,9 +1,10 @@
-//! The derive macro of `ndnpy`. Use it through that crate's `derive` feature.
+//! The derive macros of `ndnpy`. Use them through that crate's `derive` feature.
 
 #![forbid(unsafe_code)]
 
 mod expand;
 mod input;
+mod npz;
 
 use proc_macro::TokenStream;
 
@@ -14,4 +15,11 @@ pub fn derive_element(item: TokenStream) -> TokenStream {
     input::Record::parse(&item)
         .map_or_else(syn::Error::into_compile_error, |record| expand::impls(&item, &record))
         .into()
+}
+
+/// Makes a struct an NPZ archive. Its fields match the members by name.
+#[proc_macro_derive(Npz, attributes(npy))]
+pub fn derive_npz(item: TokenStream) -> TokenStream {
+    let item = syn::parse_macro_input!(item as syn::DeriveInput);
+    npz::impls(&item).unwrap_or_else(syn::Error::into_compile_error).into()
 }

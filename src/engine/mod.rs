@@ -8,12 +8,14 @@ pub(crate) mod plan;
 mod positions;
 mod ranges;
 mod rows;
+mod scatter;
 mod select;
 mod store;
 
 pub(crate) use header::{check_data_len, find_data, read_header};
 pub use part::Part;
 pub(crate) use part::{ReadSettings, Receiver};
+pub(crate) use scatter::scatter;
 pub(crate) use select::Selection;
 pub use store::Values;
 pub(crate) use store::{Items, Output, Produce, Sink, WriteSettings};

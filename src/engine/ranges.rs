@@ -44,7 +44,7 @@ pub(super) struct Batch {
 }
 
 impl<'a> RangePlan<'a> {
-    /// The axes of `from` must be in the order of the source. A piece has no gap over `max_gap`,
+    /// Pieces are longest if the axes of `from` are in the order of the source. A piece has no gap over `max_gap`,
     /// and a batch whose pieces have any gaps takes at most `max_bytes`.
     pub fn new(
         from: &'a Positions<'a>,
@@ -57,7 +57,8 @@ impl<'a> RangePlan<'a> {
         let (mut piece_axis, mut span, mut has_gaps) = (axes.len(), item_size as i64, false);
         for (number, axis) in axes.iter().enumerate().rev() {
             let gap = if axis.len > 1 { axis.stride - span } else { 0 };
-            let is_close = gap == 0 || (gap <= max_gap && span + axis.stride <= max_bytes);
+            let is_close =
+                gap == 0 || ((0..=max_gap).contains(&gap) && span + axis.stride <= max_bytes);
             if !is_close || from.rows.is_some_and(|rows| rows.axis == number) {
                 break;
             }

@@ -109,7 +109,7 @@ pub enum WriteNpzError {
     Io(io::Error),
     /// The ZIP container could not be made.
     Zip(ErrorDetail),
-    /// The name is taken, too long, or holds a NUL.
+    /// The name is taken, too long or holds a NUL, or no member to copy or remove has it.
     InvalidName(ErrorDetail),
     /// The array could not be stored.
     Npy(WriteNpyError),

@@ -1,6 +1,7 @@
 //! The public interface to NPY files.
 
 mod any;
+mod flat;
 #[cfg(feature = "mmap")]
 mod mapped;
 pub(crate) mod read;
@@ -8,6 +9,7 @@ mod view;
 pub(crate) mod write;
 
 pub use any::AnyArray;
+pub use flat::FlatArray;
 #[cfg(feature = "mmap")]
 pub use mapped::{MappedArray, MappedArrayMut};
 pub use read::{
@@ -17,5 +19,6 @@ pub use read::{
 pub(crate) use view::view_bytes;
 pub use view::{ViewMutNpyExt, ViewNpyExt};
 pub use write::{
-    Frame, NpyAppender, WriteNpyExt, WriteOptions, create_new_npy, write_npy, write_zeroed_npy,
+    Frame, NpyAppender, SliceWriter, WriteNpyExt, WriteOptions, create_new_npy, write_npy,
+    write_zeroed_npy,
 };

@@ -124,6 +124,18 @@ impl<'a> Entry<'a> {
         self.extra_fields().find(|&(found, _)| found == id).map(|(_, data)| data)
     }
 
+    pub fn moved_by(self, bytes: u64) -> Self {
+        Self { offset: self.offset.saturating_add(bytes), ..self }
+    }
+
+    /// The extra fields that other readers expect to find in the local header too.
+    fn local_extra_fields(&self) -> impl Iterator<Item = (u16, &'a [u8])> {
+        const AES_ID: u16 = 0x9901;
+        const MAX_LEN: usize = 16 << 10;
+        let found = [UNICODE_NAME_ID, AES_ID].map(|id| Some((id, self.extra_field(id)?)));
+        found.into_iter().flatten().filter(|(_, data)| data.len() <= MAX_LEN)
+    }
+
     pub fn has_large_sizes(&self) -> bool {
         self.len.max(self.compressed_len) >= ZIP64_FROM
     }
@@ -176,7 +188,9 @@ impl<'a> Entry<'a> {
     /// `alignment`.
     pub fn local_header_len(&self, is_zip64: bool, alignment: u64) -> usize {
         const MIN_PADDING: u64 = 6;
-        let bare = (LocalHeader::LEN + self.name.len() + if is_zip64 { 20 } else { 0 }) as u64;
+        let extra_len: usize = self.local_extra_fields().map(|(_, data)| 4 + data.len()).sum();
+        let bare =
+            (LocalHeader::LEN + self.name.len() + extra_len + if is_zip64 { 20 } else { 0 }) as u64;
         let end = match self.offset + bare {
             end if end.is_multiple_of(alignment) => end,
             end => (end + MIN_PADDING).next_multiple_of(alignment),
@@ -196,6 +210,7 @@ impl<'a> Entry<'a> {
             let sizes = [self.len, self.compressed_len].map(u64::to_le_bytes);
             put_extra_field(out, ZIP64_ID, sizes.as_flattened());
         }
+        self.local_extra_fields().for_each(|(id, data)| put_extra_field(out, id, data));
         if out.len() < end {
             let alignment = if self.method == STORED { ALIGNMENT as u16 } else { 1 };
             for field in [PADDING_ID, (end - out.len() - 4) as u16, alignment] {

@@ -2,6 +2,9 @@
 
 #[cfg(feature = "npz")]
 mod checksum;
+#[cfg(feature = "mmap")]
+mod mapped;
+mod pooled_file;
 mod read_at;
 mod reader;
 mod seekable;
@@ -14,8 +17,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 #[cfg(feature = "npz")]
 pub(crate) use checksum::{Checksum, join_crcs};
+pub(crate) use pooled_file::PooledFile;
 pub use read_at::ReadAt;
-pub(crate) use read_at::{DEFAULT_COST, FILE_COST, block_size, forward, past_the_end};
+#[cfg(feature = "npz")]
+pub(crate) use read_at::forward;
+pub(crate) use read_at::{DEFAULT_COST, FILE_COST, block_size, past_the_end};
 pub use reader::SourceReader;
 pub(crate) use seekable::Seekable;
 pub(crate) use spool::spool;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, ErrorKind};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::BLOCK;
@@ -65,6 +66,13 @@ pub trait ReadAt {
         ranges.iter_mut().try_for_each(|(offset, buffer)| self.fill_at(buffer, *offset))
     }
 
+    /// Fills those of `ranges` that need no wait, starts loading the others, and returns their
+    /// numbers. `None` if the source cannot tell them apart, and has done nothing.
+    #[doc(hidden)]
+    fn npy_fill_cached(&self, _ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
+        Ok(None)
+    }
+
     /// How many bytes take as long to fetch as one more request does. Two ranges with no more than
     /// this between them are read as one. The default is 64 KiB, and a file has 4 KiB.
     fn request_cost(&self) -> usize {
@@ -94,6 +102,19 @@ pub(crate) fn past_the_end(offset: u64, len: usize) -> io::Error {
     io::Error::new(ErrorKind::UnexpectedEof, format!("the source ends before byte {end}"))
 }
 
+/// Takes what is cached first. By the second round, the disk has been loading all the rest at once.
+pub(super) fn fill_in_two_rounds(
+    source: &impl ReadAt,
+    ranges: &mut [(u64, &mut [u8])],
+) -> io::Result<()> {
+    let loading = if ranges.len() > 1 { source.npy_fill_cached(ranges)? } else { None };
+    for number in loading.unwrap_or_else(|| (0..ranges.len()).collect()) {
+        let (offset, buffer) = &mut ranges[number];
+        source.fill_at(buffer, *offset)?;
+    }
+    Ok(())
+}
+
 impl ReadAt for File {
     fn size(&self) -> io::Result<u64> {
         sys::file::size(self)
@@ -107,12 +128,11 @@ impl ReadAt for File {
     }
 
     fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
-        // What is not in the cache has been announced to the system, which now loads it all at once.
-        for number in sys::file::read_cached(self, ranges) {
-            let (offset, buffer) = &mut ranges[number];
-            self.fill_at(buffer, *offset)?;
-        }
-        Ok(())
+        fill_in_two_rounds(self, ranges)
+    }
+
+    fn npy_fill_cached(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
+        Ok(sys::file::read_cached(self, ranges))
     }
 
     fn request_cost(&self) -> usize {
@@ -128,6 +148,24 @@ fn range_of(bytes: &[u8], offset: u64, len: usize) -> Option<&[u8]> {
     bytes.get(usize::try_from(offset).ok()?..)?.get(..len)
 }
 
+/// Fills the ranges with these `numbers` from memory.
+pub(super) fn copy_ranges(
+    bytes: &[u8],
+    ranges: &mut [(u64, &mut [u8])],
+    numbers: Range<usize>,
+) -> io::Result<()> {
+    // The processor cannot guess where the next ranges lie, and each would wait for memory.
+    const AHEAD: usize = 4;
+    for number in numbers {
+        if let Some((offset, buffer)) = ranges.get(number + AHEAD) {
+            sys::simd::prefetch(range_of(bytes, *offset, buffer.len()).unwrap_or_default());
+        }
+        let (offset, buffer) = &mut ranges[number];
+        bytes.fill_at(buffer, *offset)?;
+    }
+    Ok(())
+}
+
 impl ReadAt for [u8] {
     fn size(&self) -> io::Result<u64> {
         Ok(self.len() as u64)
@@ -141,16 +179,7 @@ impl ReadAt for [u8] {
     }
 
     fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
-        // The processor cannot guess where the next ranges lie, and each would wait for memory.
-        const AHEAD: usize = 4;
-        for number in 0..ranges.len() {
-            if let Some((offset, buffer)) = ranges.get(number + AHEAD) {
-                sys::simd::prefetch(range_of(self, *offset, buffer.len()).unwrap_or_default());
-            }
-            let (offset, buffer) = &mut ranges[number];
-            self.fill_at(buffer, *offset)?;
-        }
-        Ok(())
+        copy_ranges(self, ranges, 0..ranges.len())
     }
 
     fn request_cost(&self) -> usize {
@@ -185,6 +214,11 @@ macro_rules! forward {
                 ReadAt::fill_ranges($inner, ranges)
             }
 
+            fn npy_fill_cached(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
+                let $this = self;
+                ReadAt::npy_fill_cached($inner, ranges)
+            }
+
             fn request_cost(&self) -> usize {
                 let $this = self;
                 ReadAt::request_cost($inner)
@@ -202,6 +236,7 @@ macro_rules! forward {
         }
     )*};
 }
+#[cfg(feature = "npz")]
 pub(crate) use forward;
 
 forward! {
@@ -211,9 +246,4 @@ forward! {
     [S: ReadAt + ?Sized] &mut S, |source| &**source;
     [S: ReadAt + ?Sized] Box<S>, |source| &**source;
     [S: ReadAt + ?Sized] Arc<S>, |source| &**source;
-}
-
-#[cfg(feature = "mmap")]
-forward! {
-    [] sys::map::Mapping, |mapping| mapping.bytes();
 }

@@ -44,6 +44,19 @@ impl<S> Window<S> {
         self.head.as_deref()?.get(..usize::try_from(self.len).ok()?)
     }
 
+    /// Calls `fill` with the offsets of `ranges` moved to where they are in the inner source.
+    fn in_inner<T>(
+        &self,
+        ranges: &mut [(u64, &mut [u8])],
+        fill: impl FnOnce(&mut [(u64, &mut [u8])]) -> io::Result<T>,
+    ) -> io::Result<T> {
+        ranges.iter().try_for_each(|(offset, buffer)| self.check_bounds(*offset, buffer.len()))?;
+        ranges.iter_mut().for_each(|(offset, _)| *offset += self.start);
+        let outcome = fill(ranges);
+        ranges.iter_mut().for_each(|(offset, _)| *offset -= self.start);
+        outcome.map_err(explain)
+    }
+
     fn check_bounds(&self, offset: u64, len: usize) -> io::Result<()> {
         match offset.checked_add(len as u64) {
             Some(end) if end <= self.len => Ok(()),
@@ -71,11 +84,11 @@ impl<S: ReadAt> ReadAt for Window<S> {
         if let Some(all) = self.in_head() {
             return all.fill_ranges(ranges);
         }
-        ranges.iter().try_for_each(|(offset, buffer)| self.check_bounds(*offset, buffer.len()))?;
-        ranges.iter_mut().for_each(|(offset, _)| *offset += self.start);
-        let outcome = self.inner.fill_ranges(ranges);
-        ranges.iter_mut().for_each(|(offset, _)| *offset -= self.start);
-        outcome.map_err(explain)
+        self.in_inner(ranges, |ranges| self.inner.fill_ranges(ranges))
+    }
+
+    fn npy_fill_cached(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
+        self.in_inner(ranges, |ranges| self.inner.npy_fill_cached(ranges))
     }
 
     fn request_cost(&self) -> usize {

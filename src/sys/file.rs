@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::time::SystemTime;
 
 /// Whether several threads can read one `File` at different offsets.
 pub(crate) const SHARED_READS: bool = cfg!(any(unix, windows));
@@ -23,15 +24,61 @@ pub(crate) fn size(mut file: &File) -> io::Result<u64> {
     }
 }
 
+/// Opens a file to read. A FIFO would otherwise keep this waiting until it has a writer.
+pub(crate) fn open_without_waiting(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    options.read(true).open(path)
+}
+
+/// The most files that the process may have open.
+pub(crate) fn open_file_limit() -> usize {
+    #[cfg(unix)]
+    {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the call writes only to `limit`.
+        if unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) } == 0 {
+            return usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX);
+        }
+    }
+    4096
+}
+
+/// What tells one version of a file from another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Stamp {
+    pub len: u64,
+    /// The device and the inode, where there are such.
+    identity: (u64, u64),
+    modified: Option<SystemTime>,
+    /// A new file often gets the inode of one that was just deleted.
+    created: Option<SystemTime>,
+}
+
+impl Stamp {
+    pub fn of(file: &File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        #[cfg(unix)]
+        let identity = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.dev(), metadata.ino())
+        };
+        #[cfg(not(unix))]
+        let identity = (0, 0);
+        let (modified, created) = (metadata.modified().ok(), metadata.created().ok());
+        Ok(Self { len: metadata.len(), identity, modified, created })
+    }
+}
+
 /// Fills those of `ranges` that are in the page cache, asks the system to start loading the others,
 /// and returns their numbers. The disk then works on all of them at once rather than one by one.
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
-pub(crate) fn read_cached(file: &File, ranges: &mut [(u64, &mut [u8])]) -> Vec<usize> {
+pub(crate) fn read_cached(file: &File, ranges: &mut [(u64, &mut [u8])]) -> Option<Vec<usize>> {
     let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
     let mut missed = Vec::new();
-    let is_batch = ranges.len() > 1;
     for (number, (offset, buffer)) in ranges.iter_mut().enumerate() {
-        let Some(offset) = i64::try_from(*offset).ok().filter(|_| is_batch) else {
+        let Ok(offset) = i64::try_from(*offset) else {
             missed.push(number);
             continue;
         };
@@ -53,12 +100,12 @@ pub(crate) fn read_cached(file: &File, ranges: &mut [(u64, &mut [u8])]) -> Vec<u
             };
         }
     }
-    missed
+    Some(missed)
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64")))]
-pub(crate) fn read_cached(_file: &File, ranges: &mut [(u64, &mut [u8])]) -> Vec<usize> {
-    (0..ranges.len()).collect()
+pub(crate) fn read_cached(_file: &File, _ranges: &mut [(u64, &mut [u8])]) -> Option<Vec<usize>> {
+    None
 }
 
 /// Calls `read` with the count so far and the rest of `buf`, until that is full or the input ends.
@@ -94,20 +141,29 @@ fn read_once(mut file: &File, offset: u64, buf: &mut [u8]) -> io::Result<usize> 
     io::Read::read(&mut file, buf)
 }
 
-/// Writes `bytes` at `offset`, and leaves the file's own position where it was.
+/// Writes `bytes` at `offset`. Only on Unix does the file's own position stay where it was.
 #[cfg(unix)]
 pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
+pub(crate) fn write_at(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match std::os::windows::fs::FileExt::seek_write(file, bytes, offset)? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            len => (offset, bytes) = (offset + len as u64, &bytes[len..]),
+        }
+    }
+    Ok(())
+}
+
+#[cfg(not(any(unix, windows)))]
 pub(crate) fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-    use io::{Seek, SeekFrom, Write};
-    let position = file.stream_position()?;
-    file.seek(SeekFrom::Start(offset))?;
-    let outcome = file.write_all(bytes);
-    file.seek(SeekFrom::Start(position))?;
-    outcome
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock();
+    io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+    io::Write::write_all(&mut file, bytes)
 }
 
 /// Reserves disk blocks for a coming write, which spares the file system finding them page by

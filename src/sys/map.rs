@@ -35,6 +35,16 @@ impl Mapping {
         unsafe { slice::from_raw_parts(self.map.as_ptr(), self.map.len()) }
     }
 
+    /// Asks the system to load the pages of a range, without waiting for them.
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    pub fn start_loading(&self, offset: u64, len: usize) {
+        #[cfg(unix)]
+        if offset.saturating_add(len as u64) <= self.map.len() as u64 {
+            // It is only a hint, so a refusal costs nothing but speed.
+            let _ = self.map.advise_range(memmap2::Advice::WillNeed, offset as usize, len);
+        }
+    }
+
     /// Checks once that `range` holds valid elements.
     pub fn into_elements<A>(self, range: Range<usize>, plain: Plain<A>) -> Result<Mapped<A>> {
         let len = plain.cast(&self.bytes()[range.clone()])?.len();
@@ -42,6 +52,25 @@ impl Mapping {
         let start = start.filter(|_| len != 0).unwrap_or(NonNull::dangling());
         Ok(Mapped { mapping: self, elements: NonNull::slice_from_raw_parts(start, len) })
     }
+}
+
+/// How often this thread has had to wait for a page to be loaded. Zero if the system does not say.
+pub(crate) fn major_faults() -> u64 {
+    #[cfg(unix)]
+    {
+        #[cfg(target_os = "linux")]
+        let whose = libc::RUSAGE_THREAD;
+        #[cfg(not(target_os = "linux"))]
+        let whose = libc::RUSAGE_SELF;
+        // SAFETY: the struct is made of numbers, and the call writes only to it.
+        unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(whose, &mut usage);
+            usage.ru_majflt as u64
+        }
+    }
+    #[cfg(not(unix))]
+    0
 }
 
 /// Valid, aligned elements inside a mapping that nothing else looks at.

@@ -5,6 +5,7 @@
 mod access;
 mod copy;
 pub(crate) mod file;
+mod lock;
 #[cfg(feature = "mmap")]
 pub(crate) mod map;
 mod memory;
@@ -15,6 +16,7 @@ mod slots;
 mod strided;
 mod temporary;
 
+pub(crate) use lock::Locked;
 pub(crate) use memory::{Buffer, check_headroom, out_of_memory};
 pub use plain::Plain;
 pub(crate) use plain::tick_count;

@@ -1,7 +1,6 @@
 //! Reading an array piece by piece.
 
 use std::fmt;
-use std::io::Read;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 
@@ -31,7 +30,7 @@ pub struct Batches<R, T> {
     piece: PhantomData<fn() -> T>,
 }
 
-impl<R: Read> NpyReader<R> {
+impl<R> NpyReader<R> {
     /// Reads `rows` rows of the first axis at a time, in constant memory: `a[i : i + rows]` for
     /// each `i`. The last batch may be shorter.
     ///
@@ -77,7 +76,7 @@ fn nonzero(size: usize) -> Result<usize> {
     if size == 0 { Err(error!(Slice, "the size of a batch must be at least 1")) } else { Ok(size) }
 }
 
-impl<R: Read, T> Batches<R, T> {
+impl<R, T> Batches<R, T> {
     fn new(mut reader: NpyReader<R>, pieces: Result<Pieces>) -> Result<Self, ReadNpyError> {
         let begun = reader.reading(|reading| {
             let pieces = pieces?;
@@ -114,7 +113,7 @@ impl<R: Read, T> Batches<R, T> {
     }
 }
 
-impl<R: Read, A: Element, D: Dimension> Batches<R, Array<A, D>> {
+impl<R, A: Element, D: Dimension> Batches<R, Array<A, D>> {
     /// Reads the next piece into the front of `buffer`, and returns the part that it fills. The last
     /// piece may not fill all of it.
     ///
@@ -145,7 +144,7 @@ impl<R: Read, A: Element, D: Dimension> Batches<R, Array<A, D>> {
     }
 }
 
-impl<R: Read, T: FromNpy> Iterator for Batches<R, T> {
+impl<R, T: FromNpy> Iterator for Batches<R, T> {
     type Item = Result<T, ReadNpyError>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -170,7 +169,7 @@ impl<R: Read, T: FromNpy> Iterator for Batches<R, T> {
     }
 }
 
-impl<R: Read, T: FromNpy> FusedIterator for Batches<R, T> {}
+impl<R, T: FromNpy> FusedIterator for Batches<R, T> {}
 
 impl<R, T> fmt::Debug for Batches<R, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

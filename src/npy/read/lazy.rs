@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::sync::Mutex;
 
 use super::NpyReader;
@@ -46,7 +46,7 @@ impl<R> fmt::Debug for LazyArray<R> {
     }
 }
 
-impl<R: Read> NpyReader<R> {
+impl<R> NpyReader<R> {
     /// Makes something that can be written like an array, in its stored dtype, without being held
     /// in memory.
     pub fn into_lazy(self) -> LazyArray<R> {
@@ -54,7 +54,7 @@ impl<R: Read> NpyReader<R> {
     }
 }
 
-impl<R: Read> WriteNpyExt for LazyArray<R> {
+impl<R> WriteNpyExt for LazyArray<R> {
     fn write_npy<W: Write>(&self, writer: W) -> Result<(), WriteNpyError> {
         WriteOptions::new().write(writer, self)
     }

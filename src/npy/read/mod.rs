@@ -18,7 +18,6 @@ pub(crate) use input::Input;
 pub use lazy::LazyArray;
 pub(crate) use query::{Query, Wanted};
 pub use reader::NpyReader;
-#[cfg(feature = "pickle")]
-pub(crate) use reading::Reading;
+pub(crate) use reading::{ReadState, Reading, keep_result};
 pub use whole::{FromNpy, ReadNpyExt, read_npy};
 pub(super) use whole::{dimension, refused_shape};

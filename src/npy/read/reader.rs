@@ -224,7 +224,9 @@ impl<R: Read> NpyReader<R> {
     pub fn into_inner(self) -> R {
         self.input.reader
     }
+}
 
+impl<R> NpyReader<R> {
     pub(crate) fn reading<T>(&mut self, work: impl FnOnce(&mut Reading<'_>) -> T) -> T {
         let Self { input, query } = self;
         input.with_source(query.settings.threads, |source, state| {

@@ -33,6 +33,15 @@ pub(crate) struct ReadState {
     /// so its other arrays need not check it again.
     #[cfg(feature = "npz")]
     verified_by: Option<u64>,
+    /// Whether there will be no next read, so that a copy of the data would not pay.
+    is_for_one_read: bool,
+}
+
+impl ReadState {
+    /// For a source that can go back, however slowly.
+    pub fn for_one_read() -> Self {
+        Self { is_for_one_read: true, ..Self::default() }
+    }
 }
 
 /// One pass over an array, in one read or many. If it covers the array, it ends by checking the CRC.
@@ -177,7 +186,7 @@ impl Reading<'_> {
 
     /// Copies the data out of a source that should only be read forwards.
     fn allow_any_order(&mut self) -> Result<()> {
-        if self.source.is_random() || self.spool().is_some() {
+        if self.source.is_random() || self.spool().is_some() || self.state.is_for_one_read {
             return Ok(());
         }
         let query = self.query;

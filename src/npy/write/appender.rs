@@ -4,19 +4,19 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::path::Path;
 
+use super::WriteOptions;
+use super::frames::{Frame, FrameFormat};
 use super::growing_file::GrowingFile;
-use super::{WriteNpyExt, WriteOptions};
-use crate::element::{Form, Wire, WritableElement};
+use crate::element::WritableElement;
 use crate::engine::WriteSettings;
-use crate::engine::plan::{Cast, Plan};
-use crate::error::{Result, WriteNpyError, error, shorten};
+use crate::error::{Result, WriteNpyError, error};
 use crate::format::literal::Tuple;
 use crate::sys::Existing;
 
 /// Grows an NPY file along its first axis, one frame at a time. NumPy has no such call, but the
 /// file is what `np.save(path, np.stack(frames))` would write.
 ///
-/// The file is a valid array at every moment. If the process is killed, `np.load` gives every frame
+/// The file is a valid array at every moment, and this crate's readers can watch it grow. If the process is killed, `np.load` gives every frame
 /// that was flushed and nothing wrong, and opening it again here goes on from there. While an
 /// appender has a file open, a second one is refused.
 ///
@@ -39,29 +39,6 @@ pub struct NpyAppender<A> {
     file: GrowingFile,
     settings: WriteSettings,
     element: PhantomData<fn(&A)>,
-}
-
-/// What an [`NpyAppender<A>`] takes: an array, view, slice or `Vec` of `A`, or a single `A`. It
-/// cannot be implemented elsewhere.
-pub trait Frame<A>: WriteNpyExt + sealed::MadeOf<A> {}
-
-impl<A, T: WriteNpyExt + sealed::MadeOf<A> + ?Sized> Frame<A> for T {}
-
-mod sealed {
-    use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
-
-    use crate::element::WritableElement;
-
-    #[diagnostic::on_unimplemented(message = "`{Self}` is no frame for an appender of `{A}`")]
-    pub trait MadeOf<A> {}
-
-    impl<A: WritableElement, D: Dimension> MadeOf<A> for ArrayRef<A, D> {}
-    impl<A: WritableElement, S: Data<Elem = A>, D: Dimension> MadeOf<A> for ArrayBase<S, D> {}
-    impl<A: WritableElement> MadeOf<A> for [A] {}
-    impl<A: WritableElement, const N: usize> MadeOf<A> for [A; N] {}
-    impl<A: WritableElement> MadeOf<A> for Vec<A> {}
-    impl<A: WritableElement> MadeOf<A> for A {}
-    impl MadeOf<String> for str {}
 }
 
 /// Which of opening and creating a constructor allows.
@@ -129,7 +106,8 @@ impl<A: WritableElement> NpyAppender<A> {
         frame_shape: &[usize],
         given: Option<&WriteSettings>,
     ) -> Result<Self, WriteNpyError> {
-        let started = start(path, mode, &A::npy_form(), A::NPY_TEXTS, frame_shape, given);
+        let started =
+            FrameFormat::of::<A>(given).and_then(|format| start(path, mode, frame_shape, format));
         let (file, settings) = started.map_err(|error| WriteNpyError::new(error.at_path(path)))?;
         Ok(Self { file, settings, element: PhantomData })
     }
@@ -172,6 +150,28 @@ impl<A> NpyAppender<A> {
         self.file.frame_shape()
     }
 
+    /// Keeps only the first `len` frames, and flushes: back to a checkpoint. If the process is killed
+    /// meanwhile, the file has the frames from before or those from after.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("loss.npy");
+    /// let mut log = ndnpy::NpyAppender::<f32>::create(&path, &[])?;
+    /// log.push_batch(&[0.9, 0.5, f32::NAN][..])?;
+    /// log.truncate(2)?;
+    /// assert_eq!(ndnpy::read_npy::<_, Vec<f32>>(&path)?, [0.9, 0.5]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`WriteNpyError::WrongShape`] if there are fewer frames than `len`, which means that the file
+    /// is older than the checkpoint; otherwise as [`flush`](Self::flush).
+    pub fn truncate(&mut self, len: usize) -> Result<(), WriteNpyError> {
+        let outcome = self.file.truncate(len);
+        self.report(outcome)
+    }
+
     /// Makes every frame so far visible to readers, and safe if the process dies.
     ///
     /// # Errors
@@ -212,50 +212,21 @@ impl<A> NpyAppender<A> {
 fn start(
     path: &Path,
     mode: Mode,
-    form: &Form,
-    texts: usize,
     frame_shape: &[usize],
-    given: Option<&WriteSettings>,
+    format: FrameFormat,
 ) -> Result<(GrowingFile, WriteSettings)> {
-    let mut settings = given.cloned().unwrap_or_default();
-    if settings.dtype.is_none() {
-        settings.rules.cast = Cast::Exact;
-    }
-    let (wire, stored) = Wire::for_writing(form, &[])?;
-    let frame_shape = [frame_shape, &wire.inner].concat();
-    let wanted = settings.dtype_for(&stored);
-    Plan::new(&wire.dtype, &wanted, &settings.rules, &wire.stated)?;
+    const WITH_OPTIONS: &str = "open_or_create_with";
+    let frame_shape = format.full_shape(frame_shape);
     let create = match mode {
         Mode::Create => Some(Existing::Replace),
         Mode::Open => None,
         Mode::Either => GrowingFile::creation_mode(path),
     };
     let mut file = if let Some(existing) = create {
-        // If the dtype changes with the length of the values, some text has no stated width.
-        if settings.dtype.is_none() && Wire::for_writing(form, &vec![2; texts])?.1 != stored {
-            return Err(error!(
-                DType,
-                "text in a growing file needs a stated width; give each text field a \
-                 `#[npy(dtype = \"U16\")]`, or pass a dtype to `open_or_create_with`"
-            ));
-        }
-        GrowingFile::create(path, wanted.clone(), &frame_shape, existing)?
+        GrowingFile::create(path, format.new_dtype(WITH_OPTIONS)?, &frame_shape, existing)?
     } else {
         let file = GrowingFile::open(path)?;
-        // As text, because a header spells `bfloat16` as opaque bytes.
-        let suits = match settings.dtype {
-            Some(_) => file.dtype().to_string() == wanted.to_string(),
-            None => Plan::new(&wire.dtype, file.dtype(), &settings.rules, &wire.stated).is_ok(),
-        };
-        if !suits {
-            let advice = "to convert frames, pass the file's dtype to `open_or_create_with`";
-            return Err(error!(
-                DType,
-                "found dtype {}, wanted {}; {advice}",
-                shorten(file.dtype()),
-                shorten(wanted)
-            ));
-        }
+        format.check_dtype(file.dtype(), WITH_OPTIONS)?;
         if mode == Mode::Either && file.frame_shape() != frame_shape {
             let (found, wanted) = (Tuple(file.frame_shape()), Tuple(&frame_shape));
             return Err(error!(Shape, "found frames of shape {found}, wanted {wanted}"));
@@ -263,8 +234,8 @@ fn start(
         file
     };
     file.flush()?;
-    let dtype = Some(if settings.dtype.is_some() { wanted } else { file.dtype().clone() });
-    Ok((file, WriteSettings { dtype, byte_order: None, fortran: Some(false), ..settings }))
+    let settings = format.into_settings(file.dtype(), false);
+    Ok((file, settings))
 }
 
 impl<A> Drop for NpyAppender<A> {

@@ -1,19 +1,18 @@
 //! A file that grows along its first axis, and is a valid array at every moment.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::ErrorKind;
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
+use super::frames::count_frames;
 use crate::budget::Budget;
 use crate::engine::plan::Plan;
 use crate::engine::{Output, Values, WriteSettings, check_data_len, read_header};
 use crate::error::{Cause, Result, error};
-use crate::format::literal::Tuple;
 use crate::format::{DType, Header, MAGIC};
 use crate::source::{BLOCK, ReadAt, Source};
-use crate::sys::file::{has_lost_name, is_unsupported, read_at, sync, sync_name, write_at};
-use crate::sys::{Existing, PendingFile};
+use crate::sys::file::{has_lost_name, read_at, sync, sync_name, write_at};
+use crate::sys::{Existing, Locked, PendingFile};
 
 #[derive(Debug)]
 pub(super) struct GrowingFile {
@@ -36,36 +35,9 @@ pub(super) struct GrowingFile {
     syncs: bool,
 }
 
-/// A file that no other appender can have.
-#[derive(Debug)]
-struct Locked(File);
-
-impl Locked {
-    fn new(file: File) -> Result<Self> {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                Err(error!(NotAppendable, "another appender has the file open"))
-            }
-            // Cluster file systems are often mounted without locks.
-            Err(TryLockError::Error(error)) if !is_unsupported(&error) => Err(error.into()),
-            _ => Ok(Self(file)),
-        }
-    }
-}
-
-impl Deref for Locked {
-    type Target = File;
-
-    fn deref(&self) -> &File {
-        &self.0
-    }
-}
-
-impl Drop for Locked {
-    /// Closing is not enough: a process that another thread is starting has the file open too.
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
+fn lock(file: File) -> Result<Locked> {
+    Locked::try_new(file)?
+        .ok_or_else(|| error!(NotAppendable, "another appender has the file open"))
 }
 
 impl GrowingFile {
@@ -82,8 +54,8 @@ impl GrowingFile {
         }
         // Lock the file that is about to be replaced, or another appender could go on writing to it
         // after it has lost its name. NFS locks only what is open for writing.
-        let _replaced = File::options().write(true).open(path).ok().map(Locked::new).transpose()?;
-        let file = Locked::new(file)?;
+        let _replaced = File::options().write(true).open(path).ok().map(lock).transpose()?;
+        let file = lock(file)?;
         let header_bytes = header.encode()?;
         write_at(&file, 0, &header_bytes)?;
         pending.publish(&file, false)?;
@@ -97,7 +69,7 @@ impl GrowingFile {
         if !metadata.is_file() {
             return Err(error!(NotAppendable, "only a regular file can grow"));
         }
-        let file = Locked::new(file)?;
+        let file = lock(file)?;
         let (header, data_offset) =
             read_whole_header(&file).map_err(|error| match error.cause() {
                 Cause::Io => error,
@@ -192,22 +164,7 @@ impl GrowingFile {
         settings: &WriteSettings,
     ) -> Result<()> {
         let output = Output::new(values, settings)?;
-        let frames = match output.header.shape() {
-            [frames, frame @ ..] if is_batch && frame == self.frame_shape() => *frames,
-            frame if !is_batch && frame == self.frame_shape() => 1,
-            shape => {
-                let (what, other) = if is_batch {
-                    ("batch", "one frame goes to `push`")
-                } else {
-                    ("frame", "a batch goes to `push_batch`")
-                };
-                let (shape, wanted) = (Tuple(shape), Tuple(self.frame_shape()));
-                return Err(error!(
-                    Shape,
-                    "the {what} has shape {shape}, but the file's frames have {wanted}; {other}"
-                ));
-            }
-        };
+        let frames = count_frames(output.header.shape(), self.frame_shape(), is_batch)?;
         if frames > self.max_frames - self.len {
             return Err(error!(
                 NotAppendable,
@@ -249,23 +206,56 @@ impl GrowingFile {
         Ok(())
     }
 
+    /// The header goes first, so that it never counts a frame that is gone.
+    pub fn truncate(&mut self, len: usize) -> Result<()> {
+        if len > self.len {
+            return Err(error!(
+                Shape,
+                "cannot keep {len} frames, since there are only {}", self.len
+            ));
+        }
+        self.check_name()?;
+        if len < self.header.shape()[0] {
+            self.write_count(len)?;
+        }
+        let frame_len = (self.written + self.buffer.len() as u64).checked_div(self.len as u64);
+        let end = frame_len.unwrap_or(0) * len as u64;
+        (self.len, self.written, self.has_tail) = (len, self.written.min(end), true);
+        self.buffer.truncate((end - self.written) as usize);
+        if self.syncs { self.sync() } else { self.flush() }
+    }
+
     /// The data goes first, so the header never counts a frame that is not there.
     pub fn flush(&mut self) -> Result<()> {
+        self.check_name()?;
+        self.write_buffer()?;
+        if self.has_tail {
+            self.file.set_len(self.header_bytes.len() as u64 + self.written)?;
+            self.has_tail = false;
+        }
+        self.write_count(self.len)
+    }
+
+    fn check_name(&self) -> Result<()> {
         if has_lost_name(&self.file, &self.path)? {
             return Err(error!(
                 NotAppendable,
                 "the file was deleted or replaced while it was open"
             ));
         }
-        self.write_buffer()?;
-        if self.has_tail {
-            self.file.set_len(self.header_bytes.len() as u64 + self.written)?;
-            self.has_tail = false;
-        }
-        if self.len == self.header.shape()[0] {
+        Ok(())
+    }
+
+    fn write_count(&mut self, len: usize) -> Result<()> {
+        if len == self.header.shape()[0] {
             return Ok(());
         }
-        let (header, bytes) = self.header_for(self.len).expect("`push` checked that there is room");
+        let (header, bytes) = self.header_for(len).ok_or_else(|| {
+            error!(
+                NotAppendable,
+                "the header has no room to be rewritten; read the file and save it again"
+            )
+        })?;
         // Only the bytes that differ: one small write is not cut short by a kill.
         let differs = |(old, new): (&u8, &u8)| old != new;
         let start = self.header_bytes.iter().zip(&bytes).position(differs).unwrap_or(0);
@@ -286,7 +276,7 @@ impl GrowingFile {
 }
 
 /// The header and the offset of the data, if the file holds all of an array without objects.
-fn read_whole_header(file: &File) -> Result<(Header, u64)> {
+pub(super) fn read_whole_header(file: &File) -> Result<(Header, u64)> {
     let len = file.size()?;
     let (header, data_offset) = read_header(&Source::random(file, len), 0, &Budget::default())?;
     Plan::refuse_objects(header.dtype())?;

@@ -1,14 +1,18 @@
 //! Writing NPY files.
 
 mod appender;
+pub(crate) mod frames;
 mod growing_file;
 mod options;
 mod sink;
+mod slice_writer;
 mod whole;
 mod zeroed;
 
-pub use appender::{Frame, NpyAppender};
+pub use appender::NpyAppender;
+pub use frames::Frame;
 pub use options::WriteOptions;
+pub use slice_writer::SliceWriter;
 pub use whole::{WriteNpyExt, create_new_npy, write_npy};
 pub use zeroed::write_zeroed_npy;
 #[cfg(feature = "mmap")]

@@ -123,14 +123,28 @@ impl Directory {
         self.first_offset
     }
 
+    pub fn comment(&self) -> &[u8] {
+        &self.raw.end.comment
+    }
+
+    /// Every entry, hidden ones too, in the order of the directory.
+    pub fn all_entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        let first = Entry::parse(&self.raw.bytes);
+        let parsed = std::iter::successors(first, |(_, rest)| Entry::parse(rest));
+        parsed.map(|(entry, _)| entry.moved_by(self.raw.shift()))
+    }
+
     pub fn archive_len(&self) -> u64 {
         self.archive_len
     }
 
+    pub fn find_exact(&self, file_name: &str) -> Option<usize> {
+        self.by_file_name.get(file_name).copied()
+    }
+
     /// NumPy's rule: the exact name first, and then the name with `.npy`.
     pub fn find(&self, name: &str) -> Option<usize> {
-        let with_suffix = || self.by_file_name.get(&*format!("{name}.npy"));
-        self.by_file_name.get(name).or_else(with_suffix).copied()
+        self.find_exact(name).or_else(|| self.find_exact(&format!("{name}.npy")))
     }
 
     pub fn index_of(&self, name: &str) -> Result<usize> {
@@ -143,15 +157,14 @@ impl Directory {
     pub fn entry(&self, index: usize) -> Result<Entry<'_>> {
         let parsed =
             self.entry_starts.get(index).and_then(|&at| Entry::parse(&self.raw.bytes[at..]));
-        let Some((mut entry, _)) = parsed else {
+        let Some((entry, _)) = parsed else {
             let len = self.file_names.len();
             return Err(not_found(error!(
                 Name,
                 "no member has index {index}; the archive has {len}"
             )));
         };
-        entry.offset = entry.offset.saturating_add(self.raw.shift());
-        Ok(entry)
+        Ok(entry.moved_by(self.raw.shift()))
     }
 
     /// Reads the entry's local header, and returns the member's bytes as they lie in the archive.

@@ -37,7 +37,11 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn open(archive: S, directory: &Directory, index: usize) -> Result<Self> {
         let entry = directory.entry(index)?;
         check_readable(&entry)?;
-        let window = directory.locate(archive, &entry)?;
+        Ok(Self::new(directory.locate(archive, &entry)?, &entry))
+    }
+
+    /// `window` has the bytes of a member that [`check_readable`] has passed.
+    pub fn new(window: Window<S>, entry: &Entry<'_>) -> Self {
         let bytes = match entry.method {
             #[cfg(feature = "compressed_npz")]
             DEFLATED => Layers::Deflated {
@@ -47,7 +51,7 @@ impl<S: ReadAt> MemberSource<S> {
             },
             _ => Layers::Stored(window),
         };
-        Ok(Self { bytes, crc: entry.crc })
+        Self { bytes, crc: entry.crc }
     }
 
     pub fn len(&self) -> u64 {
@@ -75,7 +79,7 @@ impl<S: ReadAt> MemberSource<S> {
 }
 
 /// Fails for a member that we cannot decompress, or whose sizes cannot be true.
-fn check_readable(entry: &Entry<'_>) -> Result<()> {
+pub(super) fn check_readable(entry: &Entry<'_>) -> Result<()> {
     const WAY_OUT: &str = "`read_compressed_bytes` gives its bytes as they are";
     let Entry { len, compressed_len, .. } = *entry;
     if entry.flags & ENCRYPTED != 0 {

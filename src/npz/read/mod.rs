@@ -6,8 +6,11 @@ mod listing;
 mod member;
 mod open;
 mod reader;
+mod shared;
 mod storage;
 
+pub(super) use directory::Directory;
 pub use listing::Member;
 pub use member::MemberReader;
 pub use reader::NpzReader;
+pub(crate) use shared::SharedMember;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use super::NpzReader;
 use super::directory::Directory;
-use super::storage::Storage;
+use super::storage::{Sharing, Storage};
 use crate::engine::ReadSettings;
 use crate::error::{ErrorDetail, ReadNpzError, Result};
-use crate::source::{ReadAt, Seekable, SourceReader};
+use crate::source::{PooledFile, ReadAt, Seekable, SourceReader};
 use crate::sys;
 
 impl NpzReader<File> {
@@ -20,7 +20,13 @@ impl NpzReader<File> {
     ///
     /// If the file cannot be opened, or is no ZIP archive.
     pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpzError> {
-        Self::open_as(path.as_ref(), |file| Ok(Self::storage_for(file)))
+        Self::open_as(path.as_ref(), |file, path| {
+            if !sys::file::SHARED_READS {
+                return Ok(Storage::Seekable(Arc::new(Seekable::new(file, 0))));
+            }
+            let sharing = Sharing::File(Arc::new(PooledFile::new(path, &file)?), |file| file);
+            Ok(Storage::Direct(file, |file| file, sharing))
+        })
     }
 
     /// Maps an archive into memory, so that [`view`](Self::view) can lend its members.
@@ -36,26 +42,22 @@ impl NpzReader<File> {
     #[cfg(feature = "mmap")]
     #[allow(unsafe_code)]
     pub unsafe fn map<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpzError> {
-        Self::open_as(path.as_ref(), |file| {
+        Self::open_as(path.as_ref(), |file, _| {
             // SAFETY: the caller has promised what a mapping needs.
             Ok(Storage::Mapped(Arc::new(unsafe { sys::map::Mapping::new(&file, false) }?)))
         })
     }
 
-    fn storage_for(file: File) -> Storage<File> {
-        if sys::file::SHARED_READS {
-            Storage::Direct(file, |file| file)
-        } else {
-            Storage::Seekable(Arc::new(Seekable::new(file, 0)))
-        }
-    }
-
     fn open_as(
         path: &Path,
-        store: fn(File) -> Result<Storage<File>>,
+        store: fn(File, &Path) -> Result<Storage<File>>,
     ) -> Result<Self, ReadNpzError> {
-        let open =
-            || Ok(Self { path: Some(path.to_owned()), ..Self::start(store(File::open(path)?)?)? });
+        let open = || {
+            Ok(Self {
+                path: Some(path.to_owned()),
+                ..Self::start(store(File::open(path)?, path)?)?
+            })
+        };
         open().map_err(|error: ErrorDetail| ReadNpzError::new(error.at_path(path)))
     }
 }
@@ -67,7 +69,8 @@ impl<B: AsRef<[u8]>> NpzReader<Cursor<B>> {
     ///
     /// If the bytes are no ZIP archive.
     pub fn from_bytes(bytes: B) -> Result<Self, ReadNpzError> {
-        Self::start(Storage::Direct(Cursor::new(bytes), |cursor| cursor)).map_err(ReadNpzError::new)
+        Self::start(Storage::Direct(Cursor::new(bytes), |cursor| cursor, Sharing::Impossible))
+            .map_err(ReadNpzError::new)
     }
 }
 
@@ -90,8 +93,11 @@ impl<S: ReadAt> NpzReader<SourceReader<Arc<S>>> {
     ///
     /// If the source fails, or holds no ZIP archive.
     pub fn from_source(source: S) -> Result<Self, ReadNpzError> {
-        let storage =
-            Storage::Direct(SourceReader::new(Arc::new(source)), |reader| reader.source());
+        let storage = Storage::Direct(
+            SourceReader::new(Arc::new(source)),
+            |reader| reader.source(),
+            Sharing::Clone(Clone::clone),
+        );
         Ok(Self { is_watched: true, ..Self::start(storage).map_err(ReadNpzError::new)? })
     }
 }

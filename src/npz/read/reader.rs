@@ -14,6 +14,7 @@ use super::{Member, MemberReader};
 use crate::budget::Budget;
 use crate::element::{Element, ViewElement};
 use crate::engine::ReadSettings;
+use crate::engine::plan::Cast;
 use crate::error::{Cause, ErrorDetail, Place, ReadNpyError, ReadNpzError, Result};
 use crate::npy::read::{Input, Wanted};
 use crate::npy::{AnyArray, FromNpy, NpyReader, view_bytes};
@@ -47,15 +48,22 @@ use crate::threads::Threads;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct NpzReader<R> {
-    pub(super) storage: Storage<R>,
-    pub(super) directory: Directory,
+    pub(in crate::npz) storage: Storage<R>,
+    pub(in crate::npz) directory: Directory,
     /// Whether the storage is a source of the caller's, which must keep its size.
     pub(super) is_watched: bool,
     pub(super) path: Option<PathBuf>,
-    pub(super) settings: ReadSettings,
+    pub(crate) settings: ReadSettings,
 }
 
 impl<R: Read + Seek> NpzReader<R> {
+    /// Allows values to be converted as they are read, as [`NpyReader::cast`] does, in all members.
+    #[must_use]
+    pub fn cast(mut self, cast: Cast) -> Self {
+        self.settings.rules.cast = cast;
+        self
+    }
+
     /// Sets the most threads for one read, as [`NpyReader::threads`] does.
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
@@ -105,6 +113,11 @@ impl<R: Read + Seek> NpzReader<R> {
     /// earlier one: calling `np.savez` twice on one open file leaves that.
     pub fn prefix_len(&self) -> u64 {
         self.directory.prefix_len()
+    }
+
+    /// The archive's comment. ZIP does not say how it is encoded.
+    pub fn comment(&self) -> &[u8] {
+        self.directory.comment()
     }
 
     /// Lists the members in archive order with their dtypes, shapes and sizes, from headers alone.
@@ -256,7 +269,7 @@ impl<R: Read + Seek> NpzReader<R> {
         })
     }
 
-    fn with_index<T>(
+    pub(crate) fn with_index<T>(
         &self,
         name: &str,
         work: impl FnOnce(usize) -> Result<T>,
@@ -265,7 +278,7 @@ impl<R: Read + Seek> NpzReader<R> {
         outcome.map_err(|error| ReadNpzError::new(error.at(&self.place(self.directory.find(name)))))
     }
 
-    fn place(&self, index: Option<usize>) -> Place {
+    pub(crate) fn place(&self, index: Option<usize>) -> Place {
         let name = index.and_then(|index| self.directory.file_names().get(index));
         Place { path: self.path.clone(), member: name.map(|name| key(name).to_owned()) }
     }
@@ -299,7 +312,7 @@ impl<R: Read + Seek> NpzReader<R> {
         })
     }
 
-    fn verify(&self, index: usize) -> Result<()> {
+    pub(crate) fn verify(&self, index: usize) -> Result<()> {
         self.member_at(index)?.verify()
     }
 }

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 
 use crate::error::Result;
-use crate::npz::records::{ALIGNMENT, End, Entry, HAS_DESCRIPTOR, STORED, ZIP64_FROM};
-use crate::source::BLOCK;
-use crate::sys;
+use crate::npz::records::{ALIGNMENT, ENCRYPTED, End, Entry, HAS_DESCRIPTOR, STORED, ZIP64_FROM};
+use crate::source::{BLOCK, ReadAt, block_size};
+use crate::sys::{self, Buffer};
 
 /// Where an archive's bytes go.
 pub(super) struct Destination<'a> {
@@ -80,6 +80,36 @@ impl Container {
         Ok(write_counted(to.writer, bytes, &mut self.written)?)
     }
 
+    /// Adds all the bytes of `source`.
+    pub fn put_all(&mut self, source: &dyn ReadAt, to: &mut Destination<'_>) -> Result<()> {
+        let (len, step) = (source.size()?, block_size(source).max(4 * BLOCK));
+        self.reserve(len, to);
+        let mut block = Buffer::default();
+        for offset in (0..len).step_by(step) {
+            source.fill_at(block.reuse((len - offset).min(step as u64) as usize, 1)?, offset)?;
+            self.put(&block, to)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a member of another archive, whose bytes are `data`, under a new local header. Returns
+    /// what [`Self::end`] does.
+    pub fn copy(
+        &mut self,
+        mut entry: Entry<'_>,
+        data: &dyn ReadAt,
+        to: &mut Destination<'_>,
+    ) -> Result<Vec<u8>> {
+        // The check of an encrypted member's password depends on this flag.
+        if entry.flags & ENCRYPTED == 0 {
+            entry.flags &= !HAS_DESCRIPTOR;
+        }
+        self.begin(entry, entry.len.max(entry.compressed_len), to)?;
+        self.put_all(data, to)?;
+        // The local header was complete from the start, so there is no need to go back to it.
+        self.end(entry, &Destination { writer: to.writer, file: None })
+    }
+
     /// Ends the open member, whose `entry` now has its CRC and length. Returns the encoded entry for
     /// the directory.
     pub fn end(&mut self, mut entry: Entry<'_>, to: &Destination<'_>) -> Result<Vec<u8>> {
@@ -98,12 +128,16 @@ impl Container {
         Ok(entry.encode())
     }
 
-    fn overwrite(&mut self, offset: u64, bytes: &[u8], file: &File) -> io::Result<()> {
+    fn overwrite(&mut self, offset: u64, bytes: &[u8], mut file: &File) -> io::Result<()> {
         let in_file = self.written.saturating_sub(offset).min(bytes.len() as u64) as usize;
         let (front, back) = bytes.split_at(in_file);
         let start = offset.saturating_sub(self.written) as usize;
         self.pending[start..][..back.len()].copy_from_slice(back);
-        sys::file::write_at(file, offset, front)
+        sys::file::write_at(file, offset, front)?;
+        if cfg!(not(unix)) {
+            file.seek(SeekFrom::Start(self.written))?;
+        }
+        Ok(())
     }
 
     /// Takes back the open member, if there is one.

@@ -3,7 +3,11 @@
 mod archive;
 mod compression;
 mod container;
+mod member_writer;
+mod sink;
+mod update;
 mod writer;
 
 pub use compression::Compression;
+pub use member_writer::MemberWriter;
 pub use writer::NpzWriter;

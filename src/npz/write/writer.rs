@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 
-use super::Compression;
-use super::archive::Archive;
-use crate::error::{ErrorDetail, Place, Result, WriteNpzError};
+use super::archive::{Archive, Target};
+use super::update::Update;
+use super::{Compression, MemberWriter};
+use crate::element::WritableElement;
+use crate::error::{ErrorDetail, Place, Result, WriteNpzError, error};
 use crate::npy::{WriteNpyExt, WriteOptions};
-use crate::sys::{Existing, PendingFile};
+use crate::npz::NpzReader;
 use crate::threads::Threads;
 
 /// Writes arrays into an NPZ archive: NumPy's `np.savez` and `np.savez_compressed`.
@@ -45,17 +47,52 @@ impl NpzWriter<File> {
     ///
     /// If the file is read-only, or no file can be made in its folder.
     pub fn create<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpzError> {
-        let place = Place { path: Some(path.as_ref().to_owned()), member: None };
-        let create = || {
-            let (file, pending) = PendingFile::create(path.as_ref(), Existing::Replace)?;
-            Ok((file.try_clone()?, (file, pending)))
-        };
-        let (writer, target) =
-            create().map_err(|e: ErrorDetail| WriteNpzError::new(e.at(&place)))?;
-        Ok(Self { open: Some((writer, Archive::new(Some(target), place))) })
+        Self::at_path(path.as_ref(), |path| {
+            Ok(Archive { target: Some(Target::create(path)?), ..Archive::default() })
+        })
     }
 
-    /// Makes [`finish`](Self::finish) wait until a file from [`create`](Self::create) is on the
+    /// Starts a change to the archive at `path`. What is added replaces a member with the same name.
+    /// The other members are copied as they are, with their dates and comments, whatever their method.
+    ///
+    /// The change is all or nothing: the file stays as it is until [`finish`](Self::finish) succeeds.
+    /// Updates that run at the same time all take effect, unless two change the same member. The later
+    /// `finish` then fails.
+    ///
+    /// ```
+    /// use ndnpy::{NpzReader, NpzWriter};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("run.npz");
+    /// # let mut out = NpzWriter::create(&path)?;
+    /// # ["weights", "loss", "scratch"].iter().try_for_each(|name| out.add_array(*name, &0))?;
+    /// # out.finish()?;
+    ///
+    /// let mut npz = NpzWriter::update(&path)?;
+    /// npz.add_array("loss", &[0.9, 0.5])?;
+    /// npz.remove("scratch")?;
+    /// npz.finish()?;
+    /// assert_eq!(NpzReader::open(&path)?.names()?, ["weights", "loss"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`create`](Self::create), and if there is no archive at `path`.
+    pub fn update<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpzError> {
+        Self::at_path(path.as_ref(), Update::start)
+    }
+
+    fn at_path(path: &Path, start: fn(&Path) -> Result<Archive>) -> Result<Self, WriteNpzError> {
+        let place = Place { path: Some(path.to_owned()), member: None };
+        let open = || {
+            let archive = Archive { place: place.clone(), ..start(path)? };
+            let target = archive.target.as_ref().expect("an archive at a path has a target");
+            Ok(Self { open: Some((target.file.try_clone()?, archive)) })
+        };
+        open().map_err(|error: ErrorDetail| WriteNpzError::new(error.at(&place)))
+    }
+
+    /// Makes [`finish`](Self::finish) wait until an archive at a path is on the
     /// disk, as [`WriteOptions::sync`] does.
     #[must_use]
     pub fn sync(mut self, sync: bool) -> Self {
@@ -69,7 +106,7 @@ impl<W: Write> NpzWriter<W> {
     /// Sizes follow each member, as when NumPy writes to a pipe. Dropping it finishes the archive,
     /// but cannot report an error.
     pub fn new(writer: W) -> Self {
-        Self { open: Some((writer, Archive::new(None, Place::default()))) }
+        Self { open: Some((writer, Archive::default())) }
     }
 
     /// As [`new`](Self::new), with [`Compression::deflate`].
@@ -120,9 +157,56 @@ impl<W: Write> NpzWriter<W> {
         N: Into<String>,
         T: WriteNpyExt + ?Sized,
     {
-        let (writer, archive) = self.open.as_mut().expect(OPEN);
-        archive
-            .add_array(writer, name.into() + ".npy", options, &|consume| array.npy_values(consume))
+        let (writer, archive) = self.parts();
+        let added = archive.add_array(writer, name.into(), &options.settings, &|consume| {
+            array.npy_values(consume)
+        });
+        added.map_err(WriteNpzError::new)
+    }
+
+    /// Starts an array of this whole shape, whose frames along the first axis come one by one. It can
+    /// be far larger than memory.
+    ///
+    /// ```
+    /// use ndarray::Array2;
+    ///
+    /// let mut npz = ndnpy::NpzWriter::new(Vec::new());
+    /// let mut member = npz.start_array::<f32>("u", &[100, 5, 5])?;
+    /// for step in 0..100 {
+    ///     member.push(&Array2::from_elem((5, 5), step as f32))?;
+    /// }
+    /// member.finish()?;
+    /// npz.finish()?;
+    /// # Ok::<(), ndnpy::WriteNpzError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken, the shape is empty or overflows, or the writer fails. Text needs a stated
+    /// width.
+    pub fn start_array<A: WritableElement>(
+        &mut self,
+        name: impl Into<String>,
+        shape: &[usize],
+    ) -> Result<MemberWriter<'_, W, A>, WriteNpzError> {
+        self.start_array_with(name, shape, &WriteOptions::new())
+    }
+
+    /// As [`start_array`](Self::start_array), storing frames in the dtype and byte order of `options`,
+    /// under their cast. The order is always C.
+    ///
+    /// # Errors
+    ///
+    /// As [`start_array`](Self::start_array), and if no cast leads to the dtype.
+    pub fn start_array_with<A: WritableElement>(
+        &mut self,
+        name: impl Into<String>,
+        shape: &[usize],
+        options: &WriteOptions,
+    ) -> Result<MemberWriter<'_, W, A>, WriteNpzError> {
+        let (writer, archive) = self.parts();
+        MemberWriter::start(writer, archive, name.into(), shape, &options.settings)
+            .map_err(WriteNpzError::new)
     }
 
     /// Adds any other file, under exactly this name: Python's `ZipFile.writestr`.
@@ -135,22 +219,105 @@ impl<W: Write> NpzWriter<W> {
         file_name: N,
         mut contents: R,
     ) -> Result<(), WriteNpzError> {
-        let (writer, archive) = self.open.as_mut().expect(OPEN);
-        archive.add_file(writer, file_name.into(), &mut contents)
+        let (writer, archive) = self.parts();
+        archive.add_file(writer, file_name.into(), &mut contents).map_err(WriteNpzError::new)
+    }
+
+    /// Adds a member of another archive as it is, with its date and comment, whatever its method.
+    /// Nothing is decompressed, so its CRC is copied and not checked.
+    ///
+    /// ```
+    /// use ndnpy::{NpzReader, NpzWriter};
+    /// # let mut out = NpzWriter::new(Vec::new());
+    /// # out.add_array("step", &7)?;
+    /// # let old = NpzReader::from_bytes(out.finish()?)?;
+    ///
+    /// let mut npz = NpzWriter::new(Vec::new());
+    /// npz.copy_member(&old, "step")?;
+    /// assert_eq!(NpzReader::from_bytes(npz.finish()?)?.read::<i32>("step")?, 7);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `from` has no such member or fails, the name is taken, or the writer fails.
+    pub fn copy_member<R: Read + Seek>(
+        &mut self,
+        from: &NpzReader<R>,
+        name: &str,
+    ) -> Result<(), WriteNpzError> {
+        let find = || {
+            let index = from.directory.index_of(name)?;
+            let entry = from.directory.entry(index)?;
+            Ok((
+                &from.directory.file_names()[index],
+                entry,
+                from.directory.locate(&from.storage, &entry)?,
+            ))
+        };
+        let found =
+            find().map_err(|error: ErrorDetail| error.at(&from.place(from.directory.find(name))));
+        let (writer, archive) = self.parts();
+        found
+            .and_then(|(file_name, entry, data)| archive.add_copy(writer, file_name, entry, &data))
+            .map_err(WriteNpzError::new)
+    }
+
+    /// Takes out a member: one of the archive that is being [updated](NpzWriter::update), or one that
+    /// was added or left unfinished here. A name finds a member as it does in [`NpzReader`].
+    ///
+    /// # Errors
+    ///
+    /// [`WriteNpzError::InvalidName`] if there is no such member, or it has already gone to a writer
+    /// that is no archive at a path.
+    pub fn remove(&mut self, name: &str) -> Result<(), WriteNpzError> {
+        let archive = self.archive();
+        let mut remove = || {
+            if archive.remove(name)? || archive.remove(&format!("{name}.npy"))? {
+                return Ok(());
+            }
+            let missing = error!(Name, "there is no such member to remove")
+                .with_io_kind(std::io::ErrorKind::NotFound);
+            Err(archive.in_member(name, missing))
+        };
+        remove().map_err(WriteNpzError::new)
+    }
+
+    /// Sets the archive's comment.
+    ///
+    /// # Errors
+    ///
+    /// If it is longer than 65,535 bytes, or holds the bytes by which readers find an archive's end.
+    pub fn set_comment(&mut self, comment: &[u8]) -> Result<(), WriteNpzError> {
+        let looks_like_an_end =
+            comment.windows(4).any(|bytes| bytes == crate::npz::records::END_SIGNATURE);
+        if comment.len() > usize::from(u16::MAX) || looks_like_an_end {
+            let error =
+                error!(Archive, "a comment has at most 65,535 bytes, and no ZIP end signature");
+            return Err(WriteNpzError::new(error));
+        }
+        self.archive().comment = Some(comment.to_vec());
+        Ok(())
     }
 
     /// Completes the archive, flushes it, and gives the writer back.
     ///
     /// # Errors
     ///
-    /// If the writer fails, or the file cannot take its name.
+    /// If the writer fails, the file cannot take its name, a member was dropped unfinished, or
+    /// someone else has changed what this update changes.
     pub fn finish(mut self) -> Result<W, WriteNpzError> {
         let (mut writer, archive) = self.open.take().expect(OPEN);
-        archive.finish(&mut writer).map(|()| writer)
+        archive.finish(&mut writer).map(|()| writer).map_err(WriteNpzError::new)
     }
 
     fn archive(&mut self) -> &mut Archive {
-        &mut self.open.as_mut().expect(OPEN).1
+        self.parts().1
+    }
+
+    pub(crate) fn parts(&mut self) -> (&mut W, &mut Archive) {
+        let (writer, archive) = self.open.as_mut().expect(OPEN);
+        (writer, archive)
     }
 }
 
