@@ -1,64 +1,31 @@
-//! Reads and writes a CSR matrix in the layout of SciPy's `save_npz`.
+//! Reads and writes a sparse matrix, as SciPy's `load_npz` and `save_npz` do.
 //!
-//! `cargo run --example sparse -- IN.npz OUT.npz` doubles every value of a matrix from SciPy.
-//! Without arguments, it starts from a small one of its own.
+//! `cargo run --example sparse -- IN.npz OUT.npz` doubles every value of a matrix from SciPy, and
+//! saves it as CSR. Without arguments, it starts from a small one of its own.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use ndnpy::{ByteString, Cast, Compression, NpzReader, NpzWriter};
+use ndnpy::{SparseMatrix, SparseParts, read_npz, write_npz};
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-#[derive(Debug, PartialEq)]
-struct Csr {
-    shape: [i64; 2],
-    indptr: Vec<i64>,
-    indices: Vec<i64>,
-    data: Vec<f64>,
-}
-
-fn load(path: &Path) -> Result<Csr> {
-    let npz = NpzReader::open(path)?;
-    if npz.read::<String>("format")? != "csr" {
-        return Err("not a CSR matrix".into());
-    }
-    // SciPy stores indices as i32 when they fit.
-    let widened = |name| npz.array(name).map(|npy| npy.cast(Cast::Lossless));
-    Ok(Csr {
-        shape: npz.read("shape")?,
-        indptr: widened("indptr")?.read()?,
-        indices: widened("indices")?.read()?,
-        data: widened("data")?.read()?,
-    })
-}
-
-fn save(path: &Path, matrix: &Csr) -> Result<()> {
-    let mut npz = NpzWriter::create(path)?.compression(Compression::deflate());
-    npz.add_array("indices", &matrix.indices)?;
-    npz.add_array("indptr", &matrix.indptr)?;
-    npz.add_array("format", &ByteString::from("csr"))?;
-    npz.add_array("shape", &matrix.shape)?;
-    npz.add_array("data", &matrix.data)?;
-    npz.finish()?;
-    Ok(())
-}
-
-fn main() -> Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut paths = std::env::args_os().skip(1).map(PathBuf::from);
-    let mut matrix = match paths.next() {
-        Some(path) => load(&path)?,
-        None => Csr {
-            shape: [2, 3],
-            indptr: vec![0, 1, 3],
-            indices: vec![2, 0, 1],
-            data: vec![1., 2., 3.],
-        },
+    let matrix: SparseMatrix<f64> = match paths.next() {
+        Some(path) => read_npz(path)?,
+        None => {
+            let coords = vec![vec![0, 1, 1].into(), vec![2, 0, 1].into()];
+            SparseMatrix::new(&[2, 3], SparseParts::Coo { coords, data: vec![1.0, 2.0, 3.0] })?
+        }
     };
-    matrix.data.iter_mut().for_each(|value| *value *= 2.0);
+
+    let mut parts = matrix.to_csr()?.into_parts();
+    if let SparseParts::Csr { data, .. } = &mut parts {
+        data.iter_mut().for_each(|value| *value *= 2.0);
+    }
+    let doubled = SparseMatrix::new(matrix.shape(), parts)?.with_array_class(matrix.is_array());
 
     let path = paths.next().unwrap_or_else(|| std::env::temp_dir().join("ndnpy-sparse.npz"));
-    save(&path, &matrix)?;
-    assert_eq!(load(&path)?, matrix);
-    println!("saved {}", path.display());
+    write_npz(&path, &doubled)?;
+    assert_eq!(read_npz::<_, SparseMatrix<f64>>(&path)?, doubled);
+    println!("saved {} entries to {}", doubled.nnz(), path.display());
     Ok(())
 }

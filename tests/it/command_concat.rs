@@ -58,7 +58,7 @@ fn archives_join_member_by_member() {
 #[test]
 fn neither_memory_nor_open_files_limit_a_join() {
     let shell = Shell::new();
-    ndnpy::write_zeroed_npy::<u64>(&fs::File::create(shell.path("a.npy")).unwrap(), [512, 512])
+    ndnpy::write_zeroed_npy::<u64, _>(&fs::File::create(shell.path("a.npy")).unwrap(), [512, 512])
         .unwrap();
     let script = format!(
         "ulimit -n 32; ulimit -d 150000; \"$0\" concat {}- --axis 1 | wc -c",

@@ -1,11 +1,12 @@
 //! `npy convert` with misleading names, many inputs and interruptions, and `--max-bytes`.
 
 use std::fs;
+use std::io::{Cursor, Read};
 
 use ndnpy::{NpzReader, write_npy};
 
 use crate::command::Shell;
-use crate::support::{array, names_in};
+use crate::support::{array, fixture, names_in, saved, unzip};
 
 #[test]
 fn a_name_that_promises_another_format_gets_it_or_a_refusal() {
@@ -101,4 +102,49 @@ fn a_dtype_without_a_width_or_unit_takes_that_of_the_values() {
         shell.run(&format!("convert a.npy a.npy --dtype {dtype}"), 0);
         assert_eq!(shell.json("info a.npy")[0]["dtype"], wanted);
     }
+}
+
+/// The stored bytes, the date and the comment of a member, as the zip crate reads them.
+fn as_stored(archive: &[u8], name: &str) -> (Vec<u8>, Option<zip::DateTime>, String) {
+    let mut zip = zip::ZipArchive::new(Cursor::new(archive)).unwrap();
+    let mut member = zip.by_index_raw(zip.index_for_name(name).unwrap()).unwrap();
+    let mut bytes = Vec::new();
+    member.read_to_end(&mut bytes).unwrap();
+    (bytes, member.last_modified(), member.comment().to_owned())
+}
+
+#[test]
+fn untouched_members_keep_their_bytes_dates_and_comments() {
+    let shell = Shell::new();
+    let theirs = fs::read(fixture("annotated.npz")).unwrap();
+    fs::write(shell.path("a.npz"), &theirs).unwrap();
+    let check = |ours: Vec<u8>, names: &[&str]| {
+        assert_eq!(zip::ZipArchive::new(Cursor::new(&ours)).unwrap().comment(), b"run 7");
+        for name in names {
+            assert_eq!(as_stored(&ours, name), as_stored(&theirs, name), "{name}");
+        }
+        ours
+    };
+    let all = ["deflated.npy", "lzma.npy", "notes.txt", "stored.npy"];
+    shell.run("convert @example.npy a.npz b.npz", 0);
+    check(fs::read(shell.path("b.npz")).unwrap(), &all);
+    check(shell.feed("convert - - --format npz", &theirs).stdout, &all);
+
+    shell.run("convert a.npz a.npz --member stored --dtype u1", 0);
+    let changed = check(fs::read(shell.path("a.npz")).unwrap(), &all[..3]);
+    assert_eq!(unzip(&changed, "stored.npy"), saved(&[0u8, 1, 2]));
+    shell.run("convert a.npz c.npz --member deflated --store", 0);
+    assert!(
+        !NpzReader::open(shell.path("c.npz")).unwrap().member("deflated").unwrap().is_compressed()
+    );
+}
+
+#[test]
+fn a_damaged_member_is_not_copied_with_a_clean_status() {
+    let shell = Shell::new();
+    let mut archive = fs::read(fixture("archives/stored.npz")).unwrap();
+    archive[200] ^= 1;
+    fs::write(shell.path("a.npz"), archive).unwrap();
+    assert!(shell.run("convert a.npz b.npz", 2).contains("CRC"));
+    assert_eq!(names_in(&shell.path(".")), ["a.npz"]);
 }

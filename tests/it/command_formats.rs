@@ -16,8 +16,8 @@ fn safetensors_are_read_and_written_as_by_their_own_library() {
     assert!(report.lines().count() == 16 && !report.contains("dtypes <f"), "{report}");
     assert!(shell.json("show @formats/model.safetensors brain --stats")["max"].is_f64());
     let theirs = fs::read(fixture("formats/model.safetensors")).unwrap();
-    for input in ["model.safetensors", "model.safetensors.npz --bfloat16"] {
-        shell.run(&format!("convert @formats/{input} a.SafeTensors"), 0);
+    for input in ["model.safetensors", "model.safetensors.npz"] {
+        shell.run(&format!("convert @formats/{input} a.SafeTensors --bfloat16"), 0);
         assert!(fs::read(shell.path("a.SafeTensors")).unwrap() == theirs, "{input}");
     }
     shell.run("convert @arrays/i4_big_fortran.npy a.safetensors", 0);
@@ -92,7 +92,7 @@ fn a_damaged_file_never_crashes_the_command() {
     let (shell, mut random) = (Shell::new(), fastrand::Rng::with_seed(1));
     for name in FILES {
         let whole = fs::read(fixture(&format!("formats/{name}"))).unwrap();
-        fs::write(shell.path(name), &whole[..whole.len() / 7]).unwrap();
+        fs::write(shell.path(name), &whole[..whole.len() / 7 + 9]).unwrap();
         assert_eq!(
             shell.feed(&format!("convert {name} a.npz"), &[]).status.code(),
             Some(2),

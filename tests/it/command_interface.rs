@@ -42,7 +42,7 @@ fn every_json_key_is_still_printed() {
     }
     let shell = Shell::new();
     for array in shell.json("info @example.npy @archives/deflated.npz").as_array().unwrap() {
-        has_keys(array, "file name dtype shape order size compressed_size error");
+        has_keys(array, "file name dtype shape order size compressed_size error sparse");
     }
     has_keys(&shell.json("show @example.npy --stats"), "min max mean nan std");
     has_keys(&shell.json("show @archives/stored.npz --stats")["x"], "min max mean nan std");

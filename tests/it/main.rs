@@ -29,6 +29,8 @@ mod command_plot;
 mod command_series;
 #[cfg(feature = "cli")]
 mod command_show;
+#[cfg(feature = "cli")]
+mod command_sparse;
 mod damage;
 mod deflate;
 mod descrs;

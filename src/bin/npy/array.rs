@@ -5,7 +5,8 @@ use std::path::Path;
 
 use ndarray::{ArrayD, Order, SliceInfoElem};
 use ndnpy::{
-    AnyArray, Assume, Compression, Header, NpyReader, NpzWriter, Object, PrintOptions, WriteOptions,
+    AnyArray, Assume, Compression, Header, NpyReader, NpzReader, NpzWriter, Object, PrintOptions,
+    WriteOptions,
 };
 
 use crate::error::in_context;
@@ -32,6 +33,22 @@ impl Archive<'_> {
             Self::File(npz) => Self::File(npz.compression(compression)),
             Self::Stream(npz) => Self::Stream(npz.compression(compression)),
         }
+    }
+
+    pub fn copy_member(&mut self, from: &NpzReader<std::fs::File>, name: &str) -> Result<()> {
+        match self {
+            Self::File(npz) => npz.copy_member(from, name)?,
+            Self::Stream(npz) => npz.copy_member(from, name)?,
+        }
+        Ok(())
+    }
+
+    pub fn set_comment(&mut self, comment: &[u8]) -> Result<()> {
+        match self {
+            Self::File(npz) => npz.set_comment(comment)?,
+            Self::Stream(npz) => npz.set_comment(comment)?,
+        }
+        Ok(())
     }
 
     pub fn finish(self) -> Result<()> {

@@ -85,6 +85,11 @@ impl Input {
         self.contents.bytes(entry)
     }
 
+    /// `None` unless the file is an NPZ archive.
+    pub fn archive(&self) -> Option<&ndnpy::NpzReader<std::fs::File>> {
+        self.contents.archive()
+    }
+
     /// Reading only a part of a member skips its CRC. This checks it.
     pub fn verify(&self, entry: &Entry) -> Result<()> {
         if entry.member.is_some() {

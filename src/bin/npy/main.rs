@@ -11,6 +11,7 @@ mod json;
 mod number;
 mod options;
 mod slice;
+mod sparse;
 mod terminal;
 
 use std::error::Error;

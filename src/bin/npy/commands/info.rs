@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::entry::Entry;
 use crate::input::Input;
 use crate::options::OpenOptions;
+use crate::sparse::{self, Description};
 use crate::terminal::{self, escape, tuple};
 use crate::{Failure, Result, Status};
 
@@ -28,7 +29,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     let mut status = Status::Success;
     let mut rows =
         vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
-    let mut objects = Vec::new();
+    let (mut objects, mut matrices) = (Vec::new(), Vec::new());
     for path in &args.files {
         let input = match args.opening.open(path) {
             Ok(input) => input,
@@ -38,6 +39,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             }
         };
         let (entries, mut has_failed) = (input.entries(), false);
+        let matrix = Description::of(&input);
+        matrices
+            .extend(matrix.iter().map(|it| format!("{}: {}", escape(path.display()), it.text())));
         for entry in &entries {
             if let (Err(why), true) = (&entry.header, entry.is_array()) {
                 // The library's message already names the member.
@@ -51,7 +55,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
                 input.label(entry)
             };
             rows.push(row(name, entry));
-            objects.push(object(&input, entry));
+            objects.push(object(&input, entry, matrix.as_ref()));
         }
         // As in the other commands, an error takes the place of any warnings.
         if !has_failed && let Err(error) = input.warn(&entries) {
@@ -62,6 +66,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         writeln!(out, "{}", crate::json::text(&Value::from(objects)))?;
     } else if !objects.is_empty() || status == Status::Success {
         terminal::write_table(out, &rows)?;
+        matrices.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     }
     Ok(status)
 }
@@ -111,7 +116,10 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
     ]
 }
 
-fn object(input: &Input, entry: &Entry) -> Value {
+fn object(input: &Input, entry: &Entry, matrix: Option<&Description>) -> Value {
+    let matrix = matrix.filter(|_| sparse::is_part(entry)).map(|it| {
+        json!({"format": it.format, "shape": it.shape, "dtype": it.dtype.to_string(), "stored": it.stored})
+    });
     let header = entry.header.as_ref().ok();
     json!({
         "file": input.path.to_string_lossy(),
@@ -122,5 +130,6 @@ fn object(input: &Input, entry: &Entry) -> Value {
         "size": size(entry),
         "compressed_size": entry.member.as_ref().filter(|member| member.is_compressed()).map(Member::compressed_size),
         "error": entry.header.as_ref().err(),
+        "sparse": matrix,
     })
 }

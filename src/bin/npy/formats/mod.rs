@@ -25,7 +25,7 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use ndnpy::ReadAt;
+use ndnpy::{NpzReader, ReadAt};
 
 use crate::Result;
 use crate::array::Array;
@@ -64,6 +64,11 @@ pub trait NamedArrays {
 
     /// The entry as a file, to be copied unchanged.
     fn bytes(&self, entry: &Entry) -> Result<Box<dyn Read + '_>>;
+
+    /// `None` unless the file is an NPZ archive.
+    fn archive(&self) -> Option<&NpzReader<File>> {
+        None
+    }
 
     /// Whether the entry is best read, or can only be read, from start to end.
     fn is_sequential(&self, entry: &Entry) -> bool {

@@ -56,6 +56,10 @@ impl NamedArrays for NpzReader<File> {
         Ok(Box::new(self.open_member(entry.file_name())?))
     }
 
+    fn archive(&self) -> Option<&NpzReader<File>> {
+        Some(self)
+    }
+
     fn trailing_len(&self, entry: &Entry) -> Result<u64> {
         let size = entry.member.as_ref().map_or(0, |member| member.size());
         // A member that cannot be read has no end to go by, and reading it says why.

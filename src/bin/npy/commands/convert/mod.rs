@@ -1,5 +1,6 @@
 //! `npy convert`
 
+mod archive;
 mod folder;
 mod format;
 mod other_formats;
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use ndarray::Order;
-use ndnpy::{AtomicFile, Cast, Compression, DType, NpzWriter, WriteOptions};
+use ndnpy::{AtomicFile, Cast, Compression, DType, WriteOptions};
 
 use crate::array::{Archive, Array, Target};
 use crate::entry::Entry;
@@ -122,24 +123,6 @@ fn write_npy(output: &Output, sources: &[Source], out: &mut dyn Write) -> Result
     source.with_input(|input| write_entry(output, input, job, target))
 }
 
-fn write_archive(output: &Output, sources: &[Source], out: &mut dyn Write) -> Result<()> {
-    let mut archive = if is_standard_stream(&output.path) {
-        Archive::Stream(NpzWriter::new(out))
-    } else {
-        Archive::File(NpzWriter::create(&output.path)?)
-    };
-    for source in sources {
-        archive = source.with_input(|input| {
-            for job in &source.jobs {
-                archive = archive.compression(output.compression(&job.entry));
-                write_entry(output, input, job, Target::Member(&mut archive, &job.name))?;
-            }
-            Ok(archive)
-        })?;
-    }
-    archive.finish()
-}
-
 fn write_entry(output: &Output, input: &Input, job: &Job, target: Target<'_, '_>) -> Result<()> {
     let entry = &job.entry;
     if job.is_selected && entry.has_objects() && (output.changes(entry) || input.selects_field()) {
@@ -194,7 +177,7 @@ impl Output {
     pub fn write(&self, sources: &[Source], out: &mut dyn Write) -> Result<()> {
         match self.format()? {
             Format::Npy => write_npy(self, sources, out),
-            Format::Npz => write_archive(self, sources, out),
+            Format::Npz => archive::write(self, sources, out),
             Format::Folder => folder::write(self, sources),
             Format::Safetensors => other_formats::write_safetensors(self, sources, out),
             Format::Csv => other_formats::write_table(self, sources, b',', out),

@@ -1,6 +1,7 @@
 //! `npy diff`
 
 mod parts;
+mod sparse;
 mod tally;
 mod tolerance;
 mod values;
@@ -16,6 +17,7 @@ use crate::entry::Entry;
 use crate::formats::{Layout, is_standard_stream};
 use crate::input::Input;
 use crate::options::ReadOptions;
+use crate::sparse::{Description, Matrix, is_part};
 use crate::terminal::{escape, tuple};
 use crate::{Result, Status, json};
 use tally::Tally;
@@ -76,6 +78,14 @@ impl Verdict {
         Self { is_equal: false, text, tally: None }
     }
 
+    fn of_values(tally: Tally, note: &str) -> Self {
+        Self {
+            is_equal: !tally.has_differences(),
+            text: tally.summary() + note,
+            tally: Some(tally),
+        }
+    }
+
     fn json(&self, name: Option<&str>) -> Value {
         let mut object = self.tally.as_ref().map(Tally::json).unwrap_or_default();
         object.insert("name".into(), name.into());
@@ -91,7 +101,14 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
     let (a, b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
-    let [entries_a, entries_b] = choose_entries([&a, &b], &args.members)?;
+    let [mut entries_a, mut entries_b] = choose_entries([&a, &b], &args.members)?;
+    let are_sparse = args.members.is_empty()
+        && [&a, &b].iter().all(|input| !input.selects_field() && Description::of(input).is_some());
+    let matrices = are_sparse.then(|| Some((Matrix::of(&a)?, Matrix::of(&b)?))).flatten();
+    if matrices.is_some() {
+        entries_a.retain(|entry| !is_part(entry));
+        entries_b.retain(|entry| !is_part(entry));
+    }
     let layouts = [a.layout(), b.layout()];
     // One array is a series of one.
     let is_lone = layouts.contains(&Layout::Single);
@@ -106,9 +123,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
 
     let (mut status, mut objects) = (Status::Success, Vec::new());
-    let mut report = |entry: &Entry, verdict: Verdict| {
+    let mut report = |name: &str, verdict: Verdict| {
         status = status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
-        let name = has_names.then(|| entry.title());
+        let name = has_names.then_some(name);
         if args.json {
             objects.push(verdict.json(name));
             return Ok(());
@@ -116,20 +133,23 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         let prefix = name.map(|name| format!("{name}: ")).unwrap_or_default();
         writeln!(out, "{}", escape(prefix + &verdict.text)).and_then(|()| out.flush())
     };
+    if let Some((matrix_a, matrix_b)) = &matrices {
+        report("matrix", sparse::compare(matrix_a, matrix_b, tolerance)?)?;
+    }
     let only_in = |input: &Input| Verdict::different(format!("only in {}", input.path.display()));
     for (entry, partner) in entries_a.iter().zip(&partners) {
         let Some(other) = partner.map(|partner| &entries_b[partner]) else {
-            report(entry, only_in(&a))?;
+            report(entry.title(), only_in(&a))?;
             continue;
         };
         let verdict =
             compare(Side { input: &a, entry }, Side { input: &b, entry: other }, tolerance)?;
-        report(if a.has_members() { entry } else { other }, verdict)?;
+        report(if a.has_members() { entry } else { other }.title(), verdict)?;
     }
     let matched: HashSet<usize> = partners.into_iter().flatten().collect();
     for (number, entry) in entries_b.iter().enumerate() {
         if !matched.contains(&number) {
-            report(entry, only_in(&b))?;
+            report(entry.title(), only_in(&b))?;
         }
     }
     if args.json {
@@ -209,8 +229,7 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
         return Ok(Verdict::different(format!("the {dtypes} hold different things")));
     }
     let note = if header.dtype() == other.dtype() { String::new() } else { format!(" ({dtypes})") };
-    let (is_equal, text) = (!tally.has_differences(), tally.summary() + &note);
-    Ok(Verdict { is_equal, text, tally: Some(tally) })
+    Ok(Verdict::of_values(tally, &note))
 }
 
 fn shapes_differ(a: &[usize], b: &[usize]) -> Verdict {

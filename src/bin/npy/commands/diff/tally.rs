@@ -16,6 +16,8 @@ pub struct Tally {
     worst: Difference,
     /// Counted in `order`.
     worst_position: usize,
+    /// Its index, where the values are only some of an array's.
+    located: Option<Vec<usize>>,
 }
 
 impl Tally {
@@ -26,6 +28,7 @@ impl Tally {
             differing: 0,
             worst: Difference::NONE,
             worst_position: 0,
+            located: None,
         }
     }
 
@@ -55,9 +58,18 @@ impl Tally {
         }
     }
 
+    /// Tells where in their array the values were, after all have been added.
+    pub fn locate_among<'a>(&mut self, mut indices: impl Iterator<Item = &'a [usize]>) {
+        self.located = indices.nth(self.worst_position).map(<[usize]>::to_vec);
+    }
+
+    fn worst_index(&self) -> Vec<usize> {
+        self.located.clone().unwrap_or(index_at(self.worst_position, &self.shape, self.order))
+    }
+
     /// The number of values, how many differ, and the largest error with its index.
     pub fn json(&self) -> Map<String, Value> {
-        let index = index_at(self.worst_position, &self.shape, self.order);
+        let index = self.worst_index();
         let entries = [
             ("count", self.shape.iter().product::<usize>().into()),
             ("differing", self.differing.into()),
@@ -81,7 +93,7 @@ impl Tally {
             f64::MAX => "the largest error is over 1e+308".into(),
             error => format!("the largest error is {}", Object::Float(error)),
         };
-        let index = index_at(self.worst_position, &self.shape, self.order);
+        let index = self.worst_index();
         format!("{} of {count} values differ; {which} at {index:?}", self.differing)
     }
 }

@@ -1,5 +1,6 @@
 //! `npy show`
 
+mod sparse;
 mod stats;
 
 use std::io::{self, IsTerminal, Write};
@@ -13,6 +14,7 @@ use crate::entry::Entry;
 use crate::error::in_context;
 use crate::input::Input;
 use crate::options::ReadOptions;
+use crate::sparse::{Matrix, is_part};
 use crate::terminal::{escape, tuple};
 use crate::{Result, Status, json, slice};
 
@@ -66,6 +68,13 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             .is_ok_and(|header| !stats::has_stats(header.dtype()))
     };
     entries.retain(|entry| entry.is_array() && !(args.stats && lacks_stats(entry)));
+    // Scripts read the members of a sparse matrix with these flags.
+    let is_by_member = args.json || args.stats || args.slice.is_some() || input.selects_field();
+    if !is_by_member && let Some(matrix) = Matrix::of(&input) {
+        sparse::show(&matrix, args, out)?;
+        entries.retain(|entry| !is_part(entry));
+        write!(out, "{}", if entries.is_empty() { "" } else { "\n\n" })?;
+    }
     write!(out, "{}", if args.json { "{" } else { "" })?;
     for (number, entry) in entries.iter().enumerate() {
         let header = input.array(entry)?.header()?;
