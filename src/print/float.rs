@@ -209,7 +209,11 @@ pub(super) fn column(floats: &[Float], signed: bool, precision: Option<usize>) -
         if !float.value.is_finite() {
             format!("{}{}", plus(float), alone(float, None))
         } else if scientific {
-            let digits = with_sign(float, Digits::new(float, scientific, Some(after)));
+            // The fewest digits need not be the nearest, as for 2^-6 in half precision.
+            let fewest = Some(Digits::new(float, scientific, None));
+            let digits = fewest.filter(|digits| digits.fraction.len() == after);
+            let digits = digits.unwrap_or_else(|| Digits::new(float, scientific, Some(after)));
+            let digits = with_sign(float, digits);
             let exponent = digits.exponent_text(exponent_width);
             format!("{:>before$}.{:0<after$}{exponent}", digits.whole, digits.fraction)
         } else {

@@ -56,7 +56,7 @@ pub(crate) enum Access<'a> {
     #[cfg_attr(not(feature = "compressed_npz"), expect(dead_code))]
     Compressed {
         len: u64,
-        #[cfg_attr(not(feature = "pickle"), expect(dead_code))]
+        #[cfg_attr(not(feature = "pickle"), allow(dead_code))]
         compressed_len: u64,
         /// How far the bytes have been charged to the budget.
         charged: &'a AtomicU64,

@@ -57,6 +57,8 @@ fn a_header_gives_records_with_a_type_for_each_column() {
         assert_eq!(read(text, ""), table, "{text}");
     }
     assert_eq!(read(b"a\nK\xf6ln\n", "--encoding latin1").1, json!([["Köln"]]));
+    assert_eq!(read("v,\n1,\n", "").1, json!([[1]]));
+    assert_eq!(read("v\n1\n\"\"\n\n2\n", "").1, json!([[1.0], ["NaN"], [2.0]]));
     assert_eq!(read("zip,n\n007,1\n", "--text zip").1, json!([["007", 1]]));
     assert_eq!(read("x,2020\na,1\n", "--header").1, json!([["a", 1]]));
     assert_eq!(read("x,2020\na,1\n", "--no-header").1, json!([["x", 2020], ["a", 1]]));

@@ -24,6 +24,8 @@ fn all_and_precision_work_as_numpy_print_options() {
 fn narrow_floats_print_as_in_numpy() {
     assert_eq!(AnyArray::new(&[1e-4f32]).unwrap().to_string(), "[0.0001]");
     assert_eq!(AnyArray::new(&[half::f16::from_f32(0.015625)]).unwrap().to_string(), "[0.01563]");
+    let wide = [0.015625, 1024.0].map(half::f16::from_f32);
+    assert_eq!(AnyArray::new(&wide).unwrap().to_string(), "[1.563e-02 1.024e+03]");
 }
 
 #[test]

@@ -82,6 +82,9 @@ impl Variable {
             NcType::UInt64 => self.numbers::<u64, u64>(about, Some(u64::MAX - 1)),
             NcType::Float => self.numbers::<f32, f32>(about, Some(FLOAT_FILL as f32)),
             NcType::Double => self.numbers::<f64, f64>(about, Some(FLOAT_FILL)),
+            NcType::Char if self.file.as_classic().is_some() => {
+                self.decoded::<u8, u8>("S1".parse()?, copy)
+            }
             NcType::Char => Foreign::new(&"S1".parse()?, &self.shape.clone(), move || {
                 Ok(self.file.read_variable_raw_bytes(&self.path)?)
             }),
@@ -139,10 +142,7 @@ impl Variable {
     }
 
     fn unchanged<S: NcReadable + Number, T: Number>(self) -> Result<Foreign> {
-        self.decoded::<S, T>(DType::of::<T>(), |stored, out| {
-            out.copy_from_slice(bytemuck::cast_slice(stored));
-            Ok(())
-        })
+        self.decoded::<S, T>(DType::of::<T>(), copy)
     }
 
     fn decoded<S: NcReadable + Number, T: Number>(
@@ -183,6 +183,11 @@ impl Variable {
         }
         Ok(false)
     }
+}
+
+fn copy<T: Pod>(stored: &[T], out: &mut [u8]) -> Result<()> {
+    out.copy_from_slice(bytemuck::cast_slice(stored));
+    Ok(())
 }
 
 trait Number: Element + ViewElement + WritableElement + Pod + PartialOrd {}

@@ -26,6 +26,7 @@ pub struct Layout {
 /// The rows of a text that are not blank.
 pub struct Rows<'a> {
     reader: csv::Reader<&'a [u8]>,
+    text: &'a str,
     start: usize,
     delimiter: u8,
 }
@@ -34,7 +35,7 @@ impl<'a> Rows<'a> {
     pub fn new(text: &'a str, start: usize, delimiter: u8) -> Self {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(delimiter);
-        Self { reader: builder.from_reader(&text.as_bytes()[start..]), start, delimiter }
+        Self { reader: builder.from_reader(&text.as_bytes()[start..]), text, start, delimiter }
     }
 
     /// Where the next row starts in the text.
@@ -52,7 +53,9 @@ impl<'a> Rows<'a> {
             if self.delimiter == b' ' {
                 *row = row.iter().filter(|cell| !cell.is_empty()).collect();
             }
-            if !row.as_slice().trim_start().is_empty() {
+            // In a table of one column, a pair of quotes tells an empty cell from a blank line.
+            let is_quoted = || self.text[offset..self.offset()].contains('"');
+            if !row.as_slice().trim_start().is_empty() || (row.len() == 1 && is_quoted()) {
                 return Ok(Some(offset));
             }
         }
@@ -150,10 +153,10 @@ fn find_delimiter(text: &str, start: usize, is_tsv: bool, options: &CsvOptions) 
 
 /// How many of the first rows are titles or comments.
 fn count_titles(rows: &[Row], width: usize, options: &CsvOptions) -> usize {
-    let is_lone_title =
-        |row: &Row| row.is_comment() || (width > 1 && row.used() == 1 && row.has_words(options));
-    // A note of several cells can be told from a header only if a fuller header follows it.
     let full = rows.iter().map(Row::used).filter(|&used| used <= width).max().unwrap_or(0);
+    let is_lone_title =
+        |row: &Row| row.is_comment() || (full > 1 && row.used() == 1 && row.has_words(options));
+    // A note of several cells can be told from a header only if a fuller header follows it.
     let is_note = |row: &Row| is_lone_title(row) || (row.used() != full && row.has_words(options));
     let notes = rows.iter().take_while(|row| is_note(row)).count();
     if rows.get(notes).is_some_and(|row| row.is_header(options)) {
