@@ -76,6 +76,19 @@ fn each_array_has_the_values_that_its_own_library_gives_or_is_refused_by_name() 
 
 #[cfg(feature = "import")]
 #[test]
+fn a_grib_message_with_another_packing_is_refused_alone() {
+    let shell = Shell::new();
+    let mut file = fs::read(fixture("formats/weather.grib2")).unwrap();
+    // The length and the number of section 5, for simple packing. Its template becomes IEEE.
+    let section = file.windows(5).position(|bytes| bytes == [0, 0, 0, 21, 5]).unwrap();
+    file[section + 10] = 4;
+    fs::write(shell.path("a"), file).unwrap();
+    assert!(shell.run("info a", 2).contains("_10000: the packing of template 5.4"));
+    shell.run("convert a a.npy --member Temperature_Isobaric_surface_20000", 0);
+}
+
+#[cfg(feature = "import")]
+#[test]
 fn raw_gives_the_stored_values() {
     let shell = Shell::new();
     assert_eq!(shell.run("show @formats/classic.nc holes", 0), "[ 0.  1. nan  3.  4.  5.]\n");

@@ -17,8 +17,11 @@ use super::window::Window;
 use crate::options::OpenOptions;
 use crate::{Result, dtypes};
 
+/// Each header starts at a multiple of this.
+const BLOCK_LEN: u64 = 2880;
+
 pub fn read(file: &Window, options: &OpenOptions) -> Result<Vec<Listed>> {
-    let mut listed = Vec::new();
+    let (mut listed, mut end) = (Vec::new(), 0);
     for (number, hdu) in Fits::from_reader(BufReader::new(file.clone())).enumerate() {
         let unnamed = if number == 0 { "PRIMARY".to_owned() } else { format!("HDU{number}") };
         let hdu = match hdu {
@@ -27,7 +30,7 @@ pub fn read(file: &Window, options: &OpenOptions) -> Result<Vec<Listed>> {
             Err(error) => {
                 let why = format!("this header, and all that follows it, cannot be read: {error}");
                 listed.push((unnamed, Err(why.into())));
-                break;
+                return Ok(listed);
             }
         };
         let header = Header(match &hdu {
@@ -40,6 +43,7 @@ pub fn read(file: &Window, options: &OpenOptions) -> Result<Vec<Listed>> {
         }
         let data = file.part(hdu.get_data_unit_byte_offset(), hdu.get_data_unit_byte_size());
         let is_cut_short = data.is_err();
+        end = hdu.get_data_unit_byte_offset().saturating_add(hdu.get_data_unit_byte_size());
         let array = match (&hdu, data) {
             (_, Err(error)) => Err(error.into()),
             (HDU::XASCIITable(_), _) => Err("ASCII tables cannot be read".into()),
@@ -52,8 +56,14 @@ pub fn read(file: &Window, options: &OpenOptions) -> Result<Vec<Listed>> {
         };
         listed.push((header.text("EXTNAME").map_or(unnamed, str::to_owned), array));
         if is_cut_short {
-            break;
+            return Ok(listed);
         }
+    }
+    // The crate takes a header that is cut short for the end of the file.
+    if super::has_bytes(file, end.next_multiple_of(BLOCK_LEN), b"X")? {
+        listed.push(("last HDU".into(), Err("the file is cut short in this header".into())));
+    } else if end == 0 {
+        return Err("the file is cut short in its first header".into());
     }
     Ok(listed)
 }

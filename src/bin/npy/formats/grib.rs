@@ -57,6 +57,12 @@ fn height(surface: &FixedSurface) -> Option<String> {
 }
 
 fn array<R>(file: &Window, message: &SubMessage<'_, R>) -> Result<Foreign> {
+    // Simple, complex with and without differences, JPEG 2000, PNG, CCSDS and run lengths.
+    const PACKINGS: [u16; 7] = [0, 2, 3, 40, 41, 42, 200];
+    let packing = message.repr_def().repr_tmpl_num();
+    if !PACKINGS.contains(&packing) {
+        return Err(format!("the packing of template 5.{packing} cannot be read").into());
+    }
     let (columns, rows) = message.grid_shape()?;
     let points = message.grid_def().num_points() as usize;
     if columns.checked_mul(rows) != Some(points) {

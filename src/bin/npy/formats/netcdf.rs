@@ -7,6 +7,7 @@ use std::rc::Rc;
 use bytemuck::Pod;
 use hdf5_reader::Hdf5File;
 use ndnpy::{AnyArray, Cast, DType, Element, ViewElement, WritableElement};
+use netcdf_reader::classic::data::NcReadType;
 use netcdf_reader::{
     NcAttrValue, NcFile, NcGroup, NcReadable, NcSliceInfo, NcSliceInfoElem, NcType, NcVariable,
 };
@@ -23,7 +24,7 @@ const FLOAT_FILL: f64 = 9.969_209_968_386_869e36;
 
 pub fn read(window: &Window, options: &OpenOptions) -> Result<Vec<Listed>> {
     let file = Rc::new(NcFile::from_storage(storage(window))?);
-    // Only the HDF5 layer tells how a variable of NetCDF-4 is chunked and filled.
+    // Only the HDF5 layer tells how a variable of NetCDF-4 is chunked.
     let hdf5 = Hdf5File::from_storage(storage(window)).ok();
     let mut listed = Vec::new();
     let mut groups: Vec<(String, &NcGroup)> = vec![(String::new(), file.root_group()?)];
@@ -31,14 +32,10 @@ pub fn read(window: &Window, options: &OpenOptions) -> Result<Vec<Listed>> {
         for about in &group.variables {
             let path = format!("{prefix}{}", about.name);
             let dataset = hdf5.as_ref().and_then(|hdf5| hdf5.dataset(&path).ok());
-            let is_unfilled = |set: &hdf5_reader::Dataset| {
-                set.fill_value().is_some_and(|fill| fill.value.is_none())
-            };
             let variable = Variable {
                 file: file.clone(),
                 shape: lengths(&about.shape())?,
                 chunk: lengths(&dataset.as_ref().and_then(|set| set.chunks()).unwrap_or_default())?,
-                is_filled: !dataset.as_ref().is_some_and(is_unfilled),
                 path: path.clone(),
             };
             listed.push((path, variable.array(about, options)));
@@ -56,8 +53,6 @@ struct Variable {
     path: String,
     shape: Vec<usize>,
     chunk: Vec<usize>,
-    /// Whether what was never written holds the fill value.
-    is_filled: bool,
 }
 
 impl Variable {
@@ -66,27 +61,30 @@ impl Variable {
         let flag = about.attribute("_Unsigned").and_then(|flag| flag.value.as_string());
         let unsigned = !options.raw && flag.is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
         let about = (about, options.raw);
-        // With each type goes NetCDF's default fill value.
+        // With each type goes NetCDF's default fill value. As in netCDF4, any byte is a value.
         match about.0.dtype {
             NcType::Byte if unsigned => self.numbers::<i8, u8>(about, None),
             NcType::Short if unsigned => self.numbers::<i16, u16>(about, None),
             NcType::Int if unsigned => self.numbers::<i32, u32>(about, None),
             NcType::Int64 if unsigned => self.numbers::<i64, u64>(about, None),
-            NcType::Byte => self.numbers::<i8, i8>(about, Some(-127)),
+            NcType::Byte => self.numbers::<i8, i8>(about, None),
             NcType::Short => self.numbers::<i16, i16>(about, Some(-32767)),
             NcType::Int => self.numbers::<i32, i32>(about, Some(i32::MIN + 1)),
             NcType::Int64 => self.numbers::<i64, i64>(about, Some(i64::MIN + 2)),
-            NcType::UByte => self.numbers::<u8, u8>(about, Some(u8::MAX)),
+            NcType::UByte => self.numbers::<u8, u8>(about, None),
             NcType::UShort => self.numbers::<u16, u16>(about, Some(u16::MAX)),
             NcType::UInt => self.numbers::<u32, u32>(about, Some(u32::MAX)),
             NcType::UInt64 => self.numbers::<u64, u64>(about, Some(u64::MAX - 1)),
             NcType::Float => self.numbers::<f32, f32>(about, Some(FLOAT_FILL as f32)),
             NcType::Double => self.numbers::<f64, f64>(about, Some(FLOAT_FILL)),
-            NcType::Char if self.file.as_classic().is_some() => {
-                self.decoded::<u8, u8>("S1".parse()?, copy)
-            }
             NcType::Char => Foreign::new(&"S1".parse()?, &self.shape.clone(), move || {
-                Ok(self.file.read_variable_raw_bytes(&self.path)?)
+                Ok(match self.file.as_classic() {
+                    Some(file) => {
+                        let letters = file.read_variable::<Letter>(&self.path)?;
+                        letters.into_iter().map(|letter| letter.0).collect()
+                    }
+                    None => self.file.read_variable_raw_bytes(&self.path)?,
+                })
             }),
             NcType::String => {
                 options
@@ -107,8 +105,6 @@ impl Variable {
         if raw {
             return self.unchanged::<S, T>();
         }
-        // As in netCDF4, any byte is a value unless the variable was filled.
-        let default_fill = default_fill.filter(|_| size_of::<T>() > 1 || self.is_filled);
         let mask = Mask::new::<S>(about, default_fill);
         let packing = Packing::new::<T>(about);
         let is_integer = DType::of::<T>().kind() != ndnpy::Kind::Float;
@@ -142,7 +138,10 @@ impl Variable {
     }
 
     fn unchanged<S: NcReadable + Number, T: Number>(self) -> Result<Foreign> {
-        self.decoded::<S, T>(DType::of::<T>(), copy)
+        self.decoded::<S, T>(DType::of::<T>(), |stored, out| {
+            out.copy_from_slice(bytemuck::cast_slice(stored));
+            Ok(())
+        })
     }
 
     fn decoded<S: NcReadable + Number, T: Number>(
@@ -185,9 +184,22 @@ impl Variable {
     }
 }
 
-fn copy<T: Pod>(stored: &[T], out: &mut [u8]) -> Result<()> {
-    out.copy_from_slice(bytemuck::cast_slice(stored));
-    Ok(())
+/// A character of a classic file, which the crate itself gives only as part of a UTF-8 string.
+#[derive(Clone, Default)]
+struct Letter(u8);
+
+impl NcReadType for Letter {
+    fn nc_type() -> NcType {
+        NcType::Char
+    }
+
+    fn from_be_bytes(bytes: &[u8]) -> netcdf_reader::Result<Self> {
+        <u8 as NcReadType>::from_be_bytes(bytes).map(Self)
+    }
+
+    fn element_size() -> usize {
+        1
+    }
 }
 
 trait Number: Element + ViewElement + WritableElement + Pod + PartialOrd {}
