@@ -114,3 +114,24 @@ fn tables_are_written_so_that_they_read_back_and_run_nothing() {
     assert!(subarray.contains("[1]\n3,3.0,-3.0\n"), "{subarray}");
     assert!(shell.run("convert @arrays/i4.npy c.csv", 2).contains("--slice"));
 }
+
+#[test]
+fn a_long_table_of_numbers_reads_the_same_with_and_without_quotes() {
+    let shell = Shell::new();
+    let mut rows: Vec<String> = (0..90_000)
+        .map(|row| format!("{row},{},-{row}.25, {},1e{}", row % 7, row % 3, row % 99))
+        .collect();
+    // Only the last of the threads sees that two more columns are floats.
+    rows[89_998] = "-5,,NA,-0,inf".into();
+    for (header, end) in [("", "\n"), ("a,b,c,d,e\r\n", "\r\n")] {
+        let text = format!("{header}{}", rows.join(end));
+        fs::write(shell.path("plain.csv"), &text).unwrap();
+        fs::write(shell.path("quoted.csv"), text.replacen("-0.25", "\"-0.25\"", 1)).unwrap();
+        let [plain, quoted] = ["plain", "quoted"]
+            .map(|name| shell.feed(&format!("convert {name}.csv -"), &[]).stdout);
+        assert!(plain == quoted && plain.len() > 40 * rows.len());
+        let last = shell.json("show plain.csv --slice -1");
+        let first = if header.is_empty() { json!(89_999.0) } else { json!(89_999) };
+        assert_eq!(last, json!([first, 0.0, -89_999.25, 2.0, 1e8]));
+    }
+}

@@ -89,6 +89,21 @@ fn a_grib_message_with_another_packing_is_refused_alone() {
 
 #[cfg(feature = "import")]
 #[test]
+fn huge_counts_in_a_grib_message_are_found_before_memory_is_taken() {
+    let shell = Shell::new();
+    let whole = fs::read(fixture("formats/weather.grib2")).unwrap();
+    let find = |start: &[u8]| whole.windows(start.len()).position(|bytes| bytes == start).unwrap();
+    let (complex, jpeg) = (find(&[0, 0, 0, 47, 5]), find(&[0xff, 0x4f, 0xff, 0x51]));
+    for (offset, cause) in [(16, "cut short"), (complex + 42, "claims"), (jpeg + 8, "claims")] {
+        let mut file = whole.clone();
+        file[offset] = 0xff;
+        fs::write(shell.path("a"), file).unwrap();
+        assert!(shell.run("convert a a.npz", 2).contains(cause), "{offset}");
+    }
+}
+
+#[cfg(feature = "import")]
+#[test]
 fn raw_gives_the_stored_values() {
     let shell = Shell::new();
     assert_eq!(shell.run("show @formats/classic.nc holes", 0), "[ 0.  1. nan  3.  4.  5.]\n");

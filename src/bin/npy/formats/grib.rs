@@ -8,15 +8,62 @@ use grib::{FixedSurface, Grib2SubmessageDecoder, SubMessage};
 use ndnpy::DType;
 
 use super::foreign::{Foreign, Listed};
+use super::has_bytes;
 use super::slabs::Slabs;
 use super::window::Window;
 use crate::Result;
 use crate::error::catch_panic;
 
 pub fn read(file: &Window) -> Result<Vec<Listed>> {
+    check_sections(file)?;
     let messages = grib::from_reader(BufReader::new(file.clone()))?;
     let list = |(_, message)| (name(&message), catch_panic(|| array(file, &message)));
     Ok(messages.iter().map(list).collect())
+}
+
+/// The big-endian number of four bytes at `offset`, or zero beyond the end.
+fn number_at(bytes: &[u8], offset: usize) -> u64 {
+    let number = bytes.get(offset..).and_then(<[u8]>::first_chunk);
+    number.map_or(0, |&number| u32::from_be_bytes(number).into())
+}
+
+/// The crate allocates what a section claims before reading it, and a failure there would abort.
+fn check_sections(file: &Window) -> Result<()> {
+    let mut offset = 0;
+    while has_bytes(file, offset, b"GRIB")? && has_bytes(file, offset + 7, &[2])? {
+        offset += 16;
+        while !has_bytes(file, offset, b"7777")? {
+            let len = number_at(&file.read_range(offset, 4)?, 0);
+            if len < 5 {
+                return Err(format!("the section at byte {offset} is damaged").into());
+            }
+            offset += file.part(offset, len)?.len();
+        }
+        offset += 4;
+    }
+    Ok(())
+}
+
+/// The decoders do the same with the counts of values in sections 5 and 7.
+fn check_counts(packing: &[u8], data: &[u8], points: u64) -> Result<()> {
+    let most = match packing.get(10) {
+        // The groups, their least and last lengths, and what an unusually wide length can be.
+        Some(2 | 3) => {
+            let bits = packing.get(46).filter(|&&bits| bits > 16);
+            let longest = bits.map_or(0, |bits| 1 << (bits - 1).min(32));
+            [31, 37, 42].map(|at| number_at(packing, at)).into_iter().fold(longest, u64::max)
+        }
+        // The width and the height at the start of a JPEG 2000 stream.
+        Some(40) if number_at(data, 5) == 0xff4f_ff51 => number_at(data, 13) * number_at(data, 17),
+        _ => 0,
+    };
+    match most.max(number_at(packing, 5)) {
+        count if count > points => {
+            Err(format!("the message is damaged: it claims {count} values for {points} points")
+                .into())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The parameter, the level and any forecast time, such as `Temperature_Isobaric_surface_85000_6h`.
@@ -78,7 +125,9 @@ fn array<R>(file: &Window, message: &SubMessage<'_, R>) -> Result<Foreign> {
         Ok(Slabs::new(&[points], &[points], size_of::<f32>(), move |ranges, out| {
             let [packing, bitmap, data] =
                 sections.each_ref().map(|part| part.read_range(0, part.len()));
-            let decoder = Grib2SubmessageDecoder::new(points, packing?, bitmap?, data?)?;
+            let (packing, data) = (packing?, data?);
+            check_counts(&packing, &data, points as u64)?;
+            let decoder = Grib2SubmessageDecoder::new(points, packing, bitmap?, data)?;
             let (items, mut count) = (out.as_chunks_mut().0, 0);
             for ((column, row), value) in indices.clone().zip(decoder.dispatch()?) {
                 let position = row * columns + column;

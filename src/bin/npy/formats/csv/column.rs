@@ -12,7 +12,7 @@ use super::{CsvOptions, line_at};
 use crate::{Result, dtypes};
 
 /// An `f64` holds every integer up to this.
-const MAX_EXACT: u64 = 1 << 53;
+pub const MAX_EXACT: u64 = 1 << 53;
 
 pub enum Column {
     Integers(Vec<i64>),

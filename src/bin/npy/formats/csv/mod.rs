@@ -3,6 +3,7 @@
 mod cell;
 mod column;
 mod layout;
+mod plain;
 mod texts;
 mod write;
 
@@ -76,8 +77,11 @@ pub fn read(file: &Window, path: &Path, options: &OpenOptions) -> Result<Vec<Lis
         return Err(format!("line {line} is not {} text; {advice}", encoding.name()).into());
     }
     let layout = Layout::find(&text, super::extension(path) == "tsv", &options.csv)?;
-    let columns = column::read(&text, &layout, &options.csv)?;
-    Ok(vec![(super::stem(path), Ok(array(columns, &layout)?))])
+    let array = match plain::read(&text, &layout, &options.csv) {
+        Some(table) => plain_array(table, &layout)?,
+        None => array(column::read(&text, &layout, &options.csv)?, &layout)?,
+    };
+    Ok(vec![(super::stem(path), Ok(array))])
 }
 
 /// The number of the line in which the first row at or after `offset` stands.
@@ -90,19 +94,38 @@ fn line_at(text: &str, offset: usize) -> usize {
     1 + (0..offset + breaks).filter(ends_line).count()
 }
 
+fn dtype_and_shape(types: &[DType], rows: usize, layout: &Layout) -> Result<(DType, Vec<usize>)> {
+    Ok(match types {
+        _ if !layout.is_matrix => {
+            (dtypes::record(layout.names.iter().map(String::as_str).zip(types))?, vec![rows])
+        }
+        [only] => (only.clone(), vec![rows]),
+        _ => (types[0].clone(), vec![rows, types.len()]),
+    })
+}
+
+fn plain_array(table: plain::Table, layout: &Layout) -> Result<Foreign> {
+    let dtype =
+        |&is_integer: &bool| if is_integer { DType::of::<i64>() } else { DType::of::<f64>() };
+    let types: Vec<DType> = table.is_integer.iter().map(dtype).collect();
+    let (dtype, shape) = dtype_and_shape(&types, table.items.len() / types.len(), layout)?;
+    let items = Rc::new(table.items);
+    Foreign::new(&dtype, &shape, move || {
+        let items = items.clone();
+        Ok(Slabs::flat(items.len(), size_of::<u64>(), move |range, out| {
+            out.copy_from_slice(bytemuck::cast_slice(&items[range]));
+            Ok(())
+        }))
+    })
+}
+
 fn array(mut columns: Vec<Column>, layout: &Layout) -> Result<Foreign> {
     let rows = columns.first().map_or(0, Column::len);
     if layout.is_matrix {
         column::make_alike(&mut columns);
     }
     let types = columns.iter().map(Column::dtype).collect::<Result<Vec<DType>>>()?;
-    let (dtype, shape) = match &types[..] {
-        _ if !layout.is_matrix => {
-            (dtypes::record(layout.names.iter().map(String::as_str).zip(&types))?, vec![rows])
-        }
-        [only] => (only.clone(), vec![rows]),
-        _ => (types[0].clone(), vec![rows, types.len()]),
-    };
+    let (dtype, shape) = dtype_and_shape(&types, rows, layout)?;
     let row_size = types.iter().map(DType::item_size).sum();
     let table = Rc::new((columns, types));
     Foreign::new(&dtype, &shape, move || {
