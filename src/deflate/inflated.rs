@@ -1,118 +1,373 @@
 //! A deflate stream as a source of its inflated bytes.
+//!
+//! A read starts from the nearest place before it that it can: where an earlier read stopped, the
+//! start of a chunk, or a restart point. Reads that start from different places run on several threads.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
-use std::sync::Mutex;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-use zlib_rs::{Inflate, InflateFlush};
+use super::cursor::{Compressed, Cursor, Stretch};
+use super::decode::{Input, State};
+use super::{CHUNK, Index};
+use crate::error::{ErrorDetail, Result};
+use crate::source::{BLOCK, FILE_COST, ReadAt, past_the_end};
+use crate::sys::Buffer;
+use crate::threads::{self, Threads, lock};
 
-use crate::error::{ErrorDetail, Result, error};
-use crate::source::{BLOCK, ReadAt, past_the_end};
-use crate::threads::{Threads, lock};
-
-/// The first bytes, which are kept because a checksum comes back for them.
-const HEAD: usize = 4 << 10;
+/// An offset, and the memory that the bytes from there should fill.
+type Target<'a> = (u64, &'a mut [u8]);
 
 pub(crate) struct Inflated<S> {
     compressed: S,
-    compressed_len: u64,
-    len: u64,
-    run: Mutex<Option<Run>>,
+    stream: Stream,
 }
 
-struct Run {
-    state: Inflate,
-    input: Vec<u8>,
-    used: usize,
-    head: Vec<u8>,
+/// All that does not depend on the type of the source.
+struct Stream {
+    /// Without an index, the whole stream is one.
+    chunks: Vec<Chunk>,
+    threads: AtomicUsize,
+    /// Tells this stream's cursors from the others in a pool.
+    id: u64,
+    own_pool: Pool,
+    /// `None` unless the stream is read again and again.
+    restart_points: Option<Mutex<BTreeMap<u64, Arc<RestartPoint>>>>,
 }
 
-impl<S: ReadAt> Inflated<S> {
-    pub fn new(compressed: S, compressed_len: u64, len: u64) -> Self {
-        Self { compressed, compressed_len, len, run: Mutex::default() }
+struct Chunk {
+    range: Range<u64>,
+    compressed: Range<u64>,
+    crc: Option<u32>,
+    is_checked: AtomicBool,
+}
+
+struct RestartPoint {
+    state: State,
+    window: Box<[u8]>,
+}
+
+/// Cursors that no read is using, oldest first, each with its stream and chunk.
+type Pool = Mutex<VecDeque<((u64, usize), Cursor)>>;
+
+/// Streams with restart points lose little with a cursor, and there may be thousands of them.
+static SHARED_POOL: Pool = Mutex::new(VecDeque::new());
+
+/// The targets that one cursor fills, in ascending order.
+struct Job<'a, 'out> {
+    chunk: usize,
+    /// All the input that they can need.
+    compressed: Range<u64>,
+    targets: &'a mut [Target<'out>],
+}
+
+impl<S> Inflated<S> {
+    /// With an index, every read is checked against the CRCs of the chunks that it touches.
+    pub fn new(compressed: S, compressed_len: u64, len: u64, index: Option<Index>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let mut chunks: Vec<Chunk> = Vec::new();
+        let mut add = |len, compressed_len, crc| {
+            let (start, first) =
+                chunks.last().map_or((0, 0), |last| (last.range.end, last.compressed.end));
+            chunks.push(Chunk {
+                range: start..start + len,
+                compressed: first..first + compressed_len,
+                crc,
+                is_checked: false.into(),
+            });
+        };
+        match index {
+            Some(index) => index
+                .0
+                .iter()
+                .for_each(|chunk| add(chunk.len, chunk.compressed_len, Some(chunk.crc))),
+            None => add(len, compressed_len, None),
+        }
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        Self {
+            compressed,
+            stream: Stream {
+                chunks,
+                threads: 0.into(),
+                id,
+                own_pool: Pool::default(),
+                restart_points: None,
+            },
+        }
+    }
+
+    /// Makes reads leave restart points, so that coming back to any place is cheap.
+    pub fn keep_restart_points(&mut self) {
+        self.stream.restart_points = Some(Mutex::default());
     }
 
     pub fn len(&self) -> u64 {
-        self.len
+        self.stream.len()
     }
 
-    pub fn set_threads(&self, _threads: Threads) {}
-
-    fn read(&self, mut buffer: &mut [u8], mut offset: u64) -> Result<()> {
-        let mut slot = lock(&self.run);
-        if let Some(head) = slot.as_ref().and_then(|run| run.head.get(offset as usize..)) {
-            let front;
-            (front, buffer) = buffer.split_at_mut(head.len().min(buffer.len()));
-            front.copy_from_slice(&head[..front.len()]);
-            offset += front.len() as u64;
-        }
-        if buffer.is_empty() {
-            return Ok(());
-        }
-        let fresh =
-            || Run { state: Inflate::new(false, 15), input: Vec::new(), used: 0, head: Vec::new() };
-        let mut run =
-            slot.take().filter(|run| run.state.total_out() <= offset).unwrap_or_else(fresh);
-        let mut skipped = Vec::new();
-        while run.state.total_out() < offset {
-            skipped.resize((offset - run.state.total_out()).min(BLOCK as u64) as usize, 0);
-            self.inflate(&mut run, &mut skipped)?;
-        }
-        self.inflate(&mut run, buffer)?;
-        *slot = Some(run);
-        Ok(())
+    pub fn checks_every_read(&self) -> bool {
+        self.stream.chunks[0].crc.is_some()
     }
 
-    fn inflate(&self, run: &mut Run, out: &mut [u8]) -> Result<()> {
-        let start = run.state.total_out();
-        let mut done = 0;
-        while done < out.len() {
-            let taken = run.state.total_in();
-            if run.used == run.input.len() {
-                let wanted = (8 * run.input.len()).clamp(2 << 10, BLOCK / 2);
-                run.input.resize((self.compressed_len - taken).min(wanted as u64) as usize, 0);
-                self.compressed.fill_at(&mut run.input, taken)?;
-                run.used = 0;
-            }
-            let status = run.state.decompress(
-                &run.input[run.used..],
-                &mut out[done..],
-                InflateFlush::NoFlush,
-            );
-            status.map_err(|error| {
-                error!(
-                    Archive,
-                    "the member is damaged: {}",
-                    run.state.error_message().unwrap_or(error.as_str())
-                )
-            })?;
-            let found = run.state.total_out();
-            if run.state.total_in() == taken && found == start + done as u64 {
-                return Err(error!(
-                    Archive,
-                    "the member is damaged: it inflates to {found} bytes, not {}", self.len
-                ));
-            }
-            run.used += (run.state.total_in() - taken) as usize;
-            done = (found - start) as usize;
-        }
-        run.head.extend(out.iter().take(HEAD - run.head.len()));
-        Ok(())
+    pub fn set_threads(&self, threads: Threads) {
+        self.stream.threads.store(threads.0, Relaxed);
     }
 }
 
 impl<S: ReadAt> ReadAt for Inflated<S> {
     fn size(&self) -> io::Result<u64> {
-        Ok(self.len)
+        Ok(self.len())
     }
 
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        if offset.saturating_add(buffer.len() as u64) > self.len {
-            return Err(past_the_end(offset, buffer.len()));
-        }
-        self.read(buffer, offset).map_err(ErrorDetail::through_io)
+        self.fill_ranges(&mut [(offset, buffer)])
     }
 
+    fn fill_ranges(&self, ranges: &mut [Target<'_>]) -> io::Result<()> {
+        self.stream.fill(&self.compressed, ranges).map_err(ErrorDetail::through_io)
+    }
+
+    /// Skipping bytes is hardly quicker than reading them, and large reads suit the threads.
     fn request_cost(&self) -> usize {
         BLOCK
+    }
+}
+
+impl Stream {
+    fn len(&self) -> u64 {
+        self.chunks.last().map_or(0, |last| last.range.end)
+    }
+
+    fn fill(&self, source: &dyn ReadAt, ranges: &mut [Target<'_>]) -> Result<()> {
+        let (starts, mut targets): (Vec<_>, Vec<_>) = self.split(ranges)?.into_iter().unzip();
+        let mut rest = &mut targets[..];
+        let mut jobs: Vec<Job<'_, '_>> = Vec::new();
+        for same in starts.chunk_by(|a, b| a == b) {
+            let (chunk, compressed) = same[0].clone();
+            jobs.extend(rest.split_off_mut(..same.len()).map(|targets| Job {
+                chunk,
+                compressed,
+                targets,
+            }));
+        }
+        let limit = Threads(self.threads.load(Relaxed));
+        let work = jobs.iter().map(|job| job.compressed.end - job.compressed.start);
+        if work.filter(|&len| len > FILE_COST as u64).nth(1).is_none() && jobs.len() <= 2 {
+            return jobs
+                .into_iter()
+                .try_for_each(|job| self.run(job, Compressed::of(source), limit));
+        }
+        let threads = limit.limit().min(jobs.len());
+        match source.for_threads().filter(|source| source.request_cost() <= FILE_COST) {
+            Some(source) => {
+                threads::for_each(threads, &mut jobs.into_iter(), &|job, (): &mut ()| {
+                    self.run(job, Compressed::of(&*source), Threads(1))
+                })
+            }
+            None => self.fetch_and_run(source, jobs, threads),
+        }
+    }
+
+    /// For a source that threads cannot share, or whose requests are expensive: the input of many jobs
+    /// is fetched at once.
+    fn fetch_and_run(
+        &self,
+        source: &dyn ReadAt,
+        jobs: Vec<Job<'_, '_>>,
+        threads: usize,
+    ) -> Result<()> {
+        const MAX_FETCH: u64 = 32 << 20;
+        let (mut jobs, mut buffer) = (VecDeque::from(jobs), Buffer::default());
+        while !jobs.is_empty() {
+            let (mut count, mut total) = (0, 0);
+            let mut ranges: Vec<Range<u64>> = Vec::new();
+            for Range { start, end } in jobs.iter().map(|job| job.compressed.clone()) {
+                if total + (end - start) > MAX_FETCH {
+                    break;
+                }
+                (count, total) = (count + 1, total + (end - start));
+                match ranges.last_mut() {
+                    Some(last) if last.end >= start => last.end = end,
+                    _ => ranges.push(start..end),
+                }
+            }
+            if count == 0 {
+                jobs.drain(..1)
+                    .try_for_each(|job| self.run(job, Compressed::Source(source), Threads(1)))?;
+                continue;
+            }
+            let mut free = buffer.reuse(total as usize, 1)?;
+            let room = |range: &Range<u64>| {
+                Some((range.start, free.split_off_mut(..(range.end - range.start) as usize)?))
+            };
+            let mut fetched: Vec<Target<'_>> = ranges.iter().filter_map(room).collect();
+            source.fill_ranges(&mut fetched)?;
+            threads::for_each(threads, &mut jobs.drain(..count), &|job, (): &mut ()| {
+                let (start, bytes) = &fetched
+                    [fetched.partition_point(|&(start, _)| start <= job.compressed.start) - 1];
+                self.run(job, Compressed::Memory(Input { bytes, start: *start }), Threads(1))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Cuts `ranges` wherever a read can start, and sorts them. Each piece comes with its chunk, and
+    /// with the input between the places before and after it.
+    #[expect(clippy::type_complexity)]
+    fn split<'a>(
+        &self,
+        ranges: &'a mut [Target<'_>],
+    ) -> Result<Vec<((usize, Range<u64>), Target<'a>)>> {
+        let points = self.restart_points.as_ref().map(lock);
+        let mut pieces = Vec::new();
+        for (offset, bytes) in ranges {
+            let (mut offset, mut rest) = (*offset, &mut **bytes);
+            while !rest.is_empty() {
+                let number = self.chunks.partition_point(|chunk| chunk.range.end <= offset);
+                let chunk =
+                    self.chunks.get(number).ok_or_else(|| past_the_end(offset, rest.len()))?;
+                let (mut compressed, mut end) = (chunk.compressed.clone(), chunk.range.end);
+                if let Some(points) = points.as_ref().filter(|_| !chunk.needs_check()) {
+                    if let Some((_, before)) = points.range(chunk.range.start..=offset).next_back()
+                    {
+                        compressed.start = before.state.bit / 8;
+                    }
+                    if let Some((&position, after)) = points.range(offset + 1..end).next() {
+                        (compressed.end, end) = (after.state.bit.div_ceil(8), position);
+                    }
+                }
+                let piece;
+                (piece, rest) = rest.split_at_mut((end - offset).min(rest.len() as u64) as usize);
+                offset += piece.len() as u64;
+                pieces.push(((number, compressed), (offset - piece.len() as u64, piece)));
+            }
+        }
+        pieces.sort_by_key(|&(_, (offset, _))| offset);
+        Ok(pieces)
+    }
+
+    fn run(&self, job: Job<'_, '_>, compressed: Compressed<'_>, threads: Threads) -> Result<()> {
+        let chunk = &self.chunks[job.chunk];
+        let on_pass = |position, state: &State, window: &[u8]| {
+            self.keep_point(chunk, position, state, window)
+        };
+        let is_worth_threads = job.targets.iter().any(|(_, bytes)| bytes.len() >= CHUNK);
+        // Several threads in one stream pass no place in order, so they could leave no points.
+        let threads =
+            if is_worth_threads && self.restart_points.is_none() { threads.limit() } else { 1 };
+        let stretch = Stretch {
+            compressed,
+            range: chunk.range.clone(),
+            compressed_range: chunk.compressed.clone(),
+            threads,
+            on_pass: &on_pass,
+        };
+
+        let mut cursor = None;
+        let unchecked_crc = chunk.crc.filter(|_| chunk.needs_check());
+        if unchecked_crc.is_some() {
+            cursor = Some(chunk.first_cursor(true));
+        }
+        let mut done: Option<&[u8]> = None;
+        let mut done_start = 0;
+        for (offset, bytes) in job.targets.iter_mut() {
+            // Targets may overlap by more than a cursor remembers.
+            let shared = done
+                .and_then(|done| done.get((*offset - done_start) as usize..))
+                .unwrap_or_default();
+            let (front, rest) = bytes.split_at_mut(shared.len().min(bytes.len()));
+            front.copy_from_slice(&shared[..front.len()]);
+            if !rest.is_empty() {
+                let start = *offset + front.len() as u64;
+                cursor
+                    .get_or_insert_with(|| self.cursor_for(job.chunk, start))
+                    .read(&stretch, rest, start)?;
+                (done, done_start) = (Some(&**bytes), *offset);
+            }
+        }
+        let Some(mut cursor) = cursor else { return Ok(()) };
+        if let Some(crc) = unchecked_crc {
+            cursor.check_chunk(&stretch, crc, job.chunk + 1 == self.chunks.len())?;
+            chunk.is_checked.store(true, Relaxed);
+        }
+        let (pool, capacity) = self.pool();
+        let mut pool = lock(pool);
+        pool.push_back(((self.id, job.chunk), cursor));
+        if pool.len() > capacity {
+            pool.pop_front();
+        }
+        Ok(())
+    }
+
+    fn pool(&self) -> (&Pool, usize) {
+        if self.restart_points.is_some() { (&SHARED_POOL, 32) } else { (&self.own_pool, 4) }
+    }
+
+    /// The cursor that has the least to inflate before `offset`.
+    fn cursor_for(&self, chunk_number: usize, offset: u64) -> Cursor {
+        let chunk = &self.chunks[chunk_number];
+        let point = self.restart_points.as_ref().and_then(|points| {
+            lock(points)
+                .range(chunk.range.start..=offset)
+                .next_back()
+                .map(|(&position, point)| (position, point.clone()))
+        });
+        let floor = point.as_ref().map_or(chunk.range.start, |&(position, _)| position);
+        let mut pool = lock(self.pool().0);
+        let usable = pool.iter().enumerate().filter(|(_, (key, cursor))| {
+            *key == (self.id, chunk_number)
+                && cursor.recent().start <= offset
+                && cursor.recent().end > floor
+        });
+        let best = usable.max_by_key(|(_, (_, cursor))| cursor.recent().end).map(|(at, _)| at);
+        let idle = best.and_then(|at| pool.remove(at));
+        drop(pool);
+        match (idle, point) {
+            (Some((_, cursor)), _) => cursor,
+            (None, Some((position, point))) => {
+                Cursor::new(position, point.state.clone(), &point.window, false)
+            }
+            (None, None) => chunk.first_cursor(false),
+        }
+    }
+
+    /// A point takes 32 KiB. There is one for each MiB, and fewer where that would make over 256 MiB.
+    fn keep_point(&self, chunk: &Chunk, position: u64, state: &State, window: &[u8]) {
+        const MAX_POINTS: u64 = 8000;
+        let Some(points) = &self.restart_points else { return };
+        let spacing = (self.len() / MAX_POINTS).max(1).next_multiple_of(CHUNK as u64);
+        if (position - chunk.range.start).is_multiple_of(spacing) && position < chunk.range.end {
+            lock(points).entry(position).or_insert_with(|| {
+                Arc::new(RestartPoint { state: state.clone(), window: window.into() })
+            });
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.restart_points.is_some() {
+            lock(&SHARED_POOL).retain(|((id, _), _)| *id != self.id);
+        }
+    }
+}
+
+impl Chunk {
+    fn needs_check(&self) -> bool {
+        self.crc.is_some() && !self.is_checked.load(Relaxed)
+    }
+
+    fn first_cursor(&self, is_checked: bool) -> Cursor {
+        Cursor::new(self.range.start, State::at_block(8 * self.compressed.start), &[], is_checked)
+    }
+}
+
+impl<'a> Compressed<'a> {
+    fn of(source: &'a dyn ReadAt) -> Self {
+        source
+            .in_memory()
+            .map_or(Self::Source(source), |bytes| Self::Memory(Input { bytes, start: 0 }))
     }
 }

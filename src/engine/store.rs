@@ -15,10 +15,8 @@ use crate::threads::{Maker, Threads, in_order};
 
 /// Where the bytes of an NPY file go.
 pub(crate) trait Sink {
-    /// Announces how many bytes will come in all.
-    fn reserve(&mut self, _len: u64) -> Result<()> {
-        Ok(())
-    }
+    /// Announces how many bytes will come: first those of the header, and then those of the data.
+    fn reserve(&mut self, header_len: usize, data_len: u64) -> Result<()>;
 
     fn put(&mut self, bytes: &[u8]) -> Result<()>;
 }
@@ -116,7 +114,7 @@ impl<'a> Output<'a> {
     /// Writes a whole NPY file.
     pub fn write_file(self, sink: &mut dyn Sink) -> Result<()> {
         let header = self.header.encode()?;
-        sink.reserve(header.len() as u64 + self.header.data_len())?;
+        sink.reserve(header.len(), self.header.data_len())?;
         sink.put(&header)?;
         self.write_data(&mut |bytes| sink.put(bytes))
     }

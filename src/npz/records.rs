@@ -26,6 +26,9 @@ const UTF8_NAME: u16 = 1 << 11;
 
 const ZIP64_ID: u16 = 1;
 pub(super) const UNICODE_NAME_ID: u16 = 0x7075;
+/// Ours, with the index of a deflated member's chunks. It reads "NY" in a hex dump.
+#[cfg(feature = "compressed_npz")]
+pub(super) const INDEX_ID: u16 = 0x594e;
 /// Android's field for aligning data: the alignment, and then zeros.
 const PADDING_ID: u16 = 0xa11e;
 

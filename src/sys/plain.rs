@@ -52,10 +52,8 @@ impl<A> Plain<A> {
         fill(&mut bytes)?;
         Ok(self.take(bytes).unwrap_or_else(|empty| {
             assert!(empty.is_empty());
-            let mut elements = Vec::new();
             // SAFETY: there are no bytes, so either `len` is zero or `A` takes no memory.
-            unsafe { elements.set_len(len) };
-            elements
+            unsafe { Vec::from_raw_parts(std::ptr::dangling_mut(), len, len) }
         }))
     }
 

@@ -14,9 +14,9 @@ pub(super) struct WriterSink<'a> {
 }
 
 impl Sink for WriterSink<'_> {
-    fn reserve(&mut self, len: u64) -> Result<()> {
+    fn reserve(&mut self, header_len: usize, data_len: u64) -> Result<()> {
         if let Some(file) = self.new_file {
-            sys::file::preallocate(file, 0, len);
+            sys::file::preallocate(file, 0, header_len as u64 + data_len);
         }
         Ok(())
     }

@@ -9,8 +9,10 @@ use super::directory::Directory;
 use super::storage::Storage;
 use crate::budget::Budget;
 #[cfg(feature = "compressed_npz")]
-use crate::deflate::Inflated;
+use crate::deflate::{Index, Inflated};
 use crate::error::{Place, Result, error};
+#[cfg(feature = "compressed_npz")]
+use crate::npz::records::INDEX_ID;
 use crate::npz::records::{DEFLATED, ENCRYPTED, Entry, STORED};
 #[cfg(feature = "compressed_npz")]
 use crate::source::Access;
@@ -44,14 +46,25 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn new(window: Window<S>, entry: &Entry<'_>) -> Self {
         let bytes = match entry.method {
             #[cfg(feature = "compressed_npz")]
-            DEFLATED => Layers::Deflated {
-                inflated: Box::new(Inflated::new(window, entry.compressed_len, entry.len)),
-                compressed_len: entry.compressed_len,
-                charged: AtomicU64::new(0),
-            },
+            DEFLATED => {
+                let Entry { len, compressed_len, crc, .. } = *entry;
+                let index = entry
+                    .extra_field(INDEX_ID)
+                    .and_then(|bytes| Index::parse(bytes, len, compressed_len, crc));
+                let inflated = Box::new(Inflated::new(window, compressed_len, len, index));
+                Layers::Deflated { inflated, compressed_len, charged: AtomicU64::new(0) }
+            }
             _ => Layers::Stored(window),
         };
         Self { bytes, crc: entry.crc }
+    }
+
+    /// Prepares for many reads in any order, at some cost in memory.
+    pub fn expect_random_reads(&mut self) {
+        #[cfg(feature = "compressed_npz")]
+        if let Layers::Deflated { inflated, .. } = &mut self.bytes {
+            inflated.keep_restart_points();
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -71,7 +84,12 @@ impl<S: ReadAt> MemberSource<S> {
             Layers::Deflated { inflated, compressed_len, charged } => {
                 inflated.set_threads(threads);
                 let (len, compressed_len) = (inflated.len(), *compressed_len);
-                Source::new(inflated, Access::Compressed { len, compressed_len, charged })
+                let source =
+                    Source::new(inflated, Access::Compressed { len, compressed_len, charged });
+                if inflated.checks_every_read() {
+                    return source;
+                }
+                source
             }
         };
         Source { crc: Some(self.crc), ..source }

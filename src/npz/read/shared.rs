@@ -41,6 +41,8 @@ impl<R: Read + Seek + Send + Sync + 'static> NpzReader<R> {
         let watched = archive
             .filter(|_| self.is_watched)
             .map(|archive| (archive, self.directory.archive_len()));
-        Ok(SharedMember { member: MemberSource::new(window, &entry), watched })
+        let mut member = MemberSource::new(window, &entry);
+        member.expect_random_reads();
+        Ok(SharedMember { member, watched })
     }
 }

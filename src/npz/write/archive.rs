@@ -80,7 +80,8 @@ impl Archive {
         self.add(writer, NewMember::file(file_name), &mut |sink| {
             let mut block = vec![0; BLOCK];
             let mut len = sys::file::fill(&mut block, |_, rest| contents.read(rest))?;
-            sink.begin((len < BLOCK).then_some(len as u64))?;
+            // The file may well start with a header, such as an array's.
+            sink.begin((len < BLOCK).then_some(len as u64), 4 << 10)?;
             while len == BLOCK {
                 sink.put(&block)?;
                 len = sys::file::fill(&mut block, |_, rest| contents.read(rest))?;

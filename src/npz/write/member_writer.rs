@@ -108,7 +108,7 @@ impl Frames {
                 false,
             )?;
             let bytes = header.encode()?;
-            sink.reserve(bytes.len() as u64 + header.data_len())?;
+            sink.reserve(bytes.len(), header.data_len())?;
             sink.put(&bytes)?;
             Ok((format.into_settings(header.dtype(), false), header))
         };

@@ -38,7 +38,8 @@ pub(super) struct MemberSink<'a> {
 
 impl MemberSink<'_> {
     /// `len` is the length before compression, if it is known.
-    pub fn begin(&mut self, len: Option<u64>) -> Result<()> {
+    #[cfg_attr(not(feature = "compressed_npz"), expect(unused_variables))]
+    pub fn begin(&mut self, len: Option<u64>, header_len: usize) -> Result<()> {
         let archive = &mut *self.archive;
         let to = &mut destination(self.writer, &archive.target);
         let entry = new_entry(&self.member.file_name, archive.compression, to);
@@ -52,7 +53,10 @@ impl MemberSink<'_> {
                 // Deflate adds far less than a quarter to data that it cannot shrink.
                 let max_len = len.map_or(u64::MAX, |len| len.saturating_add(len / 4));
                 archive.container.begin(entry, max_len, to)?;
-                archive.deflater.start(level, archive.threads);
+                // A smaller member is read whole in no time, and an index would add to its size.
+                const INDEXED_FROM: u64 = 128 << 10;
+                let header_len = len.is_none_or(|len| len >= INDEXED_FROM).then_some(header_len);
+                archive.deflater.start(level, archive.threads, header_len);
             }
         }
         Ok(())
@@ -62,14 +66,17 @@ impl MemberSink<'_> {
         let (archive, member) = (&mut *self.archive, &*self.member);
         let to = &mut destination(self.writer, &archive.target);
         let mut entry = new_entry(&member.file_name, archive.compression, to);
-        entry.len = member.len;
-        entry.crc = match archive.compression.0 {
-            Method::Stored => member.crc,
-            #[cfg(feature = "compressed_npz")]
-            Method::Deflated(_) => {
-                archive.deflater.finish(&mut |bytes| archive.container.put(bytes, to))?
+        (entry.len, entry.crc) = (member.len, member.crc);
+        #[cfg(feature = "compressed_npz")]
+        let mut extra = Vec::new();
+        #[cfg(feature = "compressed_npz")]
+        if archive.compression.0 != Method::Stored {
+            let index = archive.deflater.finish(&mut |bytes| archive.container.put(bytes, to))?;
+            if let Some(bytes) = index.encode() {
+                records::put_extra_field(&mut extra, records::INDEX_ID, &bytes);
             }
-        };
+            (entry.crc, entry.extra) = (index.crc(), &extra);
+        }
         let entry = archive.container.end(entry, to)?;
         // An old member with the same name but for `.npy` would be found in place of this one.
         let name = key(&member.file_name);
@@ -120,8 +127,8 @@ fn new_entry<'a>(file_name: &'a str, compression: Compression, to: &Destination<
 }
 
 impl Sink for MemberSink<'_> {
-    fn reserve(&mut self, len: u64) -> Result<()> {
-        self.begin(Some(len))
+    fn reserve(&mut self, header_len: usize, data_len: u64) -> Result<()> {
+        self.begin(Some(header_len as u64 + data_len), header_len)
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {

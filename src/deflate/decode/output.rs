@@ -1,0 +1,223 @@
+//! Where the inflater puts literals and matches: straight into bytes, or into a list for later.
+
+use crate::deflate::format::MAX_MATCH;
+
+/// Matches are copied in steps of this many bytes, and so may write past their end.
+const STEP: usize = 32;
+/// The room that one round of the fast loop may write to.
+const SLACK: usize = MAX_MATCH + 2 * STEP;
+
+pub(in crate::deflate) trait Output: Default {
+    /// How many more bytes it takes.
+    fn room(&self) -> usize;
+
+    fn push_bytes(&mut self, bytes: &[u8]);
+
+    /// Fails if the match reaches back too far.
+    fn push_match(&mut self, len: usize, distance: usize) -> bool;
+
+    /// Whether the two methods below may be called.
+    fn has_slack(&self) -> bool;
+
+    /// Adds the first `count` of `bytes`, up to four times after one check for slack.
+    fn push_literals(&mut self, bytes: [u8; 2], count: usize);
+
+    fn push_match_with_slack(&mut self, len: usize, distance: usize) -> bool;
+
+    /// The compiler keeps a local value in registers, but not one behind a reference.
+    #[inline(always)]
+    fn with_local_copy<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut local = std::mem::take(self);
+        let result = work(&mut local);
+        *self = local;
+        result
+    }
+}
+
+/// Memory of which the first `len` bytes are output. Matches may refer to any of those.
+#[derive(Default)]
+pub(in crate::deflate) struct Bytes<'a> {
+    pub buffer: &'a mut [u8],
+    pub len: usize,
+}
+
+impl Bytes<'_> {
+    /// Repeats bytes that the match itself is still writing.
+    #[inline(always)]
+    fn repeat(buffer: &mut [u8], start: usize, len: usize, distance: usize) {
+        if matches!(distance, 1 | 2 | 4 | 8) {
+            // The usual case in arrays: one item, over and over.
+            let mut word =
+                u64::from_le(bytemuck::pod_read_unaligned(&buffer[start - distance..][..8]));
+            word &= u64::MAX >> (64 - 8 * distance);
+            word = word.wrapping_mul(
+                [0x0101_0101_0101_0101, 0x0001_0001_0001_0001, 0x1_0000_0001, 1]
+                    [distance.ilog2() as usize % 4],
+            );
+            let step: [u8; STEP] = bytemuck::cast([word.to_le(); STEP / 8]);
+            let to = &mut buffer[start..start + SLACK];
+            to[..STEP].copy_from_slice(&step);
+            to[STEP..2 * STEP].copy_from_slice(&step);
+            if len > 2 * STEP {
+                to[2 * STEP..9 * STEP].as_chunks_mut().0.fill(step);
+            }
+            return;
+        }
+        // What has been written repeats the pattern too, so it can be copied from twice as far back.
+        let (mut at, mut distance) = (start + distance, 2 * distance);
+        while at < start + len {
+            buffer.copy_within(at - distance..at - distance + STEP, at);
+            at += distance.min(STEP);
+            distance = if distance < STEP { 2 * distance } else { distance };
+        }
+    }
+}
+
+impl Output for Bytes<'_> {
+    fn room(&self) -> usize {
+        self.buffer.len() - self.len
+    }
+
+    #[inline]
+    fn push_bytes(&mut self, bytes: &[u8]) {
+        self.buffer[self.len..][..bytes.len()].copy_from_slice(bytes);
+        self.len += bytes.len();
+    }
+
+    fn push_match(&mut self, len: usize, distance: usize) -> bool {
+        let Some(from) = self.len.checked_sub(distance) else { return false };
+        (0..len).for_each(|at| self.buffer[self.len + at] = self.buffer[from + at]);
+        self.len += len;
+        true
+    }
+
+    #[inline(always)]
+    fn has_slack(&self) -> bool {
+        self.len + SLACK <= self.buffer.len()
+    }
+
+    #[inline(always)]
+    fn push_literals(&mut self, bytes: [u8; 2], count: usize) {
+        self.buffer[self.len..self.len + 2].copy_from_slice(&bytes);
+        self.len += count;
+    }
+
+    #[inline(always)]
+    fn push_match_with_slack(&mut self, len: usize, distance: usize) -> bool {
+        let (buffer, start) = (&mut *self.buffer, self.len);
+        let Some(from) = start.checked_sub(distance) else { return false };
+        self.len += len;
+        buffer.copy_within(from..from + STEP, start);
+        if len <= distance.min(STEP) {
+            return true;
+        }
+        if distance < STEP {
+            Self::repeat(buffer, start, len, distance);
+        } else {
+            (STEP..len)
+                .step_by(STEP)
+                .for_each(|at| buffer.copy_within(from + at..from + at + STEP, start + at));
+        }
+        true
+    }
+}
+
+/// A match, and the literals before it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sequence {
+    /// Where those end among all the literals.
+    literals_end: u32,
+    len: u16,
+    distance: u16,
+}
+
+/// Literals and matches that cannot become bytes yet, because the output before them is unknown.
+#[derive(Default)]
+pub(super) struct Recording<'a> {
+    pub literals: &'a mut [u8],
+    pub sequences: &'a mut [Sequence],
+    pub counts: Counts,
+}
+
+/// How much a recording holds.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    literals: usize,
+    sequences: usize,
+    /// The bytes that all the matches make.
+    matched: usize,
+}
+
+impl Recording<'_> {
+    /// Whether all that was recorded fits `out`.
+    pub fn fits(&self, out: &Bytes<'_>) -> bool {
+        self.counts.literals + self.counts.matched + SLACK <= out.room()
+    }
+
+    /// Turns the recording into bytes, which must fit. Fails if a match reaches back too far.
+    #[inline(always)]
+    pub fn replay(&self, out: &mut Bytes<'_>) -> bool {
+        const SHORT: usize = 16;
+        let (literals, mut used) = (&*self.literals, 0);
+        out.with_local_copy(
+            #[inline(always)]
+            |out| {
+                for &Sequence { literals_end, len, distance } in
+                    &self.sequences[..self.counts.sequences]
+                {
+                    let end = literals_end as usize;
+                    if end - used <= SHORT {
+                        out.buffer[out.len..out.len + SHORT]
+                            .copy_from_slice(&literals[used..used + SHORT]);
+                        out.len += end - used;
+                    } else {
+                        out.push_bytes(&literals[used..end]);
+                    }
+                    used = end;
+                    if !out.push_match_with_slack(len.into(), distance.into()) {
+                        return false;
+                    }
+                }
+                out.push_bytes(&literals[used..self.counts.literals]);
+                true
+            },
+        )
+    }
+}
+
+impl Output for Recording<'_> {
+    /// It never takes part of a match, so it is full as soon as it has no slack.
+    fn room(&self) -> usize {
+        if self.has_slack() { self.literals.len() - self.counts.literals - STEP } else { 0 }
+    }
+
+    fn push_bytes(&mut self, bytes: &[u8]) {
+        self.literals[self.counts.literals..][..bytes.len()].copy_from_slice(bytes);
+        self.counts.literals += bytes.len();
+    }
+
+    fn push_match(&mut self, len: usize, distance: usize) -> bool {
+        self.push_match_with_slack(len, distance)
+    }
+
+    #[inline(always)]
+    fn has_slack(&self) -> bool {
+        self.counts.literals + SLACK <= self.literals.len()
+            && self.counts.sequences < self.sequences.len()
+    }
+
+    #[inline(always)]
+    fn push_literals(&mut self, bytes: [u8; 2], count: usize) {
+        self.literals[self.counts.literals..self.counts.literals + 2].copy_from_slice(&bytes);
+        self.counts.literals += count;
+    }
+
+    #[inline(always)]
+    fn push_match_with_slack(&mut self, len: usize, distance: usize) -> bool {
+        let Counts { literals, sequences, matched } = &mut self.counts;
+        self.sequences[*sequences] =
+            Sequence { literals_end: *literals as u32, len: len as u16, distance: distance as u16 };
+        (*sequences, *matched) = (*sequences + 1, *matched + len);
+        true
+    }
+}

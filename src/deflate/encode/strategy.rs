@@ -1,0 +1,116 @@
+//! The ways to deflate a chunk: ours, which are made for numbers, and the levels of zlib-rs.
+
+use zlib_rs::{Deflate, DeflateConfig, DeflateFlush};
+
+use super::bits::Bits;
+use super::block::{write_literals, write_tokens};
+use super::matcher::{Matcher, find_runs};
+use super::tokens::Tokens;
+use crate::sys::simd;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Strategy {
+    /// No matches at all, which suits most floats.
+    Literals,
+    /// Only runs of one byte, for data that is mostly zeros.
+    Runs,
+    /// Matches that start at an item of this many bytes. The long kinds also ask where the next
+    /// several items last stood.
+    Items8,
+    Items8Long,
+    Items4,
+    Items4Long,
+    Items2,
+    Items2Long,
+    /// Matches that start at any byte.
+    Bytes,
+    Level(u8),
+}
+
+/// The state of each strategy, which is large enough to be worth keeping.
+#[derive(Default)]
+pub(super) struct Workspace {
+    matcher: Matcher,
+    tokens: Tokens,
+    levels: Vec<(u8, Deflate)>,
+}
+
+/// Lists the tokens for one block from a position on, and returns where they end.
+type Find = fn(&mut Matcher, &[u8], usize, &mut Tokens) -> usize;
+
+impl Workspace {
+    /// Deflates `bytes[start..]`, which may refer to the bytes before, to the front of `out`, and
+    /// returns the length. The last block is an empty stored one.
+    pub fn run(
+        &mut self,
+        strategy: Strategy,
+        bytes: &[u8],
+        start: usize,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        let (find, tables): (Find, usize) = match strategy {
+            Strategy::Literals => return run_literals(&bytes[start..], out),
+            Strategy::Level(level) => return self.run_level(level, bytes, start, out),
+            Strategy::Runs => (|_, bytes, start, tokens| find_runs(bytes, start, tokens), 0),
+            Strategy::Items8 => (Matcher::find::<8, 8, 0, 0>, 1),
+            Strategy::Items8Long => (Matcher::find::<8, 8, 24, 0>, 2),
+            Strategy::Items4 => (Matcher::find::<4, 4, 0, 0>, 1),
+            Strategy::Items4Long => (Matcher::find::<4, 4, 12, 0>, 2),
+            Strategy::Items2 => (Matcher::find::<2, 4, 0, 0>, 1),
+            Strategy::Items2Long => (Matcher::find::<2, 4, 8, 0>, 2),
+            Strategy::Bytes => (Matcher::find::<1, 3, 4, 8>, 3),
+        };
+        let Self { matcher, tokens, .. } = self;
+        matcher.reset(tables, bytes.len());
+        let (mut at, mut bits) = (if tables == 0 { start } else { 0 }, Bits::default());
+        while at < start {
+            tokens.clear();
+            at = find(matcher, &bytes[..start], at, tokens);
+        }
+        while at < bytes.len() {
+            tokens.clear();
+            at = find(matcher, bytes, at, tokens);
+            bits = simd::widest(
+                #[inline(always)]
+                || write_tokens(bits, tokens, out),
+            );
+        }
+        bits.finish(out)
+    }
+
+    fn run_level(&mut self, level: u8, bytes: &[u8], start: usize, out: &mut Vec<u8>) -> usize {
+        let at = self.levels.iter().position(|&(own, _)| own == level).unwrap_or_else(|| {
+            let config =
+                DeflateConfig { level: level.into(), window_bits: -15, ..Default::default() };
+            self.levels.push((level, Deflate::new_with_config(config)));
+            self.levels.len() - 1
+        });
+        let (state, (before, new)) = (&mut self.levels[at].1, bytes.split_at(start));
+        let room = new.len() + new.len() / 4 + 64;
+        out.resize(room.max(out.len()), 0);
+        state.reset();
+        let primed = if before.is_empty() { Ok(0) } else { state.set_dictionary(before) };
+        let read_before = state.total_in();
+        let outcome =
+            primed.and_then(|_| state.compress(new, &mut out[..room], DeflateFlush::SyncFlush));
+        if outcome.is_ok()
+            && state.total_in() - read_before == new.len() as u64
+            && state.total_out() < room as u64
+        {
+            return state.total_out() as usize;
+        }
+        // With this much room it has no reason to fail, but a larger member is better than none.
+        self.run(Strategy::Bytes, bytes, start, out)
+    }
+}
+
+fn run_literals(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    const BLOCK: usize = 64 << 10;
+    let write = |bits, block| {
+        simd::widest(
+            #[inline(always)]
+            || write_literals(bits, block, out),
+        )
+    };
+    bytes.chunks(BLOCK).fold(Bits::default(), write).finish(out)
+}
