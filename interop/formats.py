@@ -92,7 +92,9 @@ def check_statistics() -> None:
             ours = json.loads(npy("show", "in.npy", "--stats", "--json", *flags))
             np.testing.assert_array_equal(ours["nan"], np.isnan(array).sum(axis))
             for key, function in functions.items():
-                np.testing.assert_allclose(np.array(ours[key], "f8"), function(array, axis), 1e-8, 1e-8)
+                np.testing.assert_allclose(
+                    np.array(ours[key], "f8"), function(array, axis), 1e-8, 1e-8
+                )
 
 
 def check_printing() -> None:
@@ -118,7 +120,9 @@ def on_terminal(*arguments: str) -> bytes:
     """What the command writes to a pseudo-terminal."""
     ours, theirs = pty.openpty()
     environment = {"TERM": "xterm-256color"}
-    with subprocess.Popen([NPY, *arguments], stdout=theirs, stderr=theirs, env=environment) as process:
+    with subprocess.Popen(
+        [NPY, *arguments], stdout=theirs, stderr=theirs, env=environment
+    ) as process:
         os.close(theirs)
         output = b""
         try:

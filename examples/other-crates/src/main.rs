@@ -1,4 +1,4 @@
-//! Runs each recipe in the current folder, where `check.py` has put its input.
+//! Runs each recipe in the current folder, where `recipes_check.py` has put its input.
 
 include!(concat!(env!("OUT_DIR"), "/recipes.rs"));
 

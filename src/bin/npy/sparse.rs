@@ -141,9 +141,13 @@ impl Matrix {
 fn read<A: SparseElement + WritableElement>(
     npz: &NpzReader<File>,
 ) -> Result<(Vec<usize>, AnyArray)> {
-    let SparseParts::Coo { coords, data } =
-        SparseMatrix::<A>::from_npz(npz)?.to_coo()?.into_parts()
-    else {
+    let mut matrix = SparseMatrix::<A>::from_npz(npz)?;
+    // This sorts far faster than comparing indices does, but takes memory for every row.
+    if matches!(*matrix.shape(), [rows, _] if rows <= matrix.nnz()) {
+        matrix = matrix.to_csr()?;
+    }
+    matrix = matrix.to_coo()?;
+    let SparseParts::Coo { coords, data } = matrix.into_parts() else {
         unreachable!("`to_coo` gives coordinates")
     };
     let (indices, numbers) = number_entries(&coords, data.len())?;

@@ -68,7 +68,9 @@ impl Matcher {
         let (mut at, mut done) = (start.next_multiple_of(ITEM), start);
         while let Some(ahead) = ahead_of(at) {
             let (mut len, mut distance) = (0, 0);
-            for (candidate, key_len) in visit(tables, shift, [A, B, C], at, ahead).into_iter().zip([A, B, C]) {
+            for (candidate, key_len) in
+                visit(tables, shift, [A, B, C], at, ahead).into_iter().zip([A, B, C])
+            {
                 if key_len != 0 {
                     let is_valid = candidate.wrapping_sub(1) < WINDOW.min(at);
                     let earlier =
@@ -138,7 +140,13 @@ impl Matcher {
 
 /// Notes the keys at a position, and returns how far back each may have stood before.
 #[inline(always)]
-fn visit(tables: &mut [Table; 3], shift: u32, key_lens: [usize; 3], at: usize, ahead: &[u8; AHEAD]) -> [usize; 3] {
+fn visit(
+    tables: &mut [Table; 3],
+    shift: u32,
+    key_lens: [usize; 3],
+    at: usize,
+    ahead: &[u8; AHEAD],
+) -> [usize; 3] {
     let mut distances = [0; 3];
     for table in 0..3 {
         if key_lens[table] != 0 {

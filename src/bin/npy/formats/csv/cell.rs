@@ -46,7 +46,7 @@ impl Cell {
             // Only a float keeps the sign of zero.
             Ok(0) if text.starts_with('-') => Some(Self::Float(-0.0)),
             Ok(integer) => Some(Self::Integer(integer)),
-            Err(_) => text.parse().ok().map(Self::Float),
+            Err(_) => fast_float2::parse(text).ok().map(Self::Float),
         }
     }
 
@@ -59,7 +59,7 @@ impl Cell {
 pub fn parse_float(text: &str, options: &CsvOptions) -> Option<f64> {
     if !options.decimal_comma
         && options.thousands.is_none()
-        && let Ok(value) = text.parse()
+        && let Ok(value) = fast_float2::parse(text)
     {
         return Some(value);
     }
@@ -81,9 +81,9 @@ pub fn is_formatted_number(text: &str) -> bool {
     let is_mark = |c: char| ",'’%$€£¥ \u{a0}\u{202f}".contains(c);
     let is_digit = |c: char| c.is_ascii_digit();
     let digits = text.trim().trim_start_matches(['+', '-', '\u{2212}']);
-    digits.contains(is_digit)
+    digits.chars().all(|c| is_digit(c) || c == '.' || is_mark(c))
+        && digits.contains(is_digit)
         && digits.contains(is_mark)
-        && digits.chars().all(|c| is_digit(c) || is_mark(c) || c == '.')
 }
 
 /// A spreadsheet's errors, such as `#N/A` and `#DIV/0!`, start as comments do but are data.
