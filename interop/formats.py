@@ -57,6 +57,7 @@ def check_formats() -> None:
     assert Path("copy.safetensors").read_bytes() == Path("model.safetensors").read_bytes()
 
 
+@np.errstate(invalid="ignore")
 def check_csv() -> None:
     bits = np.random.default_rng(0).integers(0, 2**64, (20_000, 3), "u8")
     for array in [bits.view("f8"), bits.view("f4"), bits.view("f2")[:, 0]]:
@@ -70,13 +71,14 @@ def check_csv() -> None:
 
 def check_concat() -> None:
     shape = (3, 301, 602)
+    joins: list[tuple[list[str], Any]] = [([], np.concatenate), (["--stack"], np.stack)]
     for dtypes in [("f8", ">f8", "f8"), ("u1", "i1", "?"), ("i2", "f2", "f4"), ("i4", "c8", "f4")]:
         parts = [other_formats.values(shape, dtype) for dtype in dtypes]
         np.save("0.npy", parts[0])
         np.save("1.npy", np.asfortranarray(parts[1]))
         np.savez_compressed("2.npz", parts[2])
         for axis in [0, 1, -1]:
-            for flags, join in [([], np.concatenate), (["--stack"], np.stack)]:
+            for flags, join in joins:
                 npy("concat", "0.npy", "1.npy", "2.npz", "out.npy", "--axis", axis, *flags)
                 check_equal(np.load("out.npy"), join(parts, axis), (dtypes, axis, flags))
 
@@ -84,7 +86,12 @@ def check_concat() -> None:
 def check_statistics() -> None:
     array = 1e6 + other_formats.values((4, 300, 500), "f8")
     array[array > 1e6 + 200] = np.nan
-    functions = {"min": np.nanmin, "max": np.nanmax, "mean": np.nanmean, "std": np.nanstd}
+    functions: dict[str, Any] = {
+        "min": np.nanmin,
+        "max": np.nanmax,
+        "mean": np.nanmean,
+        "std": np.nanstd,
+    }
     for order in [array, np.asfortranarray(array)]:
         np.save("in.npy", order)
         for axis in [None, 0, 1, -1]:
