@@ -90,6 +90,9 @@ mod pickle;
 #[cfg(feature = "npz")]
 mod npz;
 
+#[cfg(feature = "remote")]
+pub mod remote;
+
 mod dataset;
 
 #[cfg(feature = "npz")]
@@ -177,7 +180,14 @@ pub use ndnpy_derive::Element;
 ///
 /// A field is an array, a `Vec`, a scalar, a string or an [`AnyArray`], or an `Option` of one. `None`
 /// has no member. Members without a field are ignored. The attributes are those of
-/// [`Element`](derive@Element): `rename`, `dtype` and `crate`.
+/// [`Element`](derive@Element): `rename`, `dtype` and `crate`. Any other field does not compile:
+///
+/// ```compile_fail,E0277
+/// #[derive(ndnpy::Npz)]
+/// struct Scores {
+///     by_name: std::collections::HashMap<String, f32>,
+/// }
+/// ```
 #[cfg(all(feature = "derive", feature = "npz"))]
 pub use ndnpy_derive::Npz;
 pub use npy::{

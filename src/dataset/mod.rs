@@ -1,5 +1,7 @@
 //! Arrays that stay where they are, shared by threads: files, maps, members, and shards joined.
 
+#[cfg(feature = "remote")]
+mod awaited;
 mod concat;
 mod open;
 

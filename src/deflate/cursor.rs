@@ -17,6 +17,8 @@ pub(super) struct Stretch<'a> {
     /// Its place in the inflated stream, and in the compressed one.
     pub range: Range<u64>,
     pub compressed_range: Range<u64>,
+    /// The read needs no input after this.
+    pub input_end: u64,
     /// The most threads for one large read.
     pub threads: usize,
     /// Hears of each place that is passed, at whole blocks of output from the start of the range.
@@ -243,9 +245,10 @@ impl Inflater {
                 return Ok(stop);
             }
             // Many small reads in a row fetch more each time.
-            let len = wanted.max(8 * self.fetched.len()).clamp(MIN_FETCH, block_size(source));
             let first = self.decoder.state.bit / 8;
-            self.fetch(source, first..end.min(first + len as u64))?;
+            let len = wanted.max(8 * self.fetched.len()).min(block_size(source)) as u64;
+            let len = len.min(stretch.input_end.saturating_sub(first)).max(MIN_FETCH as u64);
+            self.fetch(source, first..end.min(first + len))?;
         }
     }
 

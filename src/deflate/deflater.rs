@@ -15,7 +15,7 @@ use crate::threads::{Maker, Threads, in_order, lock};
 type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 /// How many chunks in a row share one choice of strategy, since choosing takes as long as a chunk.
-const GROUP: usize = 8;
+const GROUP: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Deflater {

@@ -146,11 +146,13 @@ impl Stream {
         let mut jobs: Vec<Job<'_, '_>> = Vec::new();
         for same in starts.chunk_by(|a, b| a == b) {
             let (chunk, compressed) = same[0].clone();
-            jobs.extend(rest.split_off_mut(..same.len()).map(|targets| Job {
-                chunk,
-                compressed,
-                targets,
-            }));
+            let Some(targets) = rest.split_off_mut(..same.len()) else { break };
+            let job = Job { chunk, compressed, targets };
+            if self.is_remembered(&job) {
+                self.run(job, Compressed::of(source), Threads(1))?;
+            } else {
+                jobs.push(job);
+            }
         }
         let limit = Threads(self.threads.load(Relaxed));
         let work = jobs.iter().map(|job| job.compressed.end - job.compressed.start);
@@ -261,6 +263,7 @@ impl Stream {
             compressed,
             range: chunk.range.clone(),
             compressed_range: chunk.compressed.clone(),
+            input_end: job.compressed.end,
             threads,
             on_pass: &on_pass,
         };
@@ -299,6 +302,18 @@ impl Stream {
             pool.pop_front();
         }
         Ok(())
+    }
+
+    /// Whether an idle cursor has all of a job's bytes, so that it needs no input.
+    fn is_remembered(&self, job: &Job<'_, '_>) -> bool {
+        let has_all = |recent: Range<u64>| {
+            job.targets.iter().all(|(offset, bytes)| {
+                recent.start <= *offset && offset + bytes.len() as u64 <= recent.end
+            })
+        };
+        lock(self.pool().0)
+            .iter()
+            .any(|(key, cursor)| *key == (self.id, job.chunk) && has_all(cursor.recent()))
     }
 
     fn pool(&self) -> (&Pool, usize) {

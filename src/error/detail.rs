@@ -190,7 +190,7 @@ impl ErrorDetail {
     }
 
     /// Sets the kind that this has as an `io::Error`.
-    #[cfg(feature = "npz")]
+    #[cfg(any(feature = "npz", feature = "remote"))]
     pub(crate) fn with_io_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self

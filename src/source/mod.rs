@@ -43,6 +43,9 @@ pub(crate) struct Source<'a> {
     /// The CRC of all the bytes, for an archive member.
     #[cfg(feature = "npz")]
     pub crc: Option<u32>,
+    /// Whether `bytes` checks each read by itself, with the CRCs of its parts.
+    #[cfg(feature = "npz")]
+    pub checks_reads: bool,
     /// A source of the caller's that lies under `bytes`, and its size when it was opened.
     pub watched: Option<(&'a dyn ReadAt, u64)>,
 }
@@ -72,6 +75,8 @@ impl<'a> Source<'a> {
             access,
             #[cfg(feature = "npz")]
             crc: None,
+            #[cfg(feature = "npz")]
+            checks_reads: false,
             watched: None,
         }
     }

@@ -37,25 +37,23 @@ pub(crate) fn prefetch(bytes: &[u8]) {
     }
 }
 
-/// A bit for each of 32 positions, from the low end, that is set where the two have the same byte.
+/// A bit for each of 16 positions, from the low end, that is set where the two have the same byte.
 #[cfg(feature = "compressed_npz")]
 #[inline(always)]
-pub(crate) fn equal_bytes(a: &[u8; 32], b: &[u8; 32]) -> u32 {
+pub(crate) fn equal_bytes(a: [u8; 16], b: [u8; 16]) -> u32 {
     #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{__m128i, _mm_cmpeq_epi8, _mm_movemask_epi8};
-        let [a, b] = [a, b].map(|bytes| bytemuck::cast::<_, [__m128i; 2]>(*bytes));
-        // SAFETY: these take no pointer, and every x86-64 has SSE2.
-        let half = |at: usize| unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(a[at], b[at])) } as u32;
-        half(0) | half(1) << 16
+    // SAFETY: these take no pointer, and every x86-64 has SSE2.
+    unsafe {
+        use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_movemask_epi8};
+        _mm_movemask_epi8(_mm_cmpeq_epi8(bytemuck::cast(a), bytemuck::cast(b))) as u32
     }
     #[cfg(not(target_arch = "x86_64"))]
     {
         const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
         // Multiplying by this gathers the top bit of each byte in the top byte.
         const GATHER: u64 = 0x0002_0408_1020_4081;
-        let [a, b] = [a, b].map(|bytes| bytemuck::cast::<_, [u64; 4]>(*bytes));
-        (0..4).fold(0, |mask, at| {
+        let [a, b] = [a, b].map(bytemuck::cast::<_, [u64; 2]>);
+        (0..2).fold(0, |mask, at| {
             let difference = u64::from_le(a[at] ^ b[at]);
             let zero_bytes = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS);
             mask | ((zero_bytes.wrapping_mul(GATHER) >> 56) as u32) << (8 * at)

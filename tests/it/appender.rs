@@ -214,3 +214,42 @@ fn after_a_sync_only_the_caller_makes_frames_count() {
     log.sync().unwrap();
     assert_eq!(counted(), 1 << 20);
 }
+
+#[test]
+fn a_log_goes_back_to_a_checkpoint() {
+    let (wanted, folder) = (special("frames"), folder());
+    let (frames, path): (ndarray::Array3<u32>, _) = (read(&wanted), folder.path().join("x.npy"));
+    let mut log = NpyAppender::<u32>::create(&path, &[2, 3]).unwrap();
+    log.push_batch(&frames.slice(ndarray::s![..5, .., ..])).unwrap();
+    log.push_batch(&frames).unwrap();
+    says(log.truncate(18), &["18", "17"]);
+    log.flush().unwrap();
+    log.push_batch(&frames).unwrap();
+    log.truncate(5).unwrap();
+    assert_eq!(std::fs::read(&path).unwrap(), saved(&frames.slice(ndarray::s![..5, .., ..])));
+    log.push_batch(&frames.slice(ndarray::s![5.., .., ..])).unwrap();
+    log.finish().unwrap();
+    assert_eq!(std::fs::read(&path).unwrap(), wanted);
+}
+
+#[test]
+fn a_reader_of_a_growing_log_gets_only_counts_that_were_written() {
+    let folder = folder();
+    let path = folder.path().join("x.npy");
+    let mut log = NpyAppender::<u8>::create(&path, &[]).unwrap();
+    std::thread::scope(|scope| {
+        // With this step, nearly every digit changes each time.
+        let writer = scope.spawn(move || {
+            for _ in 0..3000 {
+                log.push_batch(&[7; 1111]).and_then(|()| log.flush()).unwrap();
+            }
+        });
+        while !writer.is_finished() {
+            let mut npy = ndnpy::NpyReader::open(&path).unwrap();
+            assert_eq!(npy.header().len() % 1111, 0);
+            if !npy.header().is_empty() {
+                assert_eq!(npy.read_slice::<u8>(ndarray::s![-1]).unwrap(), 7);
+            }
+        }
+    });
+}

@@ -18,22 +18,33 @@ mod command_diff;
 #[cfg(feature = "cli")]
 mod command_interface;
 mod damage;
+mod datasets;
 mod deflate;
 mod descrs;
+mod errors;
 mod faults;
 mod fixtures;
+mod inflate;
 mod large;
+mod limits;
 mod long_doubles;
 mod ndarray_npy_idioms;
 mod numbers;
 mod objects;
+mod odd_files;
 mod records;
 #[cfg(unix)]
 mod replacing;
 mod round_trips;
 #[cfg(unix)]
 mod saves;
+mod slice_writer;
 mod slices;
+mod sources;
+mod sparse;
+mod streamed_members;
+mod structs;
 mod text;
 mod time;
+mod updates;
 mod views;

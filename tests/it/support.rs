@@ -2,11 +2,14 @@
 
 use std::fmt::{Debug, Display};
 use std::fs;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use ndnpy::{Compression, NpzWriter, WriteNpyExt, WriteOptions};
+use ndarray::Array2;
+use ndnpy::{Compression, NpzWriter, ReadAt, WriteNpyExt, WriteOptions};
 use tempfile::TempDir;
 
 pub fn fixture(path: &str) -> PathBuf {
@@ -49,6 +52,10 @@ pub fn expected(member: &str) -> Vec<u8> {
 
 pub fn special(name: &str) -> Vec<u8> {
     unzip(include_bytes!("../../fixtures/special.npz"), &format!("{name}.npy"))
+}
+
+pub fn odd_file(name: &str) -> Vec<u8> {
+    unzip(include_bytes!("../../fixtures/odd_files.npz"), name)
 }
 
 pub fn read<T: ndnpy::ReadNpyExt>(file: &[u8]) -> T {
@@ -197,4 +204,55 @@ pub fn assert_passes(mut child: Command) {
         "{}\n{out}\n{errors}",
         output.status
     );
+}
+
+/// A source with only the two required methods, which counts what is asked of it.
+pub struct Counting {
+    bytes: Vec<u8>,
+    calls: AtomicUsize,
+    bytes_read: AtomicUsize,
+}
+
+impl Counting {
+    pub fn new(bytes: Vec<u8>) -> Arc<Self> {
+        Arc::new(Self { bytes, calls: 0.into(), bytes_read: 0.into() })
+    }
+
+    /// The calls and the bytes since this was last called.
+    pub fn take(&self) -> (usize, usize) {
+        (self.calls.swap(0, Relaxed), self.bytes_read.swap(0, Relaxed))
+    }
+}
+
+impl ReadAt for Counting {
+    fn size(&self) -> io::Result<u64> {
+        self.calls.fetch_add(1, Relaxed);
+        self.bytes.size()
+    }
+
+    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.calls.fetch_add(1, Relaxed);
+        self.bytes_read.fetch_add(buffer.len(), Relaxed);
+        self.bytes.fill_at(buffer, offset)
+    }
+}
+
+/// A matrix in which each item is its own position in C order.
+pub fn numbered(rows: usize, columns: usize) -> Array2<u32> {
+    Array2::from_shape_fn((rows, columns), |(row, column)| (row * columns + column) as u32)
+}
+
+/// An archive as the zip crate writes it, with `file` deflated in one stream as the member `x`.
+pub fn zipped_by_others(file: &[u8], level: i64) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let options = zip::write::SimpleFileOptions::default().compression_level(Some(level));
+    zip.start_file("x.npy", options.compression_method(zip::CompressionMethod::Deflated)).unwrap();
+    zip.write_all(file).unwrap();
+    zip.finish().unwrap().into_inner()
+}
+
+pub fn written(folder: &TempDir, name: &str, bytes: &[u8]) -> PathBuf {
+    let path = folder.path().join(name);
+    fs::write(&path, bytes).unwrap();
+    path
 }

@@ -189,7 +189,7 @@ fn decode_one(
     if symbol.is_length() {
         let after = bits >> symbol.bits();
         let Some(distance) = tables.distance(after) else { return bad_code(end) };
-        phase = Phase::Copying { left: symbol.value(bits), distance: distance.value(after) };
+        phase = Phase::Copying { left: symbol.length(bits), distance: distance.distance(after) };
         end += u64::from(distance.bits());
     }
     if end > input.end_bit() {
@@ -206,7 +206,7 @@ fn decode_one(
 }
 
 /// Decodes while both the input and the output are far from their ends, and returns the new position.
-/// It leaves the end of the block, and any bad code, to [`decode_one`].
+/// It leaves the end of the block, and any long or bad code, to [`decode_one`].
 #[inline(always)]
 fn decode_fast(
     tables: &Tables,
@@ -214,14 +214,14 @@ fn decode_fast(
     bit: u64,
     out: &mut impl Output,
 ) -> Result<u64, Damage> {
-    let mut reader =
-        BitReader { bytes: input.bytes, next: (bit / 8 - input.start) as usize, bits: 0, len: 0 };
+    let rest = input.bytes.get((bit / 8 - input.start) as usize..).unwrap_or_default();
+    let mut reader = BitReader { rest, bits: 0, len: LAG };
     if !reader.refill() {
         return Ok(bit);
     }
     reader.consume((bit % 8) as u32);
     // The next entry is always looked up early, since the wait for it is what limits the speed.
-    let mut entry = tables.symbol(reader.bits);
+    let mut entry = tables.symbol(reader.peek());
     out.with_local_copy(
         #[inline(always)]
         |out| {
@@ -231,45 +231,46 @@ fn decode_fast(
                     for _ in 0..3 {
                         out.push_literals(entry.literals(), entry.literal_count());
                         reader.consume_entry(entry);
-                        entry = tables.symbol(reader.bits);
+                        entry = tables.symbol(reader.peek());
                         if !entry.is_literal() {
                             continue 'symbols;
                         }
                     }
                     out.push_literals(entry.literals(), entry.literal_count());
                     reader.consume_entry(entry);
-                    entry = tables.symbol(reader.bits);
+                    entry = tables.symbol(reader.peek());
                     continue;
                 }
-                if !entry.is_length() {
-                    match tables.long_symbol(reader.bits) {
-                        Some(long) if long.is_literal() || long.is_length() => entry = long,
-                        _ => break,
-                    }
-                    continue;
+                let after = reader.bits >> entry.bits() >> LAG;
+                let distance = tables.short_distance(after);
+                if !entry.is_length() || !distance.is_length() {
+                    break;
                 }
-                let (len, after) = (entry.value(reader.bits), reader.bits >> entry.bits());
-                let Some(distance) = tables.distance(after) else { break };
+                let len = entry.length(reader.peek());
+                out.push_literals(entry.literals(), entry.literal_count());
                 reader.consume_entry(entry);
                 reader.consume_entry(distance);
-                entry = tables.symbol(reader.bits);
-                if !out.push_match_with_slack(len, distance.value(after)) {
+                entry = tables.symbol(reader.peek());
+                if !out.push_match_with_slack(len, distance.distance(after)) {
                     return Err(TOO_FAR);
                 }
             }
             Ok(())
         },
     )?;
-    Ok(8 * (input.start + reader.next as u64) - u64::from(reader.len as u8))
+    Ok(input.end_bit() - 8 * reader.rest.len() as u64 + u64::from(LAG) - u64::from(reader.len % 64))
 }
+
+/// The reader's word keeps this many used bits at its low end. Masking it then gives the offset of a
+/// table's entry in bytes, and some processors load from such an offset a cycle sooner than by index.
+const LAG: u32 = size_of::<Entry>().ilog2();
 
 /// Keeps the next bits of the input in one word.
 struct BitReader<'a> {
-    bytes: &'a [u8],
-    /// The first byte that `len` does not count.
-    next: usize,
+    /// The bytes that `len` does not count.
+    rest: &'a [u8],
     bits: u64,
-    /// How many of `bits` count, in the low byte. The other bytes hold leftovers of entries.
+    /// How many of `bits` count, in the low six bits. The others hold leftovers of entries.
     len: u32,
 }
 
@@ -277,11 +278,16 @@ impl BitReader<'_> {
     /// Makes all 64 bits those of the input, and at least 56 of them count. Fails near its end.
     #[inline(always)]
     fn refill(&mut self) -> bool {
-        let Some(word) = self.bytes.get(self.next..self.next.wrapping_add(8)) else { return false };
-        self.bits |= u64::from_le(bytemuck::pod_read_unaligned(word)).wrapping_shl(self.len);
-        self.next += (!self.len as usize & 63) / 8;
+        let Some(word) = self.rest.first_chunk() else { return false };
+        self.bits |= u64::from_le_bytes(*word).wrapping_shl(self.len);
+        self.rest = &self.rest[(!self.len as usize & 63) / 8..];
         self.len |= 56;
         true
+    }
+
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        self.bits >> LAG
     }
 
     #[inline(always)]
@@ -290,7 +296,7 @@ impl BitReader<'_> {
         self.len = self.len.wrapping_sub(bits);
     }
 
-    /// An entry has its count of bits in its low byte, so it needs no masking here.
+    /// An entry has its count of bits at its low end, so it needs no masking here.
     #[inline(always)]
     fn consume_entry(&mut self, entry: Entry) {
         self.consume(entry.0);

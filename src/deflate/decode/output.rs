@@ -45,21 +45,19 @@ impl Bytes<'_> {
     /// Repeats bytes that the match itself is still writing.
     #[inline(always)]
     fn repeat(buffer: &mut [u8], start: usize, len: usize, distance: usize) {
+        /// Multiplying by these fills a word with a pattern of 1, 2, 4 or 8 bytes.
+        static SPREAD: [u64; 4] = [0x0101_0101_0101_0101, 0x0001_0001_0001_0001, 0x1_0000_0001, 1];
         if matches!(distance, 1 | 2 | 4 | 8) {
             // The usual case in arrays: one item, over and over.
             let mut word =
                 u64::from_le(bytemuck::pod_read_unaligned(&buffer[start - distance..][..8]));
             word &= u64::MAX >> (64 - 8 * distance);
-            word = word.wrapping_mul(
-                [0x0101_0101_0101_0101, 0x0001_0001_0001_0001, 0x1_0000_0001, 1]
-                    [distance.ilog2() as usize % 4],
-            );
+            word = word.wrapping_mul(SPREAD[distance.ilog2() as usize % 4]);
             let step: [u8; STEP] = bytemuck::cast([word.to_le(); STEP / 8]);
-            let to = &mut buffer[start..start + SLACK];
-            to[..STEP].copy_from_slice(&step);
-            to[STEP..2 * STEP].copy_from_slice(&step);
-            if len > 2 * STEP {
-                to[2 * STEP..9 * STEP].as_chunks_mut().0.fill(step);
+            let to = &mut buffer[start..start + 9 * STEP];
+            to[..4 * STEP].as_chunks_mut().0.fill(step);
+            if len > 4 * STEP {
+                to[4 * STEP..].as_chunks_mut().0.fill(step);
             }
             return;
         }
@@ -93,12 +91,12 @@ impl Output for Bytes<'_> {
 
     #[inline(always)]
     fn has_slack(&self) -> bool {
-        self.len + SLACK <= self.buffer.len()
+        self.buffer.get(self.len..).is_some_and(|room| room.len() >= SLACK)
     }
 
     #[inline(always)]
     fn push_literals(&mut self, bytes: [u8; 2], count: usize) {
-        self.buffer[self.len..self.len + 2].copy_from_slice(&bytes);
+        self.buffer[self.len..][..2].copy_from_slice(&bytes);
         self.len += count;
     }
 
@@ -114,9 +112,13 @@ impl Output for Bytes<'_> {
         if distance < STEP {
             Self::repeat(buffer, start, len, distance);
         } else {
-            (STEP..len)
-                .step_by(STEP)
-                .for_each(|at| buffer.copy_within(from + at..from + at + STEP, start + at));
+            // Most matches end within the first steps, so the processor need not guess where.
+            let from_match = &mut buffer[from..];
+            let mut step = |at: usize| from_match.copy_within(at..at + STEP, distance + at);
+            (1..4).for_each(|number| step(number * STEP));
+            if len > 4 * STEP {
+                (4..9).for_each(|number| step(number * STEP));
+            }
         }
         true
     }

@@ -2,20 +2,22 @@
 
 use super::header::CodeLengths;
 use crate::deflate::format::{
-    DISTANCE_SYMBOLS, END_OF_BLOCK, SYMBOLS, Span, distance_span, length_span,
+    DISTANCE_SYMBOLS, END_OF_BLOCK, MIN_MATCH, SYMBOLS, Span, distance_span, length_span,
 };
 
 const SYMBOL_BITS: usize = 12;
-const DISTANCE_BITS: usize = 9;
+const DISTANCE_BITS: usize = 10;
 const MAX_BITS: usize = 15;
 
 /// What some bits of input mean. From the low end:
 ///
-/// - 8 bits: how many bits of input it takes, extra bits included;
-/// - 4 bits: the number of literals, or else the bits of the code alone;
-/// - 4 bits: flags;
-/// - 16 bits: one or two literals, or the least length or distance.
+/// - 6 bits: how many bits of input it takes, extra bits included;
+/// - 2 bits: the number of literals;
+/// - 6 bits: the bits of input before the extra bits;
+/// - 2 bits: flags;
+/// - 16 bits: one or two literals, or a literal and the least length, or the least distance.
 ///
+/// Taking a literal and a length as one spares the processor a guess that it would often get wrong.
 /// An entry without a flag is the end of the block, or in a table also a code that is too long for it.
 #[derive(Clone, Copy)]
 pub(super) struct Entry(pub u32);
@@ -23,13 +25,14 @@ pub(super) struct Entry(pub u32);
 impl Entry {
     const LITERAL: u32 = 1 << 15;
     const SPAN: u32 = 1 << 14;
+    const ONE_LITERAL: u32 = 1 << 6;
 
     fn literal(byte: usize, bits: usize) -> Self {
-        Self((byte as u32) << 16 | Self::LITERAL | 1 << 8 | bits as u32)
+        Self((byte as u32) << 16 | Self::LITERAL | Self::ONE_LITERAL | bits as u32)
     }
 
-    fn span(span: Span, bits: usize) -> Self {
-        Self(span.base << 16 | Self::SPAN | (bits as u32) << 8 | (bits as u32 + span.extra_bits))
+    fn span(base: u32, extra_bits: u32, bits: usize) -> Self {
+        Self(base << 16 | Self::SPAN | (bits as u32) << 8 | (bits as u32 + extra_bits))
     }
 
     fn of_symbol(symbol: usize, bits: usize) -> Option<Self> {
@@ -37,12 +40,24 @@ impl Entry {
             ..END_OF_BLOCK => Some(Self::literal(symbol, bits)),
             END_OF_BLOCK => Some(Self(bits as u32)),
             SYMBOLS.. => None,
-            _ => Some(Self::span(length_span(symbol), bits)),
+            _ => {
+                let Span { base, extra_bits } = length_span(symbol);
+                Some(Self::span((base - MIN_MATCH as u32) << 8, extra_bits, bits))
+            }
         }
     }
 
+    /// For a literal and then `symbol`, which together take `bits`. The literal's byte is left zero.
+    fn after_literal(symbol: usize, bits: usize) -> Option<Self> {
+        let alone = Self::of_symbol(symbol, bits)?;
+        let moved =
+            if alone.is_literal() { alone.0 & 0xffff | (symbol as u32) << 24 } else { alone.0 };
+        (symbol != END_OF_BLOCK).then_some(Self(moved + Self::ONE_LITERAL))
+    }
+
     fn of_distance(symbol: usize, bits: usize) -> Option<Self> {
-        (symbol < DISTANCE_SYMBOLS).then(|| Self::span(distance_span(symbol), bits))
+        let Span { base, extra_bits } = distance_span(symbol);
+        (symbol < DISTANCE_SYMBOLS).then(|| Self::span(base, extra_bits, bits))
     }
 
     #[inline(always)]
@@ -68,14 +83,23 @@ impl Entry {
 
     #[inline(always)]
     pub fn literal_count(self) -> usize {
-        (self.0 >> 8 & 3) as usize
+        (self.0 >> 6 & 3) as usize
     }
 
-    /// The length or distance, given the input from the start of its code.
+    /// `input` starts where the entry does.
     #[inline(always)]
-    pub fn value(self, input: u64) -> usize {
-        let extra = (input & ((1 << self.bits()) - 1)) >> (self.0 >> 8 & 15);
-        (self.0 >> 16) as usize + extra as usize
+    pub fn length(self, input: u64) -> usize {
+        MIN_MATCH + (self.0 >> 24) as usize + self.extra(input)
+    }
+
+    #[inline(always)]
+    pub fn distance(self, input: u64) -> usize {
+        (self.0 >> 16) as usize + self.extra(input)
+    }
+
+    #[inline(always)]
+    fn extra(self, input: u64) -> usize {
+        (input & ((1 << self.bits()) - 1)).wrapping_shr(self.0 >> 8) as usize
     }
 }
 
@@ -118,31 +142,33 @@ impl Tables {
     #[inline]
     pub fn single_symbol(&self, input: u64) -> Option<Entry> {
         match self.symbol(input) {
-            entry if entry.is_literal() => {
+            entry if entry.literal_count() != 0 => {
                 let byte = usize::from(entry.literals()[0]);
                 Some(Entry::literal(byte, self.lengths.symbols[byte].into()))
             }
             entry if entry.is_length() => Some(entry),
-            _ => self.long_symbol(input),
+            _ => self
+                .symbol_code
+                .decode(input)
+                .and_then(|(symbol, bits)| Entry::of_symbol(symbol, bits)),
         }
     }
 
-    #[cold]
-    #[inline(never)]
-    pub fn long_symbol(&self, input: u64) -> Option<Entry> {
-        self.symbol_code.decode(input).and_then(|(symbol, bits)| Entry::of_symbol(symbol, bits))
-    }
-
+    /// The entry for the next distance, which has no flag if the code is long.
     #[inline(always)]
-    pub fn distance(&self, input: u64) -> Option<Entry> {
-        let entry = self.distances[input as usize % (1 << DISTANCE_BITS)];
-        if entry.is_length() { Some(entry) } else { self.long_distance(input) }
+    pub fn short_distance(&self, input: u64) -> Entry {
+        self.distances[input as usize % (1 << DISTANCE_BITS)]
     }
 
-    #[cold]
-    #[inline(never)]
-    fn long_distance(&self, input: u64) -> Option<Entry> {
-        self.distance_code.decode(input).and_then(|(symbol, bits)| Entry::of_distance(symbol, bits))
+    /// The same, however long the code. `None` if there is none.
+    pub fn distance(&self, input: u64) -> Option<Entry> {
+        match self.short_distance(input) {
+            entry if entry.is_length() => Some(entry),
+            _ => self
+                .distance_code
+                .decode(input)
+                .and_then(|(symbol, bits)| Entry::of_distance(symbol, bits)),
+        }
     }
 }
 
@@ -202,7 +228,7 @@ impl Canonical {
     }
 
     /// The table doubles for each length in turn, and the codes of that length are put in. With
-    /// `has_literals`, so is each pair of literals whose codes together have that length.
+    /// `has_literals`, so is each literal with each next symbol whose codes together have that length.
     #[inline(always)]
     fn fill<const N: usize>(
         &self,
@@ -224,16 +250,19 @@ impl Canonical {
             }
             let count = symbols.partition_point(|&symbol| usize::from(symbol) < END_OF_BLOCK);
             literals[len] = (&symbols[..count], &codes[..count]);
-            for first_len in 1..len {
-                let (firsts, seconds) = (literals[first_len], literals[len - first_len]);
-                if seconds.0.is_empty() {
+            for (first_len, (firsts, first_codes)) in literals.iter().enumerate().take(len) {
+                if firsts.is_empty() {
                     continue;
                 }
-                for (&first, &first_code) in firsts.0.iter().zip(firsts.1) {
-                    let pair = Entry::literal(first.into(), len).0 + (1 << 8);
-                    for (&second, &second_code) in seconds.0.iter().zip(seconds.1) {
-                        let code = usize::from(first_code) | usize::from(second_code) << first_len;
-                        table[code % N] = Entry(pair | u32::from(second) << 24);
+                let seconds = self.with_len(len - first_len);
+                for (&second, &code) in
+                    self.sorted[seconds.clone()].iter().zip(&self.codes[seconds])
+                {
+                    let Some(pair) = Entry::after_literal(second.into(), len) else { continue };
+                    let high = usize::from(code) << first_len;
+                    for (&first, &low) in firsts.iter().zip(*first_codes) {
+                        table[(high | usize::from(low)) % N] =
+                            Entry(pair.0 | u32::from(first) << 16);
                     }
                 }
             }

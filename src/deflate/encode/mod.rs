@@ -6,7 +6,10 @@
 
 mod bits;
 mod block;
+mod chains;
+mod compare;
 mod huffman;
+mod items;
 mod matcher;
 mod probes;
 mod strategy;
@@ -16,8 +19,7 @@ use strategy::{Strategy, Workspace};
 
 use super::format::WINDOW;
 
-const THOROUGH: Strategy = Strategy::Bytes;
-const FASTEST_FIRST: [Strategy; 11] = [
+const FASTEST_FIRST: [Strategy; 12] = [
     Strategy::Literals,
     Strategy::Runs,
     Strategy::Items8,
@@ -26,9 +28,10 @@ const FASTEST_FIRST: [Strategy; 11] = [
     Strategy::Items4Long,
     Strategy::Items2,
     Strategy::Items2Long,
-    THOROUGH,
+    Strategy::Bytes,
     Strategy::Level(3),
     Strategy::Level(5),
+    Strategy::Level(6),
 ];
 const SAMPLE: usize = 24 << 10;
 /// Data that shrinks to less than this is mostly long matches.
@@ -45,19 +48,28 @@ pub(super) struct Choice {
 #[derive(Default)]
 pub(super) struct Encoder {
     workspace: Workspace,
-    /// The best result so far is at the front of this, and the next attempt goes to `spare`.
-    best: Vec<u8>,
-    best_len: usize,
+    /// The bytes of the best attempt so far are at the front of this, and the next go to `spare`.
+    best_bytes: Vec<u8>,
+    best: Attempt,
     spare: Vec<u8>,
-    /// A chunk with the window before it.
+    /// The chunk behind the window before it. It is empty unless the two share a pattern.
     joined: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Attempt {
+    len: usize,
+    /// Whether it refers to the window before the chunk.
+    is_joined: bool,
+    /// The length, and for a joined chunk a price for being slower to seek in.
+    cost: usize,
 }
 
 impl Encoder {
     /// Returns deflate blocks that end with an empty stored one.
     pub fn at_level(&mut self, chunk: &[u8], level: u8) -> &[u8] {
-        let len = self.workspace.run(Strategy::Level(level), chunk, 0, &mut self.best);
-        &self.best[..len]
+        let len = self.workspace.run(Strategy::Level(level), chunk, 0, &mut self.best_bytes);
+        &self.best_bytes[..len]
     }
 
     /// As [`Self::at_level`]. If it gains enough by referring to the window `before` the chunk, it
@@ -65,29 +77,36 @@ impl Encoder {
     pub fn as_chosen(
         &mut self,
         chunk: &[u8],
-        mut choice: Choice,
+        choice: Choice,
         before: Option<&[u8]>,
     ) -> (&[u8], bool) {
-        self.best_len = usize::MAX;
+        self.best.cost = usize::MAX;
+        self.joined.clear();
+        if let Some(before) = before
+            && chunk.len() >= WINDOW
+            && probes::continues_pattern(before, chunk)
+        {
+            self.joined.extend_from_slice(before);
+            self.joined.extend_from_slice(chunk);
+        }
         if !self.try_choice(chunk, choice) {
             let own = self.choose(chunk);
             let is_settled = own.ratio.is_some()
                 && (own.strategy == choice.strategy || self.try_choice(chunk, own));
-            choice = own;
             // There is no sample, or the rest of the chunk is unlike it.
-            if !is_settled || !self.is_like(chunk, own) {
-                self.attempt(THOROUGH, chunk, 0);
+            if !is_settled || self.best.cost == usize::MAX || !self.is_like(chunk, own) {
+                self.attempt(Strategy::Bytes, chunk);
                 if self.ratio(chunk) < 0.85 || own.ratio.is_none() {
-                    self.attempt(reference(self.ratio(chunk)), chunk, 0);
+                    // These levels of zlib-rs do as well as NumPy's zlib.
+                    let level = if self.ratio(chunk) < SPARSE { 7 } else { 6 };
+                    self.attempt(Strategy::Level(level), chunk);
                 }
             }
         }
-        if self.best_len > chunk.len() {
-            self.attempt(Strategy::Level(0), chunk, 0);
+        if self.best.len > chunk.len() {
+            self.attempt(Strategy::Level(0), chunk);
         }
-        let is_joined =
-            before.is_some_and(|before| self.try_joined(before, chunk, choice.strategy));
-        (&self.best[..self.best_len], is_joined)
+        (&self.best_bytes[..self.best.len], self.best.is_joined)
     }
 
     /// Says whether the chunk turned out to be like the sample that `choice` was made for.
@@ -97,7 +116,7 @@ impl Encoder {
         if choice.ratio.is_none() || (is_blind && probes::has_far_repeats(chunk)) {
             return false;
         }
-        self.attempt(choice.strategy, chunk, 0);
+        self.attempt(choice.strategy, chunk);
         self.is_like(chunk, choice)
     }
 
@@ -107,71 +126,52 @@ impl Encoder {
     }
 
     fn ratio(&self, chunk: &[u8]) -> f32 {
-        self.best_len as f32 / chunk.len() as f32
+        self.best.len as f32 / chunk.len() as f32
     }
 
-    fn attempt(&mut self, strategy: Strategy, bytes: &[u8], start: usize) {
-        let len = self.workspace.run(strategy, bytes, start, &mut self.spare);
-        if len < self.best_len {
-            std::mem::swap(&mut self.best, &mut self.spare);
-            self.best_len = len;
+    fn attempt(&mut self, strategy: Strategy, chunk: &[u8]) {
+        let len = self.workspace.run(strategy, chunk, 0, &mut self.spare);
+        self.keep_if_better(Attempt { len, is_joined: false, cost: len });
+        // A chunk that starts afresh must spell out a pattern that the one before it already has. That
+        // matters where the pattern is long and the chunk is little else, as with repeated rows.
+        let price = (chunk.len() / 1000).max(len / 25);
+        if !self.joined.is_empty() && price <= WINDOW {
+            let start = self.joined.len() - chunk.len();
+            let len = self.workspace.run(strategy, &self.joined, start, &mut self.spare);
+            self.keep_if_better(Attempt { len, is_joined: true, cost: len + price });
         }
     }
 
-    /// A chunk that starts afresh must spell out a pattern that the one before it already has. That
-    /// matters where the pattern is long and the chunk is little else, as with repeated rows.
-    fn try_joined(&mut self, before: &[u8], chunk: &[u8], strategy: Strategy) -> bool {
-        let worthwhile = (chunk.len() / 1000).max(self.best_len / 25);
-        if worthwhile > WINDOW || chunk.len() < WINDOW || !probes::continues_pattern(before, chunk)
-        {
-            return false;
+    fn keep_if_better(&mut self, attempt: Attempt) {
+        if attempt.cost < self.best.cost {
+            std::mem::swap(&mut self.best_bytes, &mut self.spare);
+            self.best = attempt;
         }
-        let mut joined = std::mem::take(&mut self.joined);
-        joined.clear();
-        joined.extend_from_slice(before);
-        joined.extend_from_slice(chunk);
-        let len = self.workspace.run(strategy, &joined, before.len(), &mut self.spare);
-        self.joined = joined;
-        let is_better = len + worthwhile < self.best_len;
-        if is_better {
-            std::mem::swap(&mut self.best, &mut self.spare);
-            self.best_len = len;
-        }
-        is_better
     }
 
     pub fn choose(&mut self, chunk: &[u8]) -> Choice {
         if chunk.len() < 2 * (WINDOW + SAMPLE) {
-            return Choice { strategy: THOROUGH, ratio: None };
+            return Choice { strategy: Strategy::Bytes, ratio: None };
         }
         let mut ratio_of = |strategy, len: usize| {
             let len = len.min(chunk.len() - WINDOW);
             let sample = &chunk[(chunk.len() - WINDOW - len) / 32 * 16..][..WINDOW + len];
             self.workspace.run(strategy, sample, WINDOW, &mut self.spare) as f32 / len as f32
         };
-        let (mut sample_len, mut tolerance) = (SAMPLE, 1.018);
-        let mut thorough = ratio_of(THOROUGH, sample_len);
-        if thorough < SPARSE {
+        let mut sample_len = SAMPLE;
+        let mut reference = ratio_of(Strategy::Chains, sample_len);
+        let mut limit = 1.028 * reference;
+        if reference < SPARSE {
             // So few bytes would mostly be the block's header, and here every strategy is fast.
-            (sample_len, tolerance) = (8 * SAMPLE, 1.0);
-            thorough = ratio_of(THOROUGH, sample_len);
+            sample_len = 8 * SAMPLE;
+            reference = ratio_of(Strategy::Chains, sample_len);
+            limit = 1.02 * reference + 0.0003;
         }
-        // Where so little repeats, no search finds more.
-        let general = if thorough > 0.85 { 1.0 } else { ratio_of(reference(thorough), sample_len) };
-        for strategy in FASTEST_FIRST {
-            let ratio =
-                if strategy == THOROUGH { thorough } else { ratio_of(strategy, sample_len) };
-            if ratio <= tolerance * general.min(thorough) {
-                return Choice { strategy, ratio: Some(ratio) };
-            }
-        }
-        let strategy =
-            if general < SPARSE / 3.0 { Strategy::Level(9) } else { reference(thorough) };
-        Choice { strategy, ratio: Some(general) }
+        let fast_enough = FASTEST_FIRST
+            .into_iter()
+            .map(|strategy| (strategy, ratio_of(strategy, sample_len)))
+            .find(|&(_, ratio)| ratio <= limit);
+        let (strategy, ratio) = fast_enough.unwrap_or((Strategy::Chains, reference));
+        Choice { strategy, ratio: Some(ratio) }
     }
-}
-
-/// The level of zlib-rs that does as well as NumPy's zlib, on data that shrinks to `ratio`.
-fn reference(ratio: f32) -> Strategy {
-    Strategy::Level(if ratio < SPARSE { 7 } else { 6 })
 }

@@ -1,7 +1,7 @@
 //! Quick looks at a chunk, which tell whether a slower attempt is worth making.
 
+use super::compare::{AHEAD, ahead_of, equal_bytes};
 use crate::deflate::format::WINDOW;
-use crate::sys::simd;
 
 /// Whether some of the chunk repeats earlier bytes, other than in runs.
 pub(super) fn has_far_repeats(chunk: &[u8]) -> bool {
@@ -31,11 +31,10 @@ fn key_from(chunk: &[u8], from: usize, len: usize) -> Option<(usize, &[u8])> {
 fn contains(bytes: &[u8], key: &[u8]) -> bool {
     // In some data the first bytes match all over, and the whole key never does.
     let mut tries = 256;
-    let starts = (0..bytes.len().saturating_sub(key.len() + 32)).step_by(32);
+    let starts = (0..bytes.len().saturating_sub(key.len() + AHEAD)).step_by(AHEAD);
     for start in starts {
-        let matches_at = |at: usize| {
-            simd::equal_bytes(bytes[start + at..].first_chunk().unwrap_or(&[0; 32]), &[key[at]; 32])
-        };
+        let matches_at =
+            |at: usize| equal_bytes(ahead_of(bytes, start + at), &[key[at]; AHEAD], AHEAD);
         let mut candidates = matches_at(0) & matches_at(1) & matches_at(key.len() / 2);
         while candidates != 0 && tries != 0 {
             if bytes[start + candidates.trailing_zeros() as usize..].starts_with(key) {

@@ -4,7 +4,10 @@ use zlib_rs::{Deflate, DeflateConfig, DeflateFlush};
 
 use super::bits::Bits;
 use super::block::{write_literals, write_tokens};
-use super::matcher::{Matcher, find_runs};
+use super::chains::Chains;
+use super::compare::Tables;
+use super::items;
+use super::matcher::{self, find_runs};
 use super::tokens::Tokens;
 use crate::sys::simd;
 
@@ -24,19 +27,22 @@ pub(super) enum Strategy {
     Items2Long,
     /// Matches that start at any byte.
     Bytes,
+    /// The search that NumPy makes.
+    Chains,
     Level(u8),
 }
 
 /// The state of each strategy, which is large enough to be worth keeping.
 #[derive(Default)]
 pub(super) struct Workspace {
-    matcher: Matcher,
+    tables: Box<Tables>,
+    chains: Chains,
     tokens: Tokens,
     levels: Vec<(u8, Deflate)>,
 }
 
 /// Lists the tokens for one block from a position on, and returns where they end.
-type Find = fn(&mut Matcher, &[u8], usize, &mut Tokens) -> usize;
+type Find = fn(&mut Tables, &[u8], usize, &mut Tokens) -> usize;
 
 impl Workspace {
     /// Deflates `bytes[start..]`, which may refer to the bytes before, to the front of `out`, and
@@ -48,34 +54,37 @@ impl Workspace {
         start: usize,
         out: &mut Vec<u8>,
     ) -> usize {
-        let (find, tables): (Find, usize) = match strategy {
+        let find: Find = match strategy {
             Strategy::Literals => return run_literals(&bytes[start..], out),
             Strategy::Level(level) => return self.run_level(level, bytes, start, out),
-            Strategy::Runs => (|_, bytes, start, tokens| find_runs(bytes, start, tokens), 0),
-            Strategy::Items8 => (Matcher::find::<8, 8, 0, 0>, 1),
-            Strategy::Items8Long => (Matcher::find::<8, 8, 24, 0>, 2),
-            Strategy::Items4 => (Matcher::find::<4, 4, 0, 0>, 1),
-            Strategy::Items4Long => (Matcher::find::<4, 4, 12, 0>, 2),
-            Strategy::Items2 => (Matcher::find::<2, 4, 0, 0>, 1),
-            Strategy::Items2Long => (Matcher::find::<2, 4, 8, 0>, 2),
-            Strategy::Bytes => (Matcher::find::<1, 3, 4, 8>, 3),
+            Strategy::Runs => {
+                return write_blocks(bytes, start, &mut self.tokens, out, &mut find_runs);
+            }
+            Strategy::Chains => {
+                let Self { chains, tokens, .. } = self;
+                chains.reset();
+                return write_blocks(bytes, start, tokens, out, &mut |bytes, at, tokens| {
+                    chains.find(bytes, at, tokens)
+                });
+            }
+            Strategy::Items8 => items::find::<8, 8, 0>,
+            Strategy::Items8Long => items::find::<8, 8, 24>,
+            Strategy::Items4 => items::find::<4, 4, 0>,
+            Strategy::Items4Long => items::find::<4, 4, 12>,
+            Strategy::Items2 => items::find::<2, 4, 0>,
+            Strategy::Items2Long => items::find::<2, 4, 8>,
+            Strategy::Bytes => matcher::find,
         };
-        let Self { matcher, tokens, .. } = self;
-        matcher.reset(tables, bytes.len());
-        let (mut at, mut bits) = (if tables == 0 { start } else { 0 }, Bits::default());
+        let Self { tables, tokens, .. } = self;
+        tables.clear();
+        let mut at = 0;
         while at < start {
             tokens.clear();
-            at = find(matcher, &bytes[..start], at, tokens);
+            at = find(tables, &bytes[..start], at, tokens);
         }
-        while at < bytes.len() {
-            tokens.clear();
-            at = find(matcher, bytes, at, tokens);
-            bits = simd::widest(
-                #[inline(always)]
-                || write_tokens(bits, tokens, out),
-            );
-        }
-        bits.finish(out)
+        write_blocks(bytes, start, tokens, out, &mut |bytes, at, tokens| {
+            find(tables, bytes, at, tokens)
+        })
     }
 
     fn run_level(&mut self, level: u8, bytes: &[u8], start: usize, out: &mut Vec<u8>) -> usize {
@@ -102,6 +111,25 @@ impl Workspace {
         // With this much room it has no reason to fail, but a larger member is better than none.
         self.run(Strategy::Bytes, bytes, start, out)
     }
+}
+
+fn write_blocks(
+    bytes: &[u8],
+    mut at: usize,
+    tokens: &mut Tokens,
+    out: &mut Vec<u8>,
+    find: &mut dyn FnMut(&[u8], usize, &mut Tokens) -> usize,
+) -> usize {
+    let mut bits = Bits::default();
+    while at < bytes.len() {
+        tokens.clear();
+        at = find(bytes, at, tokens);
+        bits = simd::widest(
+            #[inline(always)]
+            || write_tokens(bits, tokens, out),
+        );
+    }
+    bits.finish(out)
 }
 
 fn run_literals(bytes: &[u8], out: &mut Vec<u8>) -> usize {

@@ -139,6 +139,8 @@ impl Reading<'_> {
     pub fn begin(&self, covers_array: bool) -> Pass {
         #[cfg(feature = "npz")]
         if covers_array
+            // Bytes after the array are in no read, so only the whole CRC covers them.
+            && !(self.source.checks_reads && self.source.len() == Some(self.query.data_end()))
             && self.spool().is_none()
             && self.state.verified_by.is_none_or(|offset| offset == self.query.data_offset)
         {

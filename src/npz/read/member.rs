@@ -86,10 +86,7 @@ impl<S: ReadAt> MemberSource<S> {
                 let (len, compressed_len) = (inflated.len(), *compressed_len);
                 let source =
                     Source::new(inflated, Access::Compressed { len, compressed_len, charged });
-                if inflated.checks_every_read() {
-                    return source;
-                }
-                source
+                Source { checks_reads: inflated.checks_every_read(), ..source }
             }
         };
         Source { crc: Some(self.crc), ..source }

@@ -1,0 +1,45 @@
+//! Reads for async programs.
+
+use super::Dataset;
+use crate::error::ReadNpyError;
+use crate::npy::FromNpy;
+use crate::remote::unblock;
+
+impl Dataset {
+    /// As [`read_rows`](Self::read_rows), without blocking the executor, whichever it is. The read
+    /// starts at once, so the next batch can load while this one is used.
+    ///
+    /// ```
+    /// use ndarray::Array2;
+    /// use ndnpy::{Dataset, ReadNpyError};
+    ///
+    /// async fn two_batches(train: &Dataset) -> Result<[Array2<f32>; 2], ReadNpyError> {
+    ///     let (first, second) = (train.read_rows_async(&[3, 0]), train.read_rows_async(&[1, 2]));
+    ///     Ok([first.await?, second.await?])
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`read_rows`](Self::read_rows).
+    pub fn read_rows_async<T: FromNpy + Send + 'static>(
+        &self,
+        rows: &[usize],
+    ) -> impl Future<Output = Result<T, ReadNpyError>> + Send + use<T> {
+        let (dataset, rows) = (self.clone(), rows.to_vec());
+        unblock(move || dataset.read_rows(&rows))
+    }
+
+    /// As [`read`](Self::read), in the way of [`read_rows_async`](Self::read_rows_async). For a part,
+    /// call it on a [`slice`](Self::slice) of a clone.
+    ///
+    /// # Errors
+    ///
+    /// As [`read`](Self::read).
+    pub fn read_async<T: FromNpy + Send + 'static>(
+        &self,
+    ) -> impl Future<Output = Result<T, ReadNpyError>> + Send + use<T> {
+        let dataset = self.clone();
+        unblock(move || dataset.read())
+    }
+}

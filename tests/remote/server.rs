@@ -1,0 +1,118 @@
+//! A small HTTP server on loopback that serves ranges of one object, with faults and delays.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+#[derive(Default)]
+pub struct State {
+    pub object: Arc<Vec<u8>>,
+    pub etag: Option<&'static str>,
+    pub delay: Duration,
+    pub ignores_ranges: bool,
+    pub ignores_if_match: bool,
+    /// The status for the next requests, and their number.
+    pub refusals: (u16, usize),
+    /// How many of the next bodies end halfway.
+    pub cuts: usize,
+    /// Each request's first line and headers, in lower case.
+    pub requests: Vec<String>,
+    pub bytes_sent: usize,
+    pub most_at_once: usize,
+    at_once: usize,
+}
+
+pub struct Server {
+    /// Such as `http://127.0.0.1:1234`.
+    pub address: String,
+    state: Arc<Mutex<State>>,
+}
+
+impl Server {
+    pub fn start(object: Vec<u8>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = format!("http://{}", listener.local_addr().unwrap());
+        let state = State { object: object.into(), etag: Some("\"1\""), ..State::default() };
+        let state = Arc::new(Mutex::new(state));
+        let shared = state.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let state = shared.clone();
+                std::thread::spawn(move || serve(stream, &state));
+            }
+        });
+        Self { address, state }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+}
+
+fn serve(mut stream: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
+    stream.set_nodelay(true)?;
+    let mut lines = BufReader::new(stream.try_clone()?).lines().map_while(Result::ok);
+    loop {
+        let request: Vec<String> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+        if request.is_empty() {
+            return Ok(());
+        }
+        let delay = {
+            let mut state = state.lock().unwrap();
+            state.at_once += 1;
+            state.most_at_once = state.most_at_once.max(state.at_once);
+            state.requests.push(request.join("\n").to_lowercase());
+            state.delay
+        };
+        std::thread::sleep(delay);
+        let (answer, is_whole) = state.lock().unwrap().answer(&request);
+        stream.write_all(&answer)?;
+        if !is_whole {
+            return Ok(());
+        }
+    }
+}
+
+impl State {
+    fn answer(&mut self, request: &[String]) -> (Vec<u8>, bool) {
+        self.at_once -= 1;
+        let header = |name: &str| {
+            let mut headers = request.iter().filter_map(|line| line.split_once(": "));
+            headers.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        };
+        let (target, size) = (request[0].split(' ').nth(1).unwrap(), self.object.len());
+        let mut headers = String::from("last-modified: Sat, 03 Feb 2001 04:05:06 GMT\r\n");
+        headers.extend(self.etag.map(|etag| format!("etag: {etag}\r\n")));
+        // Real stores repeat the signature when they refuse it.
+        let complaint = format!("<Error><Code>Refused</Code>{target}</Error>");
+        let range = header("range").filter(|_| !self.ignores_ranges).map(|range| {
+            let (first, last) = range.trim_start_matches("bytes=").split_once('-').unwrap();
+            first.parse::<usize>().unwrap()..size.min(last.parse::<usize>().unwrap() + 1)
+        });
+        let is_stale = header("if-match").is_some_and(|tag| Some(tag) != self.etag || tag.starts_with("W/"));
+        let (status, body) = match range {
+            _ if target.starts_with("/moved") => {
+                headers += "location: /x.npy?signature=SECRET\r\n";
+                (302, &[][..])
+            }
+            _ if self.refusals.1 != 0 => {
+                self.refusals.1 -= 1;
+                (self.refusals.0, complaint.as_bytes())
+            }
+            _ if is_stale && !self.ignores_if_match => (412, complaint.as_bytes()),
+            None => (200, &self.object[..]),
+            Some(range) if range.start >= size => (416, complaint.as_bytes()),
+            Some(range) => {
+                headers += &format!("content-range: bytes {}-{}/{size}\r\n", range.start, range.end - 1);
+                (206, &self.object[range])
+            }
+        };
+        let is_whole = self.cuts == 0;
+        self.cuts = self.cuts.saturating_sub(1);
+        let head = format!("HTTP/1.1 {status} Test\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
+        let body = &body[..if is_whole { body.len() } else { body.len() / 2 }];
+        self.bytes_sent += body.len();
+        ([head.as_bytes(), body].concat(), is_whole)
+    }
+}
