@@ -14,6 +14,7 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+import objects
 import scipy.sparse
 from cases import NUMBERS, pick, random_array, typical_arrays, zeros
 from environment import ROOT
@@ -183,10 +184,25 @@ def same_as_numpy(path: Path, member: str | None, folder: Path) -> None:
     assert (folder / "out.npy").read_bytes() == saved(np.asarray(wanted))
 
 
+def object_copies(folder: Path) -> None:
+    """The fixtures, and a dict of arrays with random dtypes."""
+    rng = np.random.default_rng(0)
+    arrays = {number: random_array(rng) for number in range(300)}
+    np.save(folder / "in.npy", np.array(arrays))
+    ndnpy({"from": folder / "in.npy", "as": "objects", "to": folder / "out.npy"})
+    loaded = [np.load(folder / name, allow_pickle=True).item() for name in ["in.npy", "out.npy"]]
+    for number in arrays:
+        assert saved(loaded[0][number]) == saved(loaded[1][number]), number
+    for name in objects.WRITABLE:
+        original = ROOT / "fixtures" / "objects" / f"{name}.npy"
+        ndnpy({"from": original, "as": "objects", "to": folder / "out.npy"})
+        objects.assert_same_files(original, folder / "out.npy")
+
+
 def checks(folders: list[str], folder: Path) -> Iterator[Check]:
     for seed in range(RANDOM_CASES):
         yield f"seed {seed}", partial(round_trip, seed, folder)
-    for check in [special_floats, sparse_matrix, command_slices]:
+    for check in [special_floats, sparse_matrix, command_slices, object_copies]:
         yield check.__name__, partial(check, folder)
     for name, array in [*typical_arrays().items(), *scipy_arrays()]:
         yield name, partial(deflated_size, array, folder)

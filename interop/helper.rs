@@ -11,7 +11,7 @@ use ndarray::{ArrayD, Order, SliceInfoElem};
 use ndnpy::units::{Days, Millis, Nanos, Seconds};
 use ndnpy::{
     AnyArray, ByteOrder, ByteString, Cast, Compression, DateTime64, FromNpy, NpyReader, NpzReader,
-    NpzWriter, TimeDelta64, WriteNpyExt, WriteOptions,
+    NpzWriter, Object, TimeDelta64, WriteNpyExt, WriteOptions,
 };
 use num_complex::Complex;
 use serde_json::Value;
@@ -35,6 +35,10 @@ fn run(job: &Value) -> Result<()> {
 }
 
 fn select<R: Read>(mut npy: NpyReader<R>, job: &Value) -> Result<()> {
+    if job["as"] == "objects" {
+        let objects = Object::from(npy.read_objects()?);
+        return Ok(ndnpy::write_npy(job["to"].as_str().ok_or("no output")?, &objects)?);
+    }
     if let Some(field) = job["field"].as_str() {
         npy = npy.field(field);
     }

@@ -151,7 +151,7 @@ pub use npy::{MappedArray, MappedArrayMut};
 #[cfg(feature = "npz")]
 pub use npz::{Compression, Member, MemberReader, NpzReader, NpzWriter};
 #[cfg(feature = "pickle")]
-pub use pickle::Object;
+pub use pickle::{Instance, Object};
 pub use source::{ReadAt, SourceReader};
 
 /// For the code that the derive writes. Not part of the API.

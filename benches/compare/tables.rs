@@ -99,5 +99,13 @@ pub fn run(bench: &Bench) {
             .write_limit(&std::fs::read("in.npy").unwrap())
             .run()
     });
+    bench.job("read a million pickled strings", || {
+        bench.prepare("np.save('in.npy', rng.integers(0, 10**16, 10**6).astype('U16').astype(object))");
+        race()
+            .we_read(|threads| Words(open(threads).unpickle().unwrap().read().unwrap()))
+            .numpy_reads("np.load('in.npy', allow_pickle=True)", "np.frombuffer(''.join(r).encode(), 'u1')")
+            .read_limit("in.npy")
+            .run()
+    });
     bench.numpy.run("t = None");
 }

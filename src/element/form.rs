@@ -1,6 +1,7 @@
 //! The structure of an element type, from which its dtypes follow once the widths are known.
 
 use super::wire::TextPart;
+use crate::engine::ReadSettings;
 use crate::engine::plan::{Plan, Stated, field_prefix, no_cast_advice};
 use crate::error::{Result, error, shorten};
 use crate::format::{DType, Field, Kind};
@@ -35,7 +36,7 @@ pub(crate) struct Wire {
 /// Where the width of each text part comes from.
 enum Side<'a> {
     /// From the stored dtype.
-    Reading,
+    Reading(&'a ReadSettings),
     /// From the longest values. With `for_storage`, the result is the dtype to store, in which
     /// `dtype` attributes apply, and not the wire dtype.
     Writing { longest: std::slice::Iter<'a, usize>, for_storage: bool },
@@ -50,12 +51,14 @@ struct Resolver<'a> {
 
 impl Wire {
     #[inline]
-    pub fn for_reading(form: Form, stored: &DType) -> Result<Self> {
+    pub fn for_reading(form: Form, stored: &DType, settings: &ReadSettings) -> Result<Self> {
         if let Form::Fixed(dtype) = form {
             return Ok(Self { dtype, inner: Vec::new(), stated: Vec::new(), texts: Vec::new() });
         }
-        Plan::refuse_objects(stored)?;
-        Self::resolve(&form, Side::Reading, Some(stored))
+        if settings.cells.is_none() {
+            Plan::refuse_objects(stored)?;
+        }
+        Self::resolve(&form, Side::Reading(settings), Some(stored))
     }
 
     /// Also gives the dtype to store. `longest` has the width of each text part, or is empty.
@@ -148,7 +151,19 @@ impl Resolver<'_> {
     ) -> Result<DType> {
         let prefix = field_prefix(&self.field);
         let (given, longest) = match &mut self.side {
-            Side::Reading => (stored, 0),
+            Side::Reading(settings) => {
+                if let Some(cell) = stored.filter(|stored| stored.kind() == Kind::Object) {
+                    let cells = settings.cells.clone().map(|cells| (cells, settings.rules.cast));
+                    self.texts.push(TextPart {
+                        kind: Kind::Void,
+                        size: cell.item_size(),
+                        prefix,
+                        cells,
+                    });
+                    return Ok(cell.clone());
+                }
+                (stored, 0)
+            }
             Side::Writing { longest, .. } => (stated, longest.next().copied().unwrap_or(0)),
         };
         let dtype = match given {
@@ -171,7 +186,12 @@ impl Resolver<'_> {
                 error!(Header, "{prefix}a value of length {longest} is too long for NumPy")
             })?,
         };
-        self.texts.push(TextPart { kind: dtype.kind(), size: dtype.item_size(), prefix });
+        self.texts.push(TextPart {
+            kind: dtype.kind(),
+            size: dtype.item_size(),
+            prefix,
+            cells: None,
+        });
         Ok(dtype)
     }
 }

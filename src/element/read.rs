@@ -23,8 +23,8 @@ struct Reading {
 impl Reading {
     /// Checks the dtype and then the rank.
     fn new(part: &mut Part<'_>, form: Form, ndim: Option<usize>) -> Result<Self> {
-        let wire = Wire::for_reading(form, part.dtype())?;
-        let plan = Plan::new(part.dtype(), &wire.dtype, &part.settings.rules, &wire.stated)?;
+        let wire = Wire::for_reading(form, part.dtype(), part.settings)?;
+        let plan = part.plan(&wire.dtype, &wire.stated)?;
         let full_shape = part.shape();
         if !wire.inner.is_empty() {
             let along_rows = part.rows.is_some() && full_shape.len() == wire.inner.len();

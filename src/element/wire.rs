@@ -2,7 +2,9 @@
 //! every offset is a constant.
 
 use std::mem;
+use std::sync::Arc;
 
+use crate::engine::plan::{Cast, Cells};
 use crate::error::Result;
 use crate::format::Kind;
 
@@ -13,6 +15,8 @@ pub(crate) struct TextPart {
     pub size: usize,
     /// Names the field, at the start of a message.
     pub prefix: String,
+    /// Where the text is, if the part is only a cell of an unpickled array.
+    pub cells: Option<(Arc<dyn Cells>, Cast)>,
 }
 
 /// Reads the parts of an element in order.
@@ -35,7 +39,12 @@ impl Decoder<'_> {
         let (part, bytes);
         (part, self.texts) = (&self.texts[0], &self.texts[1..]);
         (bytes, self.bytes) = self.bytes.split_at(part.size);
-        decode(part.kind, bytes).map_err(|error| error.with_prefix(&part.prefix))
+        let text = match &part.cells {
+            Some((cells, cast)) => cells.text(bytes, *cast),
+            None => Ok(bytes),
+        };
+        text.and_then(|text| decode(part.kind, text))
+            .map_err(|error| error.with_prefix(&part.prefix))
     }
 }
 

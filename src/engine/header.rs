@@ -83,7 +83,8 @@ fn read_once(source: &Source<'_>, start: u64, budget: &Budget) -> Result<(Header
         return Err(error!(
             Header,
             "the file was written in text mode, which put a carriage return before each byte 10 \
-             and so shifted the data; save it again to a file opened with \"wb\""
+             and so shifted the data; `npy repair` undoes that, and opening the file with \"wb\" \
+             prevents it"
         ));
     }
     let header = Header::parse(preamble, text)?;
@@ -146,7 +147,7 @@ pub(crate) fn check_data_len(header: &Header, data_offset: u64, len: u64) -> Res
     Err(error!(
         Truncated,
         "the data is cut short: expected {expected} bytes, found {found} \
-         (shape {shape}, {item_size} bytes an item)"
+         (shape {shape}, {item_size} bytes an item); `npy repair` saves the whole rows"
     ))
 }
 

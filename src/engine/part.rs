@@ -1,10 +1,10 @@
 //! One read: a selection of a source, on its way into memory that the caller provides.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::TRANSPOSE_BLOCK;
 use super::load::{JOB, Loader, Scratch};
-use super::plan::{CastFailure, Plan, Rules};
+use super::plan::{CastFailure, Cells, Plan, Rules, Stated};
 use super::positions::Positions;
 use super::ranges::read_ranges;
 use super::rows::load_sorted;
@@ -23,6 +23,11 @@ pub(crate) struct ReadSettings {
     pub rules: Rules,
     pub threads: Threads,
     pub budget: Budget,
+    /// Present once the array has been unpickled.
+    pub cells: Option<Arc<dyn Cells>>,
+    /// Whether an instance of an unknown class keeps what was pickled.
+    #[cfg(feature = "pickle")]
+    pub keeps_state: bool,
 }
 
 /// Takes the next `count` items, which the plan has made.
@@ -62,6 +67,29 @@ impl<'a> Part<'a> {
 
     pub(crate) fn dtype(&self) -> &DType {
         self.dtype
+    }
+
+    /// The plan from the stored items to items of `to`.
+    pub(crate) fn plan(&self, to: &DType, stated: &[Stated]) -> Result<Plan> {
+        match &self.settings.cells {
+            Some(cells) => Plan::with_cells(self.dtype, to, &self.settings.rules, stated, cells),
+            None => Plan::new(self.dtype, to, &self.settings.rules, stated),
+        }
+    }
+
+    /// The dtype for a read that names none, and the plan to it. That is the stored dtype, except
+    /// that unpickled objects get the one that holds their values.
+    pub(crate) fn own_dtype(&self) -> Result<(DType, Plan)> {
+        let identity = Plan::identity(self.dtype.item_size());
+        let Some(cells) = self.settings.cells.as_ref().filter(|_| self.dtype.has_objects()) else {
+            return Ok((self.dtype.clone(), identity));
+        };
+        let shape = self.shape();
+        self.reserve(&shape, self.dtype.item_size())?;
+        let mut items = Buffer::zeroed(shape.iter().product(), self.dtype.item_size())?;
+        self.read_contiguous(&identity, &shape, &mut items)?;
+        let dtype = cells.plain_dtype(self.dtype, &items, self.settings.rules.cast)?;
+        self.plan(&dtype, &[]).map(|plan| (dtype, plan))
     }
 
     pub(crate) fn shape(&self) -> Vec<usize> {

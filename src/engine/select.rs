@@ -26,6 +26,11 @@ impl Selection {
         Self { dtype, layout: Layout { offset: data_offset as i64, ..layout }, pickled }
     }
 
+    /// The same items, in an array whose objects have become cells of a fixed width.
+    pub fn unpickled(self) -> Self {
+        Self { pickled: None, ..self }
+    }
+
     /// Where the items lie. This is the only way to their offsets, and it fails for pickled data.
     pub fn layout(&self) -> Result<&Layout> {
         self.pickled.as_ref().map_or(Ok(()), Plan::refuse_objects)?;

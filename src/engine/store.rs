@@ -36,6 +36,9 @@ pub(crate) enum Items<'a> {
     Encoded(&'a Encode<'a>),
     /// They come from a reader, in order.
     Pulled(RefCell<&'a mut Pull<'a>>),
+    /// They are objects, and this is their pickle.
+    #[cfg_attr(not(feature = "pickle"), expect(dead_code))]
+    Pickled(&'a [u8]),
 }
 
 /// An array with its type erased: a function that hands the values to a consumer.
@@ -61,6 +64,24 @@ impl<'a> Values<'a> {
     /// Items that are stored as they are.
     pub(crate) fn unchanged(header: &'a Header, items: Items<'a>) -> Self {
         Self { header: Cow::Borrowed(header), stored: None, stated: Vec::new(), items }
+    }
+
+    /// Writes a whole NPY file. This is the only way for a pickle, which has no [`Output`], since
+    /// nothing can convert it or add to it.
+    pub(crate) fn write_file(self, settings: &WriteSettings, sink: &mut dyn Sink) -> Result<()> {
+        let Items::Pickled(pickle) = self.items else {
+            return Output::new(self, settings)?.write_file(sink);
+        };
+        if settings.dtype.is_some() || settings.byte_order.is_some() || settings.fortran.is_some() {
+            return Err(error!(
+                DType,
+                "objects are pickled as they are, in no other dtype or order"
+            ));
+        }
+        let header = self.header.encode()?;
+        sink.reserve((header.len() + pickle.len()) as u64)?;
+        sink.put(&header)?;
+        sink.put(pickle)
     }
 }
 
@@ -140,6 +161,7 @@ impl<'a> Output<'a> {
             Blocks { grid, header: &header, plan: &plan }
         };
         match items {
+            Items::Pickled(pickle) => put(pickle),
             Items::Plain(items) => {
                 let items = items.in_order(fortran);
                 if let Some(bytes) = items.as_bytes().filter(|_| plan.is_identity()) {

@@ -189,6 +189,12 @@ impl ErrorDetail {
         io::Error::new(self.io_kind(), InTransit(self))
     }
 
+    /// Whether `error` is one of these, from [`Self::through_io`].
+    #[cfg(feature = "npz-methods")]
+    pub(crate) fn is_in(error: &io::Error) -> bool {
+        error.get_ref().is_some_and(|inner| inner.is::<InTransit>())
+    }
+
     /// Sets the kind that this has as an `io::Error`.
     #[cfg(feature = "npz")]
     pub(crate) fn with_io_kind(mut self, kind: ErrorKind) -> Self {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::field::Title;
 use super::literal::{self, Literal, Tuple, repr, write_items};
-use super::{BaseUnit, ByteOrder, DType, Field, Kind, type_string};
+use super::{BaseUnit, ByteOrder, DType, Field, Kind, Narrow, type_string};
 use crate::error::{ParseDTypeError, Result, error, shorten};
 
 pub(super) fn parse(descr: &Literal<'_>) -> Result<DType> {
@@ -127,6 +127,9 @@ impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some((item, shape)) = self.subarray() {
             return write!(f, "({}, {})", Descr(item), Tuple(shape));
+        }
+        if let Some(narrow) = self.narrow() {
+            return f.pad(if narrow.name == Narrow::SAVED_AS_F1 { "<f1" } else { "<V1" });
         }
         let order = match self.byte_order() {
             Some(ByteOrder::Little) => '<',

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::field::FieldIndex;
-use super::{Field, MAX_AXES, MAX_DEPTH, MAX_FIELDS, MAX_HEADER_BYTES, TimeUnit};
+use super::{Field, MAX_AXES, MAX_DEPTH, MAX_FIELDS, MAX_HEADER_BYTES, Narrow, TimeUnit};
 use crate::error::{Result, error};
 
 /// NumPy keeps an item's size in a C `int`.
@@ -34,7 +34,7 @@ pub enum Kind {
     Int,
     /// `u`
     UInt,
-    /// `f`. One of 12 or 16 bytes is a C long double.
+    /// `f`. One of 12 or 16 bytes is a C long double, and one of a single byte is from ml_dtypes.
     Float,
     /// The `bfloat16` of ml_dtypes. It is stored as `<V2`, which counts as this only where the caller
     /// [says so](crate::NpyReader::assume).
@@ -80,6 +80,8 @@ pub struct DType {
     order: Option<ByteOrder>,
     size: usize,
     compound: Option<Arc<Compound>>,
+    /// Present for the one-byte floats and integers of ml_dtypes.
+    narrow: Option<&'static Narrow>,
 }
 
 /// The parts of a record or subarray, with totals over all their levels so that no one has to
@@ -183,6 +185,7 @@ impl DType {
             order: if ordered { Some(ByteOrder::NATIVE) } else { None },
             size,
             compound: None,
+            narrow: None,
         }
     }
 
@@ -274,7 +277,7 @@ impl DType {
             return Err(error!(Limit, "the dtype's field names are too long for a header"));
         }
         let compound = Compound { parts, depth, fields, name_bytes, empty_values, has_objects };
-        Ok(Self { kind, order: None, size, compound: Some(Arc::new(compound)) })
+        Ok(Self { kind, order: None, size, compound: Some(Arc::new(compound)), narrow: None })
     }
 
     /// About how much memory the fields take, at all levels together.
@@ -289,7 +292,21 @@ impl DType {
         // `|V2` is what NumPy makes of ml_dtypes' `<V2` when it saves it again.
         let order = self.order.or(Some(ByteOrder::Little));
         let is_void = self.kind == Kind::Void && self.size == 2;
-        is_void.then_some(Self { kind: Kind::BFloat16, order, size: 2, compound: None })
+        is_void.then_some(Self { order, ..Self::native(Kind::BFloat16, 2) })
+    }
+
+    pub(crate) fn of_narrow(narrow: &'static Narrow) -> Self {
+        Self { narrow: Some(narrow), ..Self::native(narrow.kind(), 1) }
+    }
+
+    pub(crate) fn narrow(&self) -> Option<&'static Narrow> {
+        self.narrow
+    }
+
+    /// The type's name in ml_dtypes, if it is one of that library's.
+    pub(crate) fn ml_name(&self) -> Option<&'static str> {
+        let bfloat16 = (self.kind == Kind::BFloat16).then_some("bfloat16");
+        self.narrow.map(|narrow| narrow.name).or(bfloat16)
     }
 
     /// Whether items of this dtype can be used as `wanted` where they lie.

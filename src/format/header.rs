@@ -6,7 +6,7 @@ use byteorder::{ByteOrder, LittleEndian};
 
 use super::descr::{self, Descr};
 use super::literal::{self, Literal, Tuple};
-use super::{DType, MAX_AXES, MAX_EMPTY_VALUES, MAX_HEADER_BYTES, type_string};
+use super::{DType, MAX_AXES, MAX_EMPTY_VALUES, MAX_HEADER_BYTES, signature, type_string};
 use crate::error::{Result, error, shorten};
 
 pub(crate) const MAGIC: &[u8; 6] = b"\x93NUMPY";
@@ -37,14 +37,15 @@ impl Preamble {
         match start {
             [] => Err(error!(EndOfStream, "no array: the input is empty or at its end")),
             _ if start.iter().zip(MAGIC).all(|(found, wanted)| found == wanted) => Ok(()),
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
-                Err(error!(NotNpy, "this is an NPZ archive, not an NPY file; use `NpzReader`"))
-            }
-            _ => Err(error!(
-                NotNpy,
-                "not an NPY file: it starts with {}",
-                literal::repr_bytes(start)
-            )),
+            _ => Err(match signature::describe(start) {
+                Some(description) => error!(NotNpy, "{description}"),
+                None => error!(
+                    NotNpy,
+                    "not an NPY file: it starts with {}; if it is raw data, from `tofile` or \
+                     `np.memmap`, `npy repair` adds a header from `--dtype` and `--shape`",
+                    literal::repr_bytes(start)
+                ),
+            }),
         }
     }
 

@@ -14,7 +14,8 @@ pub(crate) enum Literal<'a> {
     Tuple(Vec<Literal<'a>>),
     List(Vec<Literal<'a>>),
     Dict(Vec<(Literal<'a>, Literal<'a>)>),
-    /// `None`, bytes, a float or a huge integer, as written. Only a field's title may be one.
+    /// `None`, bytes, a float, a huge integer or a class, as written. Only a field's title or
+    /// metadata may be one.
     Other(&'a str),
 }
 
@@ -105,6 +106,8 @@ impl<'a> Parser<'a> {
             }
             Some(b'0'..=b'9' | b'+' | b'-' | b'.') => self.number(),
             _ if self.string_prefix().is_some() => self.strings(),
+            Some(b'<') => self.class(),
+            _ if self.rest().starts_with(b"np.") => self.numpy_scalar(),
             _ => {
                 let len = self.rest().iter().take_while(|b| b.is_ascii_alphanumeric()).count();
                 let value = match &self.rest()[..len] {
@@ -117,6 +120,36 @@ impl<'a> Parser<'a> {
                 Ok(value)
             }
         }
+    }
+
+    /// `<class 'bytes'>`, which is no literal. h5py keeps a class in a dtype's metadata, and NumPy
+    /// used to write that out.
+    fn class(&mut self) -> Result<Literal<'a>> {
+        let rest = self.rest();
+        let is_class = rest.starts_with(b"<class '") || rest.starts_with(b"<type '");
+        let end = rest.iter().position(|&byte| byte == b'>').filter(|_| is_class);
+        let len = end.ok_or_else(|| self.unexpected("a Python literal"))? + 1;
+        self.at += len;
+        Ok(Literal::Other(&self.text[self.at - len..self.at]))
+    }
+
+    /// `np.int64(4)` or `np.str_('a')`, which is how NumPy 2 prints a scalar. It writes that into a
+    /// header if the shape or a field's name was given as one.
+    fn numpy_scalar(&mut self) -> Result<Literal<'a>> {
+        let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_');
+        let name = &self.rest()[..self.rest().iter().take_while(in_name).count()];
+        let is_integer = name.starts_with(b"np.int") || name.starts_with(b"np.uint");
+        if !is_integer && name != b"np.str_" {
+            return Err(self.unexpected("a Python literal"));
+        }
+        self.at += name.len();
+        self.expect(b'(', "`(`")?;
+        let value = match self.string_prefix() {
+            _ if is_integer => self.number()?,
+            Some(_) => self.strings()?,
+            None => return Err(self.unexpected("a string")),
+        };
+        self.expect(b')', "`)`").map(|()| value)
     }
 
     fn container(&mut self, open: u8) -> Result<Literal<'a>> {

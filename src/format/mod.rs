@@ -5,6 +5,8 @@ mod dtype;
 mod field;
 mod header;
 pub(crate) mod literal;
+mod narrow;
+pub(crate) mod signature;
 pub(crate) mod time_text;
 mod time_unit;
 mod type_string;
@@ -15,6 +17,7 @@ pub use field::Field;
 pub(crate) use field::Title;
 pub use header::Header;
 pub(crate) use header::{MAGIC, Preamble, check_shape, index_at};
+pub(crate) use narrow::Narrow;
 pub use time_unit::{BaseUnit, TimeUnit};
 pub(crate) use time_unit::{NAT, days_from_months, months_from_days};
 

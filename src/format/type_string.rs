@@ -2,7 +2,7 @@
 
 use std::ffi::c_long;
 
-use super::{BaseUnit, ByteOrder, DType, Field, Kind, MAX_FIELDS, TimeUnit};
+use super::{BaseUnit, ByteOrder, DType, Field, Kind, MAX_FIELDS, Narrow, TimeUnit};
 use crate::error::{Result, error, shorten};
 
 const LONG: usize = size_of::<c_long>();
@@ -119,7 +119,11 @@ fn split_order(text: &str) -> (Option<ByteOrder>, &str) {
 }
 
 pub(super) fn scalar(text: &str) -> Option<DType> {
+    let is_f1 = text == "<f1";
     let (order, text) = split_order(text);
+    if let Some(narrow) = Narrow::named(if is_f1 { Narrow::SAVED_AS_F1 } else { text }) {
+        return Some(DType::of_narrow(narrow));
+    }
     let (kind, width) = sized(text).or_else(|| time(text)).or_else(|| {
         let &(_, kind, width) = ALIASES.iter().find(|alias| alias.0.contains(&text))?;
         Some((kind, width))

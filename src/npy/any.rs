@@ -232,11 +232,12 @@ fn allocate(header: &Header) -> Result<Buffer> {
 
 impl FromNpy for AnyArray {
     fn from_part(part: &mut Part<'_>) -> Result<Self> {
-        let header = Header::checked(part.dtype().clone(), part.shape(), part.fortran)?;
+        let (dtype, plan) = part.own_dtype()?;
+        let header = Header::checked(dtype, part.shape(), part.fortran)?;
         let item_size = header.dtype().item_size();
         part.reserve(header.shape(), item_size)?;
         let mut data = allocate(&header)?;
-        part.read_contiguous(&Plan::identity(item_size), header.shape(), &mut data)?;
+        part.read_contiguous(&plan, header.shape(), &mut data)?;
         Ok(Self { header, data })
     }
 }

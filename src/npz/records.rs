@@ -12,12 +12,15 @@ use byteorder::{LittleEndian, ReadBytesExt};
 pub(super) const LOCAL_SIGNATURE: &[u8; 4] = b"PK\x03\x04";
 pub(super) const ENTRY_SIGNATURE: &[u8; 4] = b"PK\x01\x02";
 pub(super) const END_SIGNATURE: &[u8; 4] = b"PK\x05\x06";
-const DESCRIPTOR_SIGNATURE: &[u8; 4] = b"PK\x07\x08";
+pub(super) const DESCRIPTOR_SIGNATURE: &[u8; 4] = b"PK\x07\x08";
 const END64_SIGNATURE: &[u8; 4] = b"PK\x06\x06";
 const LOCATOR_SIGNATURE: &[u8; 4] = b"PK\x06\x07";
 
 pub(super) const STORED: u16 = 0;
 pub(super) const DEFLATED: u16 = 8;
+pub(super) const BZIP2: u16 = 12;
+pub(super) const LZMA: u16 = 14;
+pub(super) const ZSTANDARD: u16 = 93;
 
 pub(super) const ENCRYPTED: u16 = 1;
 /// The CRC and sizes follow the data.
@@ -109,6 +112,31 @@ impl<'a> Entry<'a> {
             }
         }
         Some((entry, fields.0))
+    }
+
+    /// The entry for the member whose local header is `bytes`, and starts at `offset`.
+    pub fn from_local_header(bytes: &'a [u8], offset: u64) -> Option<Self> {
+        let mut fields = Fields(bytes.strip_prefix(LOCAL_SIGNATURE)?);
+        let mut entry = Self {
+            needs_version: fields.u16()?,
+            flags: fields.u16()?,
+            method: fields.u16()?,
+            modified: fields.u32()?,
+            crc: fields.u32()?,
+            compressed_len: fields.u32()?.into(),
+            len: fields.u32()?.into(),
+            offset,
+            ..Self::new("", STORED)
+        };
+        let (name_len, extra_len) = (fields.u16()?, fields.u16()?);
+        (entry.name, entry.extra) = (fields.bytes(name_len)?, fields.bytes(extra_len)?);
+        // Unlike the directory's, this ZIP64 field always has both sizes.
+        if let Some(mut zip64) = entry.extra_field(ZIP64_ID).map(Fields)
+            && entry.has_large_sizes()
+        {
+            (entry.len, entry.compressed_len) = (zip64.u64()?, zip64.u64()?);
+        }
+        Some(entry)
     }
 
     /// The ID and data of each extra field. A field that is cut short ends the list.
@@ -233,6 +261,32 @@ impl LocalHeader {
         let mut fields = Fields(bytes.strip_prefix(LOCAL_SIGNATURE)?.get(22..)?);
         let (name_len, extra_len) = (usize::from(fields.u16()?), usize::from(fields.u16()?));
         Some(Self { name_len, len: Self::LEN + name_len + extra_len })
+    }
+}
+
+/// The CRC and sizes that follow a member's data.
+pub(super) struct Descriptor {
+    pub crc: u32,
+    pub compressed_len: u64,
+    pub len: u64,
+    /// Where it ends in the archive.
+    pub end: u64,
+}
+
+impl Descriptor {
+    pub const MAX_LEN: usize = DESCRIPTOR_SIGNATURE.len() + Self::fields_len(true);
+
+    /// Without the signature.
+    pub const fn fields_len(is_zip64: bool) -> usize {
+        if is_zip64 { 20 } else { 12 }
+    }
+
+    /// Parses the fields after the signature.
+    pub fn parse(bytes: &[u8], is_zip64: bool, end: u64) -> Option<Self> {
+        let mut fields = Fields(bytes);
+        let crc = fields.u32()?;
+        let mut size = || if is_zip64 { fields.u64() } else { fields.u32().map(u64::from) };
+        Some(Self { crc, compressed_len: size()?, len: size()?, end })
     }
 }
 

@@ -6,11 +6,13 @@ use crate::source::{Access, Source};
 use crate::sys::{check_headroom, out_of_memory};
 
 /// Charges all memory and work, so that a small pickle cannot take much of either.
-pub(super) struct Meter<'a> {
-    budget: &'a Budget,
+pub(super) struct Meter {
+    budget: Budget,
     spent: u64,
     /// How far `spent` may go before it is checked again that memory is left.
     checked_until: u64,
+    /// How far `spent` may go before anything is checked.
+    free_until: u64,
     bytes_read: u64,
     /// What the pickle takes where it is stored, if it is compressed.
     compressed_len: u64,
@@ -19,17 +21,25 @@ pub(super) struct Meter<'a> {
     bulk: u64,
 }
 
-impl<'a> Meter<'a> {
+impl Meter {
     const FREE: u64 = 256 << 20;
     const PER_STORED_BYTE: u64 = 128;
     const PER_BULK_BYTE: u64 = 4;
 
-    pub fn new(budget: &'a Budget, source: &Source<'_>) -> Self {
+    pub fn new(budget: &Budget, source: &Source<'_>) -> Self {
         let compressed_len = match source.access {
             Access::Compressed { compressed_len, .. } => compressed_len,
             _ => u64::MAX,
         };
-        Self { budget, spent: 0, checked_until: 0, bytes_read: 0, compressed_len, bulk: 0 }
+        Self {
+            budget: budget.clone(),
+            spent: 0,
+            checked_until: 0,
+            free_until: 0,
+            bytes_read: 0,
+            compressed_len,
+            bulk: 0,
+        }
     }
 
     /// Raises the limit for bytes that have been read.
@@ -37,14 +47,29 @@ impl<'a> Meter<'a> {
         self.bytes_read += bytes_read;
     }
 
+    /// What a pickle of this size may grow into, without arrays or long strings.
+    pub fn limit_for(stored_len: u64) -> u64 {
+        Self::FREE.saturating_add(stored_len.saturating_mul(Self::PER_STORED_BYTE))
+    }
+
+    /// The limit so far. There is none besides the budget, if that has a cap.
+    pub fn limit(&self) -> u64 {
+        if self.budget.is_capped() {
+            return u64::MAX;
+        }
+        Self::limit_for(self.bytes_read.min(self.compressed_len)) + Self::PER_BULK_BYTE * self.bulk
+    }
+
+    #[inline]
     pub fn charge(&mut self, bytes: usize) -> Result<()> {
         self.spent = self.spent.saturating_add(bytes as u64);
-        let limit = Self::FREE
-            + Self::PER_STORED_BYTE * self.bytes_read.min(self.compressed_len)
-            + Self::PER_BULK_BYTE * self.bulk;
-        if self.budget.is_capped() {
-            self.budget.spend(bytes as u64)?;
-        } else if self.spent > limit {
+        if self.spent <= self.free_until { Ok(()) } else { self.check(bytes) }
+    }
+
+    fn check(&mut self, bytes: usize) -> Result<()> {
+        let limit = self.limit();
+        self.budget.spend(bytes as u64)?;
+        if self.spent > limit {
             return Err(error!(
                 Limit,
                 "the objects grow past {limit} bytes; if you trust the file, set `max_bytes`"
@@ -57,17 +82,25 @@ impl<'a> Meter<'a> {
             check_headroom(bytes.saturating_add(16 * STEP), spent)?;
             self.checked_until = self.spent.saturating_add(STEP as u64);
         }
+        if !self.budget.is_capped() {
+            self.free_until = self.checked_until.min(limit);
+        }
         Ok(())
     }
 
     /// Makes room for `more` items, or fails where `Vec` would abort.
+    #[inline]
     pub fn reserve<T>(&mut self, items: &mut Vec<T>, more: usize) -> Result<()> {
         self.charge(more.saturating_mul(size_of::<T>()))?;
+        if items.capacity() - items.len() >= more {
+            return Ok(());
+        }
         // Most are filled only once, and `try_reserve` would give a short one room to grow.
         if items.is_empty() { items.try_reserve_exact(more) } else { items.try_reserve(more) }
             .map_err(|_| out_of_memory(items.len().saturating_add(more), size_of::<T>()))
     }
 
+    #[inline]
     pub fn push<T>(&mut self, items: &mut Vec<T>, item: T) -> Result<()> {
         self.reserve(items, 1).map(|()| items.push(item))
     }
@@ -93,11 +126,19 @@ pub(super) struct Input<'a> {
     /// Reading may run ahead to here. On a stream it must not pass the end of the pickle, so only
     /// a frame allows it.
     readable: u64,
+    /// Whether these bytes raise the limit. Those that lie within another pickle have already.
+    earns: bool,
 }
 
 impl<'a> Input<'a> {
     pub fn new(source: Source<'a>, offset: u64) -> Self {
-        Self { source, offset, buffer: Vec::new(), used: 0, readable: source.len().unwrap_or(0) }
+        let readable = source.len().unwrap_or(0);
+        Self { source, offset, buffer: Vec::new(), used: 0, readable, earns: true }
+    }
+
+    /// Bytes that another pickle holds.
+    pub fn within_pickle(source: Source<'a>) -> Self {
+        Self { earns: false, ..Self::new(source, 0) }
     }
 
     pub fn position(&self) -> u64 {
@@ -109,7 +150,8 @@ impl<'a> Input<'a> {
     }
 
     /// At least one byte and at most `wanted`.
-    fn next(&mut self, wanted: usize, meter: &mut Meter<'_>) -> Result<&[u8]> {
+    #[inline]
+    fn next(&mut self, wanted: usize, meter: &mut Meter) -> Result<&[u8]> {
         if self.used == self.buffer.len() {
             let len =
                 self.readable.saturating_sub(self.offset).max(wanted as u64).min(READ_AHEAD as u64);
@@ -117,14 +159,24 @@ impl<'a> Input<'a> {
             self.source.check_reaches(self.offset + len)?;
             self.source.fill_at(&mut self.buffer, self.offset)?;
             (self.offset, self.used) = (self.offset + len, 0);
-            meter.earn(len);
+            meter.earn(if self.earns { len } else { 0 });
         }
         let start = self.used;
         self.used = self.buffer.len().min(start.saturating_add(wanted));
         Ok(&self.buffer[start..self.used])
     }
 
-    pub fn array<const N: usize>(&mut self, meter: &mut Meter<'_>) -> Result<[u8; N]> {
+    #[inline]
+    pub fn array<const N: usize>(&mut self, meter: &mut Meter) -> Result<[u8; N]> {
+        let Some(&array) = self.buffer[self.used..].first_chunk() else {
+            return self.array_in_parts(meter);
+        };
+        self.used += N;
+        Ok(array)
+    }
+
+    #[cold]
+    fn array_in_parts<const N: usize>(&mut self, meter: &mut Meter) -> Result<[u8; N]> {
         let (mut array, mut done) = ([0; N], 0);
         while done < N {
             let bytes = self.next(N - done, meter)?;
@@ -135,7 +187,8 @@ impl<'a> Input<'a> {
     }
 
     /// A little-endian number of `N` bytes.
-    pub fn count<const N: usize>(&mut self, meter: &mut Meter<'_>) -> Result<u64> {
+    #[inline]
+    pub fn count<const N: usize>(&mut self, meter: &mut Meter) -> Result<u64> {
         Ok(self
             .array::<N>(meter)?
             .iter()
@@ -143,22 +196,24 @@ impl<'a> Input<'a> {
             .fold(0, |count, &byte| count << 8 | u64::from(byte)))
     }
 
-    /// As many bytes as a count of `N` bytes says. Memory grows only as they really arrive.
-    pub fn counted<const N: usize>(&mut self, meter: &mut Meter<'_>) -> Result<Vec<u8>> {
-        let len = usize::try_from(self.count::<N>(meter)?).unwrap_or(usize::MAX);
-        let mut bytes = Vec::new();
-        while bytes.len() < len {
-            let more = self.next(len - bytes.len(), meter)?;
-            if len >= MIN_BULK {
+    /// Appends the next `len` bytes. Memory grows only as they really arrive.
+    #[inline]
+    pub fn append_to(&mut self, bytes: &mut Vec<u8>, len: u64, meter: &mut Meter) -> Result<()> {
+        let mut left = usize::try_from(len).unwrap_or(usize::MAX);
+        let is_bulk = left >= MIN_BULK && self.earns;
+        while left != 0 {
+            let more = self.next(left, meter)?;
+            if is_bulk {
                 meter.bulk += more.len() as u64;
             }
-            meter.reserve(&mut bytes, more.len())?;
+            meter.reserve(bytes, more.len())?;
             bytes.extend_from_slice(more);
+            left -= more.len();
         }
-        Ok(bytes)
+        Ok(())
     }
 
-    pub fn line(&mut self, meter: &mut Meter<'_>) -> Result<Vec<u8>> {
+    pub fn line(&mut self, meter: &mut Meter) -> Result<Vec<u8>> {
         let mut line = Vec::new();
         loop {
             match self.array(meter)? {

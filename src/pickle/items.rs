@@ -14,7 +14,7 @@ use crate::sys::build_vec;
 pub(super) fn to_objects(
     array: &AnyArray,
     rules: &Rules,
-    meter: &mut Meter<'_>,
+    meter: &mut Meter,
 ) -> Result<ArrayD<Object>> {
     if array.header().fortran_order() {
         return to_objects(&array.reader().order(Order::C).get(Wanted::All)?, rules, meter);
@@ -24,7 +24,7 @@ pub(super) fn to_objects(
 }
 
 /// The item of a 0-d array.
-pub(super) fn only(scalar: &AnyArray, rules: &Rules, meter: &mut Meter<'_>) -> Result<Object> {
+pub(super) fn only(scalar: &AnyArray, rules: &Rules, meter: &mut Meter) -> Result<Object> {
     Ok(convert(&Column::new(scalar.dtype(), scalar.as_bytes(), 1), rules, meter)?.swap_remove(0))
 }
 
@@ -39,13 +39,13 @@ fn zero_dimensional(dtype: DType, item: &[u8]) -> Result<Box<AnyArray>> {
     Ok(Box::new(AnyArray::from_parts(Header::checked(dtype, Vec::new(), false)?, item)?))
 }
 
-fn convert(column: &Column<'_>, rules: &Rules, meter: &mut Meter<'_>) -> Result<Vec<Object>> {
+fn convert(column: &Column<'_>, rules: &Rules, meter: &mut Meter) -> Result<Vec<Object>> {
     let len = column.len;
     meter.charge(len.saturating_mul(size_of::<Object>() + column.dtype.item_size()))?;
     let each = |make: &mut dyn FnMut(usize) -> Result<Object>| {
         build_vec(len, |mut slots| slots.extend((0..len).map(make)).map_err(|(_, error)| error))
     };
-    let as_array = |number, meter: &mut Meter<'_>| {
+    let as_array = |number, meter: &mut Meter| {
         meter.charge(size_of::<AnyArray>())?;
         zero_dimensional(column.dtype.clone(), column.item(number))
     };

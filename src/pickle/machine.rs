@@ -1,65 +1,31 @@
 //! Following a pickle's opcodes, to a graph of nodes.
 
+use super::graph::{Call, Graph, Id, Node, Span};
 use super::input::{Input, Meter};
-use crate::error::Result;
+use super::lines;
+use crate::error::{ErrorDetail, Result};
 
-/// The index of a node. The memo holds indices and not copies, so that a later change to a value
-/// shows wherever it is used, as in Python.
-pub(super) type Id = usize;
-
-pub(super) enum Node {
-    None,
-    Bool(bool),
-    Int(i64),
-    /// Little-endian two's complement.
-    Long(Vec<u8>),
-    Float(f64),
-    /// UTF-8, except that it may hold lone surrogates.
-    Text(Vec<u8>),
-    Bytes(Vec<u8>),
-    /// The `str` of Python 2, which held both text and bytes.
-    OldStr(Vec<u8>),
-    List(Vec<Id>),
-    Tuple(Vec<Id>),
-    /// Keys and values in turn.
-    Dict(Vec<Id>),
-    /// `module.name`.
-    Global(Vec<u8>),
-    Call(Box<Call>),
-}
-
-/// A call that the pickle asks for, with the state and the items that it then gives the result.
-pub(super) struct Call {
-    pub callee: Id,
-    pub arguments: Id,
-    pub state: Option<Id>,
-    pub items: Vec<Id>,
-}
-
-struct Machine<'a, 'm, 'b> {
-    input: Input<'a>,
-    meter: &'m mut Meter<'b>,
-    nodes: Vec<Node>,
+struct Machine<'a, 'm> {
+    input: &'m mut Input<'a>,
+    meter: &'m mut Meter,
+    graph: Graph,
     stack: Vec<Id>,
     marks: Vec<usize>,
-    memo: Vec<Option<Id>>,
+    memo: Vec<Id>,
 }
 
+/// A slot of the memo that holds nothing.
+const EMPTY: Id = Id::MAX;
+
 /// Returns the nodes, and which of them is the result.
-pub(super) fn run(input: Input<'_>, meter: &mut Meter<'_>) -> Result<(Vec<Node>, Id)> {
-    let mut machine = Machine {
-        input,
-        meter,
-        nodes: Vec::new(),
-        stack: Vec::new(),
-        marks: Vec::new(),
-        memo: Vec::new(),
-    };
+pub(super) fn run(input: &mut Input<'_>, meter: &mut Meter) -> Result<(Graph, Id)> {
+    let (stack, marks, memo) = Default::default();
+    let mut machine = Machine { input, meter, graph: Graph::default(), stack, marks, memo };
     loop {
         // Even an opcode that makes nothing takes time.
         machine.meter.charge(8)?;
         match machine.input.array(machine.meter)? {
-            [b'.'] => return machine.pop().map(|root| (machine.nodes, root)),
+            [b'.'] => return machine.pop().map(|root| (machine.graph, root)),
             [opcode] => match machine.value(opcode)? {
                 Some(node) => machine.add(node).and_then(|id| machine.push(id))?,
                 None => machine.effect(opcode)?,
@@ -68,68 +34,81 @@ pub(super) fn run(input: Input<'_>, meter: &mut Meter<'_>) -> Result<(Vec<Node>,
     }
 }
 
-impl Machine<'_, '_, '_> {
+impl Machine<'_, '_> {
     /// Runs an opcode that makes a new value, and gives `None` for any other. The comments have the
     /// opcodes' names in Python's `pickletools`.
+    #[inline]
     fn value(&mut self, opcode: u8) -> Result<Option<Node>> {
-        let (input, meter) = (&mut self.input, &mut *self.meter);
+        let (input, meter) = (&mut *self.input, &mut *self.meter);
         Ok(Some(match opcode {
             b'N' => Node::None,
             0x88 | 0x89 => Node::Bool(opcode == 0x88), // NEWTRUE, NEWFALSE
             b'K' => Node::Int(input.count::<1>(meter)? as i64), // BININT1
             b'M' => Node::Int(input.count::<2>(meter)? as i64), // BININT2
             b'J' => Node::Int(i32::from_le_bytes(input.array(meter)?).into()), // BININT
-            b'I' => self.decimal()?,                   // INT
-            0x8a => Node::Long(input.counted::<1>(meter)?), // LONG1
-            0x8b => Node::Long(input.counted::<4>(meter)?), // LONG4
+            0x8a => Node::Long(self.counted::<1>()?),  // LONG1
+            0x8b => Node::Long(self.counted::<4>()?),  // LONG4
             b'G' => Node::Float(f64::from_be_bytes(input.array(meter)?)), // BINFLOAT
-            0x8c => Node::Text(input.counted::<1>(meter)?), // SHORT_BINUNICODE
-            b'X' => Node::Text(input.counted::<4>(meter)?), // BINUNICODE
-            0x8d => Node::Text(input.counted::<8>(meter)?), // BINUNICODE8
-            b'C' => Node::Bytes(input.counted::<1>(meter)?), // SHORT_BINBYTES
-            b'B' => Node::Bytes(input.counted::<4>(meter)?), // BINBYTES
-            0x8e | 0x96 => Node::Bytes(input.counted::<8>(meter)?), // BINBYTES8, BYTEARRAY8
-            b'U' => Node::OldStr(input.counted::<1>(meter)?), // SHORT_BINSTRING
-            b'T' => Node::OldStr(input.counted::<4>(meter)?), // BINSTRING
+            0x8c => Node::Text(self.counted::<1>()?),  // SHORT_BINUNICODE
+            b'X' => Node::Text(self.counted::<4>()?),  // BINUNICODE
+            0x8d => Node::Text(self.counted::<8>()?),  // BINUNICODE8
+            b'C' => Node::Bytes(self.counted::<1>()?), // SHORT_BINBYTES
+            b'B' => Node::Bytes(self.counted::<4>()?), // BINBYTES
+            0x8e | 0x96 => Node::Bytes(self.counted::<8>()?), // BINBYTES8, BYTEARRAY8
+            b'U' => Node::OldStr(self.counted::<1>()?), // SHORT_BINSTRING
+            b'T' => Node::OldStr(self.counted::<4>()?), // BINSTRING
+            b'I' | b'L' | b'F' | b'S' | b'V' => self.line_value(opcode)?,
             b']' => Node::List(Vec::new()),
-            b'}' => Node::Dict(Vec::new()),
-            b')' => Node::Tuple(Vec::new()),
-            0x85..=0x87 => Node::Tuple(self.pop_some(usize::from(opcode - 0x84))?), // TUPLE1 to 3
-            b't' => Node::Tuple(self.pop_to_mark()?),
-            b'c' => Node::Global([input.line(meter)?, input.line(meter)?].join(&b'.')), // GLOBAL
+            b'l' => Node::List(self.pop_to_mark()?),
+            b'}' => self.dict(Vec::new())?,
+            b'd' => self.pop_to_mark().and_then(|items| self.dict(items))?,
+            b')' => Node::Tuple(Box::default()),
+            0x85..=0x87 => Node::Tuple(self.pop_some(usize::from(opcode - 0x84))?.into()), // TUPLE1 to 3
+            b't' => Node::Tuple(self.pop_to_mark()?.into()),
+            b'c' => self.global()?,
             0x93 => self.stack_global()?,
             // REDUCE and NEWOBJ; NEWOBJ_EX also has keyword arguments.
             b'R' | 0x81 | 0x92 => {
                 let parts = self.pop_some(if opcode == 0x92 { 3 } else { 2 })?;
                 self.call(parts[0], parts[1])?
             }
-            // OBJ, for the old-style classes of Python 2.
+            // OBJ and INST, for the old-style classes of Python 2.
             b'o' => {
-                let class = self.pop_to_mark()?.first().copied();
-                let class = class
-                    .ok_or_else(|| self.input.malformed(format_args!("a class is missing")))?;
-                self.call(class, class)?
+                let parts = self.pop_to_mark()?;
+                let (&class, arguments) =
+                    parts.split_first().ok_or_else(|| self.malformed("a class is missing"))?;
+                self.call_with(class, arguments.to_vec())?
             }
-            0x8f => self.instance_of("builtins.set")?, // EMPTY_SET
-            0x91 => self.pop_to_mark().and_then(|_| self.instance_of("builtins.frozenset"))?,
+            b'i' => {
+                let class = self.global().and_then(|class| self.add(class))?;
+                self.pop_to_mark().and_then(|arguments| self.call_with(class, arguments))?
+            }
+            0x8f => self.instance_of("builtins.set", Vec::new())?, // EMPTY_SET
+            // FROZENSET
+            0x91 => {
+                let items = self.pop_to_mark().and_then(|items| self.add(Node::List(items)))?;
+                self.instance_of("builtins.frozenset", vec![items])?
+            }
             // EXT1, EXT2 and EXT4 name a class by a number that only the writer knows.
-            0x82 => Node::Global(format!("extension {}", input.count::<1>(meter)?).into()),
-            0x83 => Node::Global(format!("extension {}", input.count::<2>(meter)?).into()),
-            0x84 => Node::Global(format!("extension {}", input.count::<4>(meter)?).into()),
-            b'Q' => self.pop().and_then(|_| self.instance_of("persistent id"))?, // BINPERSID
+            0x82 => input.count::<1>(meter).and_then(|code| self.extension(code))?,
+            0x83 => input.count::<2>(meter).and_then(|code| self.extension(code))?,
+            0x84 => input.count::<4>(meter).and_then(|code| self.extension(code))?,
+            b'Q' => self.pop().and_then(|id| self.instance_of("persistent id", vec![id]))?, // BINPERSID
+            b'P' => {
+                input.line(meter).and_then(|_| self.instance_of("persistent id", Vec::new()))?
+            } // PERSID
             _ => return Ok(None),
         }))
     }
 
     /// Runs an opcode that changes the stack, the memo or an existing value.
+    #[inline]
     fn effect(&mut self, opcode: u8) -> Result<()> {
-        let (input, meter) = (&mut self.input, &mut *self.meter);
+        let (input, meter) = (&mut *self.input, &mut *self.meter);
         match opcode {
             0x80 => match input.count::<1>(meter)? {
-                2..=5 => Ok(()),
-                protocol => {
-                    Err(input.malformed(format_args!("protocol {protocol} is none of 2 to 5")))
-                }
+                ..=5 => Ok(()),
+                protocol => Err(input.malformed(format_args!("protocol {protocol} is above 5"))),
             },
             0x95 => input.count::<8>(meter).map(|len| input.announce_frame(len)), // FRAME
             0x98 => Ok(()),                                                       // READONLY_BUFFER
@@ -139,18 +118,20 @@ impl Machine<'_, '_, '_> {
             b'1' => self.pop_to_mark().map(drop),            // POP_MARK
             b'2' => self.top().and_then(|id| self.push(id)), // DUP
             0x94 => self.remember(self.memo.len() as u64),   // MEMOIZE
+            b'p' => self.slot_in_line().and_then(|slot| self.remember(slot)), // PUT
             b'q' => input.count::<1>(meter).and_then(|slot| self.remember(slot)), // BINPUT
             b'r' => input.count::<4>(meter).and_then(|slot| self.remember(slot)), // LONG_BINPUT
+            b'g' => self.slot_in_line().and_then(|slot| self.recall(slot)), // GET
             b'h' => input.count::<1>(meter).and_then(|slot| self.recall(slot)), // BINGET
             b'j' => input.count::<4>(meter).and_then(|slot| self.recall(slot)), // LONG_BINGET
-            b'a' => self.pop_some(1).and_then(|items| self.extend(&items)), // APPEND
-            b's' => self.pop_some(2).and_then(|items| self.extend(&items)), // SETITEM
-            // APPENDS, SETITEMS, ADDITEMS
-            b'e' | b'u' | 0x90 => self.pop_to_mark().and_then(|items| self.extend(&items)),
+            b'a' => self.pop().and_then(|item| self.extend(&[item], false)), // APPEND
+            b'e' | 0x90 => self.pop_to_mark().and_then(|items| self.extend(&items, false)), // APPENDS, ADDITEMS
+            b's' => self.pop_some(2).and_then(|items| self.extend(&items, true)), // SETITEM
+            b'u' => self.pop_to_mark().and_then(|items| self.extend(&items, true)), // SETITEMS
             // BUILD
             b'b' => {
                 let (state, target) = (self.pop()?, self.top()?);
-                if let Node::Call(call) = &mut self.nodes[target] {
+                if let Node::Call(call) = &mut self.graph.nodes[target] {
                     call.state = Some(state);
                 }
                 Ok(())
@@ -159,21 +140,44 @@ impl Machine<'_, '_, '_> {
         }
     }
 
-    fn add(&mut self, node: Node) -> Result<Id> {
-        self.meter.push(&mut self.nodes, node).map(|()| self.nodes.len() - 1)
+    fn malformed(&self, what: &str) -> ErrorDetail {
+        self.input.malformed(format_args!("{what}"))
     }
 
+    #[inline]
+    fn add(&mut self, node: Node) -> Result<Id> {
+        self.meter.push(&mut self.graph.nodes, node).map(|()| self.graph.nodes.len() - 1)
+    }
+
+    #[inline]
     fn push(&mut self, id: Id) -> Result<()> {
         self.meter.push(&mut self.stack, id)
     }
 
+    /// As many bytes as a count of `N` bytes says.
+    #[inline]
+    fn counted<const N: usize>(&mut self) -> Result<Span> {
+        let (len, start) = (self.input.count::<N>(self.meter)?, self.graph.strings.len());
+        self.input.append_to(&mut self.graph.strings, len, self.meter)?;
+        Ok(Span { start, end: self.graph.strings.len() })
+    }
+
+    fn keep(&mut self, bytes: &[u8]) -> Result<Span> {
+        let start = self.graph.strings.len();
+        self.meter.reserve(&mut self.graph.strings, bytes.len())?;
+        self.graph.strings.extend_from_slice(bytes);
+        Ok(Span { start, end: start + bytes.len() })
+    }
+
     /// Where the last `count` values start, none of which may lie below a mark.
+    #[inline]
     fn start_of(&self, count: usize) -> Result<usize> {
         let start =
             self.stack.len().checked_sub(count).filter(|start| Some(start) >= self.marks.last());
-        start.ok_or_else(|| self.input.malformed(format_args!("a value is missing")))
+        start.ok_or_else(|| self.malformed("a value is missing"))
     }
 
+    #[inline]
     fn top(&self) -> Result<Id> {
         Ok(self.stack[self.start_of(1)?])
     }
@@ -192,68 +196,119 @@ impl Machine<'_, '_, '_> {
     }
 
     fn pop_to_mark(&mut self) -> Result<Vec<Id>> {
-        let mark = self
-            .marks
-            .pop()
-            .ok_or_else(|| self.input.malformed(format_args!("a mark is missing")))?;
+        let mark = self.marks.pop().ok_or_else(|| self.malformed("a mark is missing"))?;
         self.pop_some(self.stack.len() - mark)
     }
 
-    fn extend(&mut self, more: &[Id]) -> Result<()> {
+    fn dict(&mut self, items: Vec<Id>) -> Result<Node> {
+        if !items.len().is_multiple_of(2) {
+            return Err(self.malformed("a key has no value"));
+        }
+        self.meter.charge(size_of::<Vec<Id>>()).map(|()| Node::Dict(Box::new(items)))
+    }
+
+    /// Adds items to the value on top, or keys and values if `are_entries`.
+    fn extend(&mut self, more: &[Id], are_entries: bool) -> Result<()> {
         let target = self.top()?;
-        let items = match &mut self.nodes[target] {
-            Node::List(items) => items,
-            Node::Dict(items) if more.len().is_multiple_of(2) => items,
-            Node::Call(call) => &mut call.items,
-            _ => return Err(self.input.malformed(format_args!("items are added to no container"))),
+        let items = match (&mut self.graph.nodes[target], are_entries) {
+            (_, true) if !more.len().is_multiple_of(2) => {
+                return Err(self.malformed("a key has no value"));
+            }
+            (Node::List(items), false) => items,
+            (Node::Dict(items), true) => items,
+            (Node::Call(call), false) => &mut call.items,
+            (Node::Call(call), true) => &mut call.entries,
+            _ => return Err(self.malformed("items are added to no container")),
         };
         self.meter.reserve(items, more.len()).map(|()| items.extend(more))
     }
 
+    #[inline]
     fn remember(&mut self, slot: u64) -> Result<()> {
-        let (id, slot) = (self.top()?, slot as usize);
+        let (id, slot) = (self.top()?, usize::try_from(slot).unwrap_or(usize::MAX));
+        if slot == self.memo.len() {
+            return self.meter.push(&mut self.memo, id);
+        }
         let missing = slot.saturating_add(1).saturating_sub(self.memo.len());
         self.meter.reserve(&mut self.memo, missing)?;
-        self.memo.resize(self.memo.len() + missing, None);
-        self.memo[slot] = Some(id);
+        self.memo.resize(self.memo.len() + missing, EMPTY);
+        self.memo[slot] = id;
         Ok(())
     }
 
     fn recall(&mut self, slot: u64) -> Result<()> {
-        let id = self.memo.get(slot as usize).copied().flatten();
-        self.push(
-            id.ok_or_else(|| self.input.malformed(format_args!("memo slot {slot} is empty")))?,
-        )
+        match usize::try_from(slot).ok().and_then(|slot| self.memo.get(slot)) {
+            Some(&id) if id != EMPTY => self.push(id),
+            _ => Err(self.input.malformed(format_args!("memo slot {slot} is empty"))),
+        }
     }
 
-    /// Python 2 writes an `int` as text when it needs more than 32 bits.
-    fn decimal(&mut self) -> Result<Node> {
-        match &self.input.line(self.meter)?[..] {
-            b"00" => Ok(Node::Bool(false)),
-            b"01" => Ok(Node::Bool(true)),
-            digits => (String::from_utf8_lossy(digits).parse().map(Node::Int))
-                .map_err(|error| self.input.malformed(format_args!("{error}"))),
-        }
+    fn slot_in_line(&mut self) -> Result<u64> {
+        parse(&self.input.line(self.meter)?)
+            .ok_or_else(|| self.malformed("a memo slot is no number"))
+    }
+
+    /// INT, LONG, FLOAT, STRING and UNICODE. Besides protocol 0, Python 2 uses INT for an `int` of
+    /// more than 32 bits.
+    fn line_value(&mut self, opcode: u8) -> Result<Node> {
+        let line = self.input.line(self.meter)?;
+        // Decoding a line takes up to twice its length for a moment.
+        self.meter.charge(2 * line.len())?;
+        let digits = line.strip_suffix(b"L").unwrap_or(&line);
+        let node = match opcode {
+            b'I' if matches!(digits, b"00" | b"01") => Some(Node::Bool(digits == b"01")),
+            b'I' | b'L' => match parse(digits) {
+                Some(int) => Some(Node::Int(int)),
+                None if lines::is_integer(digits) => Some(Node::Digits(self.keep(digits)?)),
+                None => None,
+            },
+            b'F' => parse(&line).map(Node::Float),
+            b'S' => {
+                lines::old_str(&line).map(|bytes| self.keep(&bytes)).transpose()?.map(Node::OldStr)
+            }
+            _ => lines::text(&line).map(|bytes| self.keep(&bytes)).transpose()?.map(Node::Text),
+        };
+        node.ok_or_else(|| self.malformed("a line of text holds no value"))
+    }
+
+    fn global(&mut self) -> Result<Node> {
+        let name = [self.input.line(self.meter)?, self.input.line(self.meter)?].join(&b'.');
+        self.keep(&name).map(Node::Global)
     }
 
     fn stack_global(&mut self) -> Result<Node> {
         let parts = self.pop_some(2)?;
-        let (Node::Text(module), Node::Text(name)) = (&self.nodes[parts[0]], &self.nodes[parts[1]])
+        let (&Node::Text(module), &Node::Text(name)) =
+            (&self.graph[parts[0]], &self.graph[parts[1]])
         else {
-            return Err(self.input.malformed(format_args!("a class is not named by text")));
+            return Err(self.malformed("a class is not named by text"));
         };
-        self.meter.charge(module.len() + name.len())?;
-        Ok(Node::Global([&module[..], name].join(&b'.')))
+        let parts = [module, name].map(|span| self.graph.string(span));
+        self.meter.charge(parts[0].len() + parts[1].len())?;
+        self.keep(&parts.join(&b'.')).map(Node::Global)
+    }
+
+    fn extension(&mut self, code: u64) -> Result<Node> {
+        self.keep(format!("extension {code}").as_bytes()).map(Node::Global)
     }
 
     fn call(&mut self, callee: Id, arguments: Id) -> Result<Node> {
         self.meter.charge(size_of::<Call>())?;
-        Ok(Node::Call(Box::new(Call { callee, arguments, state: None, items: Vec::new() })))
+        let (items, entries) = Default::default();
+        Ok(Node::Call(Box::new(Call { callee, arguments, state: None, items, entries })))
     }
 
-    fn instance_of(&mut self, class: &str) -> Result<Node> {
-        self.meter.charge(class.len())?;
-        let class = self.add(Node::Global(class.into()))?;
-        self.call(class, class)
+    fn call_with(&mut self, callee: Id, arguments: Vec<Id>) -> Result<Node> {
+        let arguments = self.add(Node::Tuple(arguments.into()))?;
+        self.call(callee, arguments)
     }
+
+    fn instance_of(&mut self, class: &str, arguments: Vec<Id>) -> Result<Node> {
+        let class = self.keep(class.as_bytes()).and_then(|name| self.add(Node::Global(name)))?;
+        self.call_with(class, arguments)
+    }
+}
+
+fn parse<T: std::str::FromStr>(line: &[u8]) -> Option<T> {
+    str::from_utf8(line).ok()?.parse().ok()
 }

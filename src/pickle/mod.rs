@@ -4,18 +4,28 @@
 //! which calls the program asks for. The few that build NumPy's arrays and Python's plain values
 //! are then recognised by name, and every other becomes an inert value.
 
+mod cells;
+mod dates;
 mod dtype;
+mod graph;
 mod input;
+mod instance;
 mod items;
+mod libraries;
+mod lines;
 mod machine;
 mod numpy;
 mod object;
+mod plain;
 mod resolve;
+mod standard;
+mod write;
 
 use std::io::Read;
 
 use ndarray::{ArrayD, IxDyn};
 
+pub use instance::Instance;
 pub use object::Object;
 
 use crate::error::{ErrorDetail, ReadNpyError, Result, error};
@@ -23,9 +33,31 @@ use crate::format::literal::Tuple;
 use crate::npy::read::{Reading, Wanted};
 use crate::npy::{AnyArray, NpyReader};
 use crate::source::Access;
+use graph::{Graph, Id};
 use input::{Input, Meter};
 
+/// Code that walks an `Object` recurses, so this keeps it within the stack. Real data nests less.
+const MAX_DEPTH: usize = 256;
+
 impl<R: Read> NpyReader<R> {
+    /// Makes an instance of an unknown class an [`Instance`] with the state that was pickled, in place
+    /// of an [`Object::Opaque`]. That is the way to the arrays inside it.
+    ///
+    /// The value is the instance's state, which is usually a dict of its attributes. If the class is
+    /// called with arguments, it is a tuple of those, or with both a dict of `arguments` and `state`.
+    /// An instance stays opaque below 64 levels of nesting, and after it has been met 64 times.
+    ///
+    /// ```
+    /// let mut npy = ndnpy::NpyReader::open("fixtures/objects/subclasses.npy")?.keep_state(true);
+    /// assert_eq!(npy.read_object()?["model"]["depth"].as_i64(), Some(3));
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
+    #[must_use]
+    pub fn keep_state(mut self, keep: bool) -> Self {
+        self.query.settings.keeps_state = keep;
+        self
+    }
+
     /// Reads an object array as plain data: `np.load(path, allow_pickle=True)`, but without running
     /// any code. A record with object fields is a tuple. An array of any other dtype is converted,
     /// as by `astype(object)`.
@@ -76,40 +108,42 @@ impl<R: Read> NpyReader<R> {
     }
 
     fn objects(&mut self) -> Result<ArrayD<Object>> {
-        if !self.header().dtype().has_objects() {
-            let array: AnyArray = self.get(Wanted::All)?;
-            let query = self.query.clone();
-            let mut meter =
-                self.reading(|reading| Meter::new(&query.settings.budget, &reading.source));
+        if !self.query.is_pickled() {
+            let (array, mut meter): (AnyArray, _) = (self.get(Wanted::All)?, self.meter());
             meter.earn(array.header().data_len());
-            return items::to_objects(&array, &query.settings.rules, &mut meter);
+            return items::to_objects(&array, &self.query.settings.rules, &mut meter);
         }
-        self.reading(unpickle)
+        if !self.query.is_all_selected()? {
+            return Err(error!(
+                Slice,
+                "a pickle is read whole; call `unpickle` first, or take the field or slice from the result"
+            ));
+        }
+        let (graph, root, mut meter) = self.reading(read_graph)?;
+        resolve::Resolver::new(&graph, &mut meter, &self.query.settings).top(root)
+    }
+
+    fn meter(&mut self) -> Meter {
+        self.reading(|reading| Meter::new(&reading.query.settings.budget, &reading.source))
     }
 }
 
-fn unpickle(reading: &mut Reading<'_>) -> Result<ArrayD<Object>> {
+/// Reads the pickle, and returns its nodes, which of them is the result, and what they have cost.
+fn read_graph(reading: &mut Reading<'_>) -> Result<(Graph, Id, Meter)> {
     let query = reading.query;
-    if !query.is_all_selected()? {
-        return Err(error!(
-            Slice,
-            "a pickle is read whole; take the field or slice from the result"
-        ));
-    }
     let mut meter = Meter::new(&query.settings.budget, &reading.source);
-    let (pass, mut graph) = (reading.begin(true), None);
+    let (pass, mut result) = (reading.begin(true), None);
     reading.with_layers(&pass, &mut |source| {
-        graph = Some(
-            machine::run(Input::new(source, query.data_offset), &mut meter).map_err(cut_short)?,
-        );
+        let mut input = Input::new(source, query.data_offset);
+        result = Some(machine::run(&mut input, &mut meter).map_err(cut_short)?);
         source.check_unchanged(|| u64::MAX)
     })?;
     if let Access::Stream(stream) = reading.source.access {
         reading.state.pickle = Some((query.data_offset, stream.position()));
     }
     reading.end(&pass, query.data_offset)?;
-    let (nodes, root) = graph.expect("a read that succeeds has made its result");
-    resolve::Resolver::new(&nodes, &mut meter, &query.settings.rules).top(root)
+    let (graph, root) = result.expect("a read that succeeds has made its result");
+    Ok((graph, root, meter))
 }
 
 fn cut_short(error: ErrorDetail) -> ErrorDetail {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::Index;
 
-use ndarray::ArrayD;
+use ndarray::{Array, ArrayD, Dimension};
 use num_complex::Complex;
 
+use super::Instance;
 use crate::engine::plan::Cast;
 use crate::format::literal::{Tuple, repr, repr_bytes, write_items};
 use crate::format::{Kind, index_at};
@@ -15,7 +16,8 @@ use crate::print::{Outline, python_complex, python_float};
 
 /// An item of an object array, from [`NpyReader::read_objects`](crate::NpyReader::read_objects).
 ///
-/// It displays much as Python's `repr`. Indexing by a key that is not there gives [`Object::None`],
+/// It can be built with `From` and `FromIterator`, and [written](crate::WriteNpyExt) as NumPy would.
+/// It displays much as Python's `repr`, with the middle of a long list left out. Indexing by a key that is not there gives [`Object::None`],
 /// so `run["model"]["depth"].as_i64()` needs only one check.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -37,22 +39,26 @@ pub enum Object {
     Text(String),
     /// `bytes`, `bytearray` and `np.bytes_`, and a `str` from Python 2 that is not valid UTF-8.
     Bytes(Vec<u8>),
-    /// `list`.
+    /// `list`, and its subclasses.
     List(Vec<Object>),
     /// `tuple`, and a record.
     Tuple(Vec<Object>),
-    /// `dict`, `OrderedDict` and `defaultdict`, in order.
+    /// `dict`, in order, and its subclasses, such as `OrderedDict`, `defaultdict` and `Counter`.
     Dict(Vec<(Object, Object)>),
     /// A NumPy scalar such as `np.float32(1)`, as a 0-d array. Text with a lone surrogate is one
     /// too, since no `String` can hold it.
     Scalar(Box<AnyArray>),
-    /// A NumPy array.
+    /// A NumPy array, or the values of a tensor of PyTorch or JAX.
     Array(Box<AnyArray>),
     /// A NumPy array of objects or of `StringDType`.
     Objects(Box<ArrayD<Object>>),
     /// Anything else, by the name of its class, such as `pandas.DataFrame`. A container's reference
     /// to itself is named `...`.
     Opaque(String),
+    /// `set` and `frozenset`.
+    Set(Vec<Object>),
+    /// A date, a path, a masked array or the like: the name of its class, and a plain value.
+    Instance(Box<Instance>),
 }
 
 impl Object {
@@ -77,9 +83,9 @@ impl Object {
         Some(entries.filter_map(|(key, value)| Some((key.as_str()?, value))).collect())
     }
 
-    /// The text, if this is text.
+    /// The text, if this is text, a date or a path.
     pub fn as_str(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self.value() { Some(text) } else { None }
     }
 
     /// A `bool` of Python or NumPy.
@@ -100,12 +106,15 @@ impl Object {
         }
     }
 
-    /// The nearest `f64` to a float or integer of Python or NumPy.
+    /// The nearest `f64` to a float, an integer or a `Decimal` of Python or NumPy.
     pub fn as_f64(&self) -> Option<f64> {
         match self {
             Self::Float(value) => Some(*value),
             Self::Int(value) => Some(*value as f64),
             Self::BigInt(digits) => digits.parse().ok(),
+            Self::Instance(decimal) if decimal.class() == "decimal.Decimal" => {
+                self.as_str()?.parse().ok()
+            }
             _ => self.scalar(&[Kind::Float, Kind::Int, Kind::UInt], Cast::Lossy),
         }
     }
@@ -115,10 +124,10 @@ impl Object {
         if let Self::Array(array) | Self::Scalar(array) = self { Some(array) } else { None }
     }
 
-    /// The items of a list, a tuple or an array of objects.
+    /// The items of a list, a tuple, a set or an array of objects.
     pub fn as_slice(&self) -> Option<&[Self]> {
-        match self {
-            Self::List(items) | Self::Tuple(items) => Some(items),
+        match self.value() {
+            Self::List(items) | Self::Tuple(items) | Self::Set(items) => Some(items),
             Self::Objects(items) => items.as_slice(),
             _ => None,
         }
@@ -126,7 +135,11 @@ impl Object {
 
     /// The keys and values of a dict, in order.
     pub fn as_dict(&self) -> Option<&[(Self, Self)]> {
-        if let Self::Dict(entries) = self { Some(entries) } else { None }
+        if let Self::Dict(entries) = self.value() { Some(entries) } else { None }
+    }
+
+    fn value(&self) -> &Self {
+        if let Self::Instance(instance) = self { instance.value() } else { self }
     }
 
     fn scalar<T: FromNpy>(&self, kinds: &[Kind], cast: Cast) -> Option<T> {
@@ -136,6 +149,35 @@ impl Object {
             .cast(cast)
             .read()
             .ok()
+    }
+}
+
+macro_rules! from_values {
+    ($($type:ty: $variant:ident),*) => {$(
+        impl From<$type> for Object {
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+from_values!(bool: Bool, i32: Int, i64: Int, f64: Float, &str: Text, String: Text, AnyArray: Array, Vec<Object>: List);
+
+impl<D: Dimension> From<Array<Object, D>> for Object {
+    fn from(objects: Array<Object, D>) -> Self {
+        Self::Objects(Box::new(objects.into_dyn()))
+    }
+}
+
+/// Makes a dict.
+///
+/// ```
+/// let scores = ndnpy::Object::from_iter([("train", 0.9), ("test", 0.8)]);
+/// assert_eq!(scores.to_string(), "{'train': 0.9, 'test': 0.8}");
+/// ```
+impl<K: Into<Object>, V: Into<Object>> FromIterator<(K, V)> for Object {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        Self::Dict(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 }
 
@@ -158,8 +200,11 @@ impl fmt::Display for Object {
             Self::Complex(value) => f.write_str(&python_complex(value.re, value.im)),
             Self::Text(text) => repr(text).fmt(f),
             Self::Bytes(bytes) => repr_bytes(bytes).fmt(f),
-            Self::List(items) => write_items(f, "[", items, "]"),
-            Self::Tuple(items) => Tuple(items).fmt(f),
+            Self::List(items) => write_items(f, "[", shortened(items), "]"),
+            Self::Tuple(items) => Tuple(&shortened(items)).fmt(f),
+            Self::Set(items) if items.is_empty() => f.write_str("set()"),
+            Self::Set(items) => write_items(f, "{", shortened(items), "}"),
+            Self::Instance(instance) => instance.fmt(f),
             Self::Dict(entries) => {
                 write_items(f, "{", entries.iter().map(|(key, value)| Entry(key, value)), "}")
             }
@@ -177,6 +222,16 @@ impl fmt::Display for Object {
             Self::Opaque(class) => write!(f, "<{}>", class.escape_debug()),
         }
     }
+}
+
+/// The items that an array of this length would show, with dots for the rest.
+fn shortened(items: &[Object]) -> Vec<&dyn fmt::Display> {
+    let outline = Outline::new(&[items.len()]);
+    let mut shown: Vec<&dyn fmt::Display> = outline.positions().map(|at| &items[at] as _).collect();
+    if shown.len() < items.len() {
+        shown.insert(shown.len() / 2, &"...");
+    }
+    shown
 }
 
 struct Entry<'a>(&'a Object, &'a Object);

@@ -1,34 +1,38 @@
 //! From the graph of a pickle to a tree of objects.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use ndarray::ArrayD;
-use num_complex::Complex;
 
+use super::dtype::PickledDType;
+use super::graph::{Call, Graph, Id, Node, last_part, small_long};
 use super::input::Meter;
-use super::machine::{Call, Id, Node};
-use super::{Object, items, shaped};
-use crate::engine::plan::Rules;
+use super::instance::{Instance, Origin};
+use super::{MAX_DEPTH, Object, items, shaped};
+use crate::engine::ReadSettings;
 use crate::error::{Result, error};
-use crate::format::DType;
 use crate::print::BigDecimal;
 
-/// Code that walks an `Object` recurses, so this keeps it within the stack. Real data nests less.
-const MAX_DEPTH: usize = 256;
+/// Python's `int` has no bound, but printing one takes quadratic time.
+pub(super) const MAX_INT_BYTES: usize = 2048;
 
-pub(super) struct Resolver<'a, 'b> {
-    pub nodes: &'a [Node],
-    pub meter: &'a mut Meter<'b>,
-    pub rules: &'a Rules,
+pub(super) struct Resolver<'a> {
+    pub graph: &'a Graph,
+    pub meter: &'a mut Meter,
+    pub settings: &'a ReadSettings,
     /// The containers around the node that is being resolved.
     enclosing: Vec<Id>,
     /// A pickle states a dtype once, and refers to it for each scalar.
-    pub dtypes: HashMap<Id, Option<DType>>,
+    pub dtypes: HashMap<Id, Option<PickledDType>>,
+    /// How often the state of each unknown instance has been resolved.
+    expansions: HashMap<Id, u32>,
 }
 
-impl<'a, 'b> Resolver<'a, 'b> {
-    pub fn new(nodes: &'a [Node], meter: &'a mut Meter<'b>, rules: &'a Rules) -> Self {
-        Self { nodes, meter, rules, enclosing: Vec::new(), dtypes: HashMap::new() }
+impl<'a> Resolver<'a> {
+    pub fn new(graph: &'a Graph, meter: &'a mut Meter, settings: &'a ReadSettings) -> Self {
+        let (enclosing, dtypes, expansions) = Default::default();
+        Self { graph, meter, settings, enclosing, dtypes, expansions }
     }
 
     /// The whole array. As in NumPy, the shape comes from the pickle and not from the header. Other
@@ -41,25 +45,41 @@ impl<'a, 'b> Resolver<'a, 'b> {
     }
 
     pub fn object(&mut self, id: Id) -> Result<Object> {
-        Ok(match &self.nodes[id] {
-            Node::None => Object::None,
-            &Node::Bool(value) => Object::Bool(value),
-            &Node::Int(value) => Object::Int(value),
-            &Node::Float(value) => Object::Float(value),
-            Node::Long(bytes) => self.long(bytes)?,
-            Node::Bytes(bytes) => Object::Bytes(self.meter.copy(bytes)?),
-            Node::Text(bytes) => match String::from_utf8(self.meter.copy(bytes)?) {
+        match &self.graph[id] {
+            Node::List(items) => self.nested(id, |this| this.objects(items).map(Object::List)),
+            Node::Tuple(items) => self.nested(id, |this| this.objects(items).map(Object::Tuple)),
+            Node::Dict(items) => self.nested(id, |this| this.dict(items)),
+            Node::Call(call) => self.nested(id, |this| this.result_of(id, call)),
+            leaf => self.leaf(leaf),
+        }
+    }
+
+    fn leaf(&mut self, node: &Node) -> Result<Object> {
+        let graph = self.graph;
+        Ok(match *node {
+            Node::Bool(value) => Object::Bool(value),
+            Node::Int(value) => Object::Int(value),
+            Node::Float(value) => Object::Float(value),
+            Node::Long(bytes) => self.long(graph.string(bytes))?,
+            // Each byte is more than two digits.
+            Node::Digits(digits) if graph.string(digits).len() > 2 * MAX_INT_BYTES => {
+                self.opaque("builtins.int")?
+            }
+            Node::Digits(digits) => Object::BigInt(self.lossy_text(graph.string(digits))?),
+            Node::Bytes(bytes) => Object::Bytes(self.meter.copy(graph.string(bytes))?),
+            Node::Text(bytes) => match String::from_utf8(self.meter.copy(graph.string(bytes))?) {
                 Ok(text) => Object::Text(text),
-                Err(_) => self.text_with_surrogates(bytes)?,
+                Err(_) => self.text_with_surrogates(graph.string(bytes))?,
             },
-            Node::OldStr(bytes) => String::from_utf8(self.meter.copy(bytes)?)
+            Node::OldStr(bytes) => String::from_utf8(self.meter.copy(graph.string(bytes))?)
                 .map_or_else(|e| Object::Bytes(e.into_bytes()), Object::Text),
-            Node::Global(name) => self.opaque(name)?,
-            Node::List(items) => self.nested(id, |this| this.objects(items).map(Object::List))?,
-            Node::Tuple(items) => self.nested(id, |this| this.objects(items).map(Object::Tuple))?,
-            Node::Dict(items) => self.nested(id, |this| this.dict(items))?,
-            Node::Call(call) => self.nested(id, |this| this.result_of(call))?,
+            Node::Global(name) => Object::Opaque(self.lossy_text(graph.string(name))?),
+            _ => Object::None,
         })
+    }
+
+    fn lossy_text(&mut self, bytes: &[u8]) -> Result<String> {
+        self.meter.charge(bytes.len()).map(|()| String::from_utf8_lossy(bytes).into_owned())
     }
 
     /// Python pickles a lone surrogate in the three bytes that UTF-8 would give it, were it allowed.
@@ -89,7 +109,7 @@ impl<'a, 'b> Resolver<'a, 'b> {
     ) -> Result<Object> {
         self.meter.charge(self.enclosing.len())?;
         if self.enclosing.contains(&id) {
-            return self.opaque(b"...");
+            return self.opaque("...");
         }
         if self.enclosing.len() == MAX_DEPTH {
             return Err(error!(Limit, "the pickle nests more than {MAX_DEPTH} levels deep"));
@@ -109,7 +129,7 @@ impl<'a, 'b> Resolver<'a, 'b> {
         Ok(objects)
     }
 
-    fn dict(&mut self, items: &[Id]) -> Result<Object> {
+    pub fn dict(&mut self, items: &[Id]) -> Result<Object> {
         let mut entries = Vec::new();
         self.meter.reserve(&mut entries, items.len() / 2)?;
         for &[key, value] in items.as_chunks().0 {
@@ -118,93 +138,128 @@ impl<'a, 'b> Resolver<'a, 'b> {
         Ok(Object::Dict(entries))
     }
 
-    pub fn opaque(&mut self, class: &[u8]) -> Result<Object> {
-        self.meter.charge(class.len())?;
-        Ok(Object::Opaque(String::from_utf8_lossy(class).into_owned()))
+    pub fn opaque(&mut self, class: &str) -> Result<Object> {
+        self.meter.charge(class.len()).map(|()| Object::Opaque(class.to_owned()))
     }
 
-    /// The name of what is called, and the arguments.
-    pub fn signature(&self, call: &Call) -> (&'a [u8], &'a [Id]) {
-        let name =
-            if let Node::Global(name) = &self.nodes[call.callee] { &name[..] } else { b"object" };
-        (name, self.tuple(call.arguments).unwrap_or_default())
+    pub fn instance(&mut self, class: &str, value: Object, origin: Origin) -> Result<Object> {
+        // Room for the few short strings and values that describe it.
+        self.meter.charge(size_of::<Instance>() + class.len() + 8 * size_of::<Object>())?;
+        Ok(Object::Instance(Box::new(Instance { class: class.to_owned(), value, origin })))
     }
 
-    fn result_of(&mut self, call: &'a Call) -> Result<Object> {
-        let (name, arguments) = self.signature(call);
-        self.meter.charge(name.len())?;
-        let first = arguments.first().map(|&id| &self.nodes[id]);
-        let builtin = name.strip_prefix(b"builtins.").or(name.strip_prefix(b"__builtin__."));
-        let known = match (builtin.unwrap_or(name), arguments) {
-            (b"complex", &[real, imaginary]) => match (&self.nodes[real], &self.nodes[imaginary]) {
-                (&Node::Float(re), &Node::Float(im)) => Some(Object::Complex(Complex { re, im })),
-                _ => None,
-            },
-            (b"bytes" | b"bytearray" | b"_codecs.encode", _) => {
-                self.bytes_from(call)?.map(Object::Bytes)
-            }
-            // Python 2 passes the entries as an argument, and Python 3 sets them afterwards.
-            (b"collections.OrderedDict", [_]) => {
-                self.pairs(first).map(|items| self.dict(&items)).transpose()?
-            }
-            (b"collections.OrderedDict" | b"collections.defaultdict", _) => {
-                Some(self.dict(&call.items)?)
-            }
-            _ => self.numpy_value(call)?,
-        };
+    fn result_of(&mut self, id: Id, call: &'a Call) -> Result<Object> {
+        let (callee, arguments) = self.graph.signature(call);
+        self.meter.charge(callee.len())?;
         // A private helper, such as `copyreg._reconstructor`, gets the real class as its argument.
-        let is_helper =
-            name.rsplit(|&byte| byte == b'.').next().is_some_and(|last| last.starts_with(b"_"));
-        match (known, first) {
-            (Some(object), _) => Ok(object),
-            (None, Some(Node::Global(class))) if is_helper => self.opaque(class),
-            (None, _) => self.opaque(name),
-        }
-    }
-
-    fn pairs(&mut self, list: Option<&Node>) -> Option<Vec<Id>> {
-        let Node::List(pairs) = list? else { return None };
-        self.meter.charge(size_of_val(&pairs[..])).ok()?;
-        let pair = |&id: &Id| match &self.nodes[id] {
-            Node::List(pair) | Node::Tuple(pair) => <[Id; 2]>::try_from(&pair[..]).ok(),
-            _ => None,
+        let real_class = arguments.first().and_then(|&first| self.graph.global(first));
+        let (class, rest) = match real_class {
+            Some(class) if last_part(callee).starts_with('_') => (class, &arguments[1..]),
+            _ => (callee, arguments),
         };
-        pairs.iter().map(pair).collect::<Option<Vec<_>>>().map(Vec::into_flattened)
+        // Protocols 0 and 1 go on with the built-in base class, and the value as one of those.
+        let is_copyreg = matches!(callee, "copyreg._reconstructor" | "copy_reg._reconstructor");
+        let (rest, base_value) = match rest {
+            [_, value] if is_copyreg && matches!(self.graph[*value], Node::None) => (&[][..], None),
+            [_, value] if is_copyreg => (&rest[1..], Some(*value)),
+            _ => (rest, None),
+        };
+        if let Some(object) = self.numpy_value(call)? {
+            return Ok(object);
+        }
+        if let Some(object) = self.standard_value(class, rest, call)? {
+            return Ok(object);
+        }
+        if let Some(object) = self.library_value(class, call)? {
+            return Ok(object);
+        }
+        match self.subclass_value(call, base_value)? {
+            Some(object) => Ok(object),
+            None => self.unknown(id, class, rest, call.state),
+        }
     }
 
-    /// Protocol 2 has no bytes, so Python 3 spells them as a call on Latin-1 text.
-    pub fn bytes_from(&mut self, call: &Call) -> Result<Option<Vec<u8>>> {
-        let mut arguments = self.signature(call).1;
-        if let &[only] = arguments
-            && let Node::Call(inner) = &self.nodes[only]
-        {
-            arguments = self.signature(inner).1;
+    /// The items of a subclass of dict or list. One without items may keep its data in its state.
+    fn subclass_value(&mut self, call: &Call, base_value: Option<Id>) -> Result<Option<Object>> {
+        let is_all = |items: &[Id]| !items.is_empty() || call.state.is_none();
+        match base_value.map(|id| &self.graph[id]) {
+            Some(Node::Dict(entries)) if is_all(entries) => self.dict(entries).map(Some),
+            Some(Node::List(items)) if is_all(items) => {
+                self.objects(items).map(Object::List).map(Some)
+            }
+            _ if !call.entries.is_empty() => self.dict(&call.entries).map(Some),
+            _ if !call.items.is_empty() => self.objects(&call.items).map(Object::List).map(Some),
+            _ => Ok(None),
         }
-        Ok(match arguments.first().map(|&id| &self.nodes[id]) {
-            None => Some(Vec::new()),
-            Some(Node::Bytes(bytes) | Node::OldStr(bytes)) => Some(self.meter.copy(bytes)?),
-            Some(Node::Text(text)) => {
-                self.meter.charge(text.len())?;
-                str::from_utf8(text)
-                    .ok()
-                    .and_then(|text| text.chars().map(|c| u8::try_from(c).ok()).collect())
+    }
+
+    fn unknown(
+        &mut self,
+        id: Id,
+        class: &str,
+        arguments: &[Id],
+        state: Option<Id>,
+    ) -> Result<Object> {
+        // Instances often refer to each other, and as a tree they would grow without end. So beyond
+        // these limits only the class is given.
+        const MAX_EXPANSIONS: u32 = 64;
+        if !self.settings.keeps_state || self.enclosing.len() > MAX_DEPTH / 4 {
+            return self.opaque(class);
+        }
+        let count = self.expansions.entry(id).or_default();
+        *count = count.saturating_add(1);
+        if *count > MAX_EXPANSIONS {
+            return self.opaque(class);
+        }
+        let state = state.map(|state| self.object(state)).transpose()?;
+        let value = match (self.objects(arguments)?, state) {
+            (arguments, state) if arguments.is_empty() => state.unwrap_or_default(),
+            (arguments, None) => Object::Tuple(arguments),
+            (arguments, Some(state)) => {
+                Object::from_iter([("arguments", Object::Tuple(arguments)), ("state", state)])
+            }
+        };
+        self.instance(class, value, Origin::Unknown)
+    }
+
+    /// `bytes`, however the protocol spells them. Protocols before 3 have none, so Python 3 writes a
+    /// call on Latin-1 text.
+    pub fn bytes(&mut self, id: Id) -> Result<Option<Cow<'a, [u8]>>> {
+        match &self.graph[id] {
+            &(Node::Bytes(bytes) | Node::OldStr(bytes)) => {
+                Ok(Some(self.graph.string(bytes).into()))
+            }
+            Node::Call(call) => self.bytes_from(call),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn bytes_from(&mut self, call: &Call) -> Result<Option<Cow<'a, [u8]>>> {
+        let graph = self.graph;
+        let mut arguments = graph.signature(call).1;
+        if let &[only] = arguments
+            && let Some(inner) = graph.call(only)
+        {
+            arguments = graph.signature(inner).1;
+        }
+        Ok(match arguments.first().map(|&id| &graph[id]) {
+            None => Some(Cow::Borrowed(&[])),
+            Some(&(Node::Bytes(bytes) | Node::OldStr(bytes))) => Some(graph.string(bytes).into()),
+            Some(&Node::Text(text)) => {
+                self.meter.charge(graph.string(text).len())?;
+                let latin1 = |text: &str| text.chars().map(|c| u8::try_from(c).ok()).collect();
+                str::from_utf8(graph.string(text)).ok().and_then(latin1)
             }
             Some(_) => None,
         })
     }
 
-    pub fn tuple(&self, id: Id) -> Option<&'a [Id]> {
-        if let Node::Tuple(items) = &self.nodes[id] { Some(items) } else { None }
-    }
-
-    /// Python's `int` has no bound, but printing one takes quadratic time.
     fn long(&mut self, bytes: &[u8]) -> Result<Object> {
-        const MAX_BYTES: usize = 2048;
         if let Some(int) = small_long(bytes) {
             return Ok(Object::Int(int));
         }
-        if bytes.len() > MAX_BYTES {
-            return self.opaque(b"builtins.int");
+        if bytes.len() > MAX_INT_BYTES {
+            return self.opaque("builtins.int");
         }
         self.meter.charge(bytes.len() * bytes.len())?;
         let negative = bytes.last() >= Some(&0x80);
@@ -214,17 +269,4 @@ impl<'a, 'b> Resolver<'a, 'b> {
         magnitude.multiply_add(1, negative.into());
         Ok(Object::BigInt(format!("{}{magnitude}", if negative { "-" } else { "" })))
     }
-}
-
-/// The value of little-endian two's complement bytes, if it fits.
-pub(super) fn small_long(bytes: &[u8]) -> Option<i64> {
-    let sign = if bytes.last() >= Some(&0x80) { -1 } else { 0 };
-    // Padding could make a small number any length, and it would be read again at each use.
-    if bytes.len() > 32 {
-        return None;
-    }
-    bytes
-        .iter()
-        .rev()
-        .try_fold(sign, |int: i64, &byte| int.checked_mul(256)?.checked_add(byte.into()))
 }

@@ -46,9 +46,11 @@ fn preview(part: &mut Part<'_>) -> Result<String> {
     let shape = part.shape();
     let outline = Outline::new(&shape);
     let (items, count) = (part.read_items(outline.positions())?, outline.positions().count());
-    let column = Column::new(part.dtype(), &items[..], count);
+    let (dtype, plan) = part.own_dtype()?;
+    let items = if plan.is_identity() { items } else { plan.convert(&items, count)? };
+    let column = Column::new(&dtype, &items[..], count);
     let cells = cells::format(&column, shape.is_empty(), &part.settings.rules)?;
-    match (&cells[..], part.dtype().kind()) {
+    match (&cells[..], dtype.kind()) {
         // NumPy prints a lone string bare. Ours keeps its quotes if anything in it had to be escaped.
         ([quoted], Kind::Text) if shape.is_empty() && !quoted.contains('\\') => {
             Ok(quoted[1..quoted.len() - 1].to_owned())

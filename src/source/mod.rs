@@ -47,7 +47,7 @@ pub(crate) enum Access<'a> {
     /// In any order. `len` is the size when it was opened.
     Random { len: u64 },
     /// Best in ascending order, since the bytes before an offset may have to be inflated too.
-    #[cfg_attr(not(feature = "compressed_npz"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "compressed_npz", feature = "npz-methods")), expect(dead_code))]
     Compressed {
         len: u64,
         #[cfg_attr(not(feature = "pickle"), expect(dead_code))]

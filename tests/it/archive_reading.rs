@@ -68,7 +68,7 @@ fn a_member_that_cannot_be_read_never_blocks_the_others() {
         ("bare", true, true),
         ("cut", true, true),
         ("twice", true, true),
-        ("bzip2", true, false),
+        ("bzip2", true, cfg!(feature = "npz-methods")),
     ];
     assert_eq!(
         listing,
@@ -79,6 +79,7 @@ fn a_member_that_cannot_be_read_never_blocks_the_others() {
     says(npz.read::<i64>("notes.txt"), &["not an NPY file"]);
     assert_eq!(npz.read_bytes("notes.txt").unwrap(), b"hello");
     says(npz.read::<Vec<f64>>("cut"), &["expected 8 bytes, found 7"]);
+    #[cfg(not(feature = "npz-methods"))]
     says(npz.read::<i64>("bzip2"), &["not supported", "read_compressed_bytes"]);
     assert!(npz.read_compressed_bytes("bzip2").unwrap().starts_with(b"BZh"));
 }

@@ -24,7 +24,7 @@ fn headers_that_numpy_rejects_are_rejected_with_the_cause() {
     ];
     let descrs = [
         "'!f8'",
-        "'<f1'",
+        "'<f3'",
         "'<c4'",
         "'<i16'",
         "b'<f8'",

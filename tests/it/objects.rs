@@ -63,7 +63,7 @@ fn a_saved_dict_reads_in_every_protocol_and_from_every_source() {
                 .replace("xrange", "range");
             assert_eq!(
                 other,
-                "[<fractions.Fraction>, <builtins.set>, <builtins.frozenset>, <builtins.range>, <builtins.print>]"
+                "[<fractions.Fraction>, {1}, {1}, <builtins.range>, <builtins.print>]"
             );
             assert!(
                 run["missing"]["too"] == Object::None

@@ -88,7 +88,7 @@ impl<'a> Column<'a> {
             let stored_as = match dtype.item_size() / parts {
                 2 if dtype.kind() == Kind::BFloat16 => FloatType::BF16,
                 2 => FloatType::F16,
-                4 => FloatType::F32,
+                1 | 4 => FloatType::F32,
                 8 => FloatType::F64,
                 _ => FloatType::Long,
             };

@@ -4,6 +4,7 @@ mod column;
 mod float;
 mod long_double;
 mod number;
+mod objects;
 mod record;
 mod rules;
 mod scalar;
@@ -13,8 +14,11 @@ pub(crate) mod time;
 pub(crate) use column::{Column, Decoded, FloatType, Floats};
 pub(crate) use float::{bf16_from_f32, f16_from_f32};
 pub(crate) use long_double::LongDouble;
+pub(crate) use objects::Cells;
 pub use rules::{Assume, Cast};
 pub(crate) use rules::{Rules, Stated};
+
+use std::sync::Arc;
 
 use crate::error::{ErrorDetail, Result, error, shorten};
 use crate::format::{DType, Kind};
@@ -56,6 +60,7 @@ pub(crate) struct Plan {
 struct Context<'a> {
     rules: &'a Rules,
     stated: &'a [Stated],
+    cells: Option<&'a Arc<dyn Cells>>,
     field: Option<&'a FieldPath<'a>>,
 }
 
@@ -77,8 +82,9 @@ impl Context<'_> {
     /// The error that says that `from` cannot become `to`, and what to do about it.
     fn mismatch(&self, from: &DType, to: &DType, advice: &str) -> ErrorDetail {
         let field = field_prefix(&self.names());
-        let to = if to.kind() == Kind::BFloat16 { "bfloat16".to_owned() } else { shorten(to) };
-        error!(DType, "{field}found dtype {}, wanted {to}; {advice}", shorten(from))
+        let to = to.ml_name().map_or_else(|| shorten(to), str::to_owned);
+        let from = from.narrow().map_or_else(|| shorten(from), |narrow| narrow.name.to_owned());
+        error!(DType, "{field}found dtype {from}, wanted {to}; {advice}")
     }
 
     /// The cast to use between two types that need at least `needed`.
@@ -120,6 +126,7 @@ pub(crate) fn field_prefix(names: &[&str]) -> String {
 pub(crate) fn no_cast_advice(stored: &DType) -> &'static str {
     match stored.kind() {
         Kind::Record => "derive `Element` for a struct, or read one column with `field`",
+        Kind::Object => "an object has no fields; `read_objects` gives any value",
         Kind::Text => "read text as `String`",
         Kind::Bytes | Kind::Void => "read bytes as `ByteString`",
         Kind::DateTime(_) => "read it as `DateTime64`",
@@ -132,17 +139,32 @@ impl Plan {
     pub fn new(from: &DType, to: &DType, rules: &Rules, stated: &[Stated]) -> Result<Self> {
         Self::refuse_objects(from)?;
         if to.has_objects() {
-            return Err(error!(DType, "object arrays cannot be written, since they are pickles"));
+            return Err(error!(
+                DType,
+                "object arrays are pickles, and can be written only from an `Object` (feature `pickle`)"
+            ));
         }
-        Self::at(from, to, Context { rules, stated, field: None })
+        Self::at(from, to, Context { rules, stated, cells: None, field: None })
+    }
+
+    /// As [`Self::new`], for items whose objects have been unpickled.
+    pub fn with_cells(
+        from: &DType,
+        to: &DType,
+        rules: &Rules,
+        stated: &[Stated],
+        cells: &Arc<dyn Cells>,
+    ) -> Result<Self> {
+        Self::at(from, to, Context { rules, stated, cells: Some(cells), field: None })
     }
 
     pub fn refuse_objects(stored: &DType) -> Result<()> {
         match stored.has_objects() {
             true => Err(error!(
                 DType,
-                "the dtype {} holds pickled Python objects; read them with \
-                 `NpyReader::read_objects` (feature `pickle`), which runs no code",
+                "the dtype {} holds pickled Python objects; `NpyReader::unpickle` reads numbers, text \
+                 and tables, `read_ragged` arrays, and `read_objects` any value (feature `pickle`); \
+                 none of them runs code",
                 shorten(stored)
             )),
             false => Ok(()),
@@ -156,6 +178,9 @@ impl Plan {
         let plan = match (from.kind(), to.kind()) {
             (Kind::Record, Kind::Record) => Some(record::fields(from, to, context)?),
             (Kind::Subarray, _) | (_, Kind::Subarray) => Some(record::subarray(from, to, context)?),
+            (Kind::Object, _) if to.kind() != Kind::Record => {
+                context.cells.map(|cells| objects::plan(cells, from, to, *context.rules))
+            }
             (Kind::DateTime(_) | Kind::TimeDelta(_), _)
             | (_, Kind::DateTime(_) | Kind::TimeDelta(_)) => time::plan(from, to, context)?,
             _ => match text::plan(from, to) {

@@ -3,15 +3,16 @@
 use std::fmt::Display;
 
 use super::scalar::Real;
-use super::{Cast, CastFailure, Context, LongDouble, Plan, Rules};
+use super::{Cast, CastFailure, Context, LongDouble, Plan, Rules, bf16_from_f32, f16_from_f32};
 use crate::error::{Result, error};
-use crate::format::{ByteOrder, DType, Kind};
+use crate::format::{ByteOrder, DType, Kind, Narrow};
 
 /// A numeric dtype, as one or two real parts.
 #[derive(Clone, Copy)]
 struct Number {
-    /// `None` for a long double.
+    /// `None` for a long double. For a narrow type, this is a wider one that holds all its values.
     real: Option<Real>,
+    narrow: Option<&'static Narrow>,
     parts: usize,
     part_size: usize,
     swapped: bool,
@@ -26,14 +27,17 @@ impl Number {
             (Kind::Bool, _) => Some(Real::Bool),
             (Kind::Int, _) => by_size([Real::I8, Real::I16, Real::I32, Real::I64]),
             (Kind::UInt, _) => by_size([Real::U8, Real::U16, Real::U32, Real::U64]),
-            (Kind::Float, 2) => Some(Real::F16),
+            (Kind::Float, 1) if dtype.narrow().is_some_and(Narrow::has_wide_range) => {
+                Some(Real::BF16)
+            }
+            (Kind::Float, 1 | 2) => Some(Real::F16),
             (Kind::Float | Kind::Complex, 4) => Some(Real::F32),
             (Kind::Float | Kind::Complex, 8) => Some(Real::F64),
             (Kind::Float | Kind::Complex, _) => None,
             (Kind::BFloat16, _) => Some(Real::BF16),
             _ => return None,
         };
-        Some(Self { real, parts, part_size, swapped: dtype.is_swapped() })
+        Some(Self { real, narrow: dtype.narrow(), parts, part_size, swapped: dtype.is_swapped() })
     }
 }
 
@@ -46,20 +50,24 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Opt
     let rules = Rules { bfloat16, ..*context.rules };
     let Some(target) = Number::of(&rules.interpret(to)) else { return Ok(None) };
     let Some(source) = Number::of(&rules.interpret(from)) else {
-        return match from.as_bfloat16() {
-            Some(_) => Err(context.mismatch(
-                from,
-                to,
-                "if it is bfloat16, say `.assume(Assume::BFloat16)`",
-            )),
-            None => Ok(None),
+        let advice = match (from.kind(), from.item_size()) {
+            (Kind::Void, 2) => "if it is bfloat16, say `.assume(Assume::BFloat16)`",
+            (Kind::Void, 1) => {
+                "if it is an 8-bit float or 4-bit integer of ml_dtypes, say which, as in \
+                 `.assume(Assume::Float8E4M3Fn)`"
+            }
+            _ => return Ok(None),
         };
+        return Err(context.mismatch(from, to, advice));
     };
     let plan = Plan::identity(from.item_size());
-    if (source.real, source.parts, source.part_size)
-        == (target.real, target.parts, target.part_size)
+    if (source.real, source.narrow, source.parts, source.part_size)
+        == (target.real, target.narrow, target.parts, target.part_size)
     {
         return Ok(Some(plan.then_swap(source.part_size, source.swapped != target.swapped)));
+    }
+    if target.narrow.is_some() {
+        return Err(context.mismatch(from, to, "nothing converts to ml_dtypes' one-byte types"));
     }
     let Some(wanted) = target.real else {
         return Err(context.mismatch(from, to, "nothing converts to a long double"));
@@ -77,9 +85,10 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Opt
     // If values must be checked, this is the dtype for the error to name.
     let checked = (!lossless && cast != Cast::Lossy).then(|| to.clone());
 
-    let (mut plan, mut real) = match source.real {
-        Some(real) => (plan.then_swap(source.part_size, source.swapped), real),
-        None => (from_long_double(plan, from, source, context, checked.clone())?, Real::F64),
+    let (mut plan, mut real) = match (source.real, source.narrow) {
+        (Some(real), Some(narrow)) => (from_narrow(plan, narrow, real), real),
+        (Some(real), None) => (plan.then_swap(source.part_size, source.swapped), real),
+        (None, _) => (from_long_double(plan, from, source, context, checked.clone())?, Real::F64),
     };
     let mut parts = source.parts;
     if let Some((wide, widen)) = real.widening().filter(|_| real != wanted) {
@@ -117,6 +126,24 @@ fn failure(item: usize, what: &str, value: impl Display, to: &DType) -> CastFail
         "the {what} {value} does not fit {to}; `.cast(Cast::Lossy)` converts it anyway"
     );
     CastFailure { item, error }
+}
+
+/// Looks each byte up in a table of its value as a `real`.
+fn from_narrow(plan: Plan, narrow: &Narrow, real: Real) -> Plan {
+    fn look_up<const N: usize>(plan: Plan, table: [[u8; N]; 256]) -> Plan {
+        plan.then(N, move |input, output, _| {
+            for (&from, to) in input.iter().zip(output.as_chunks_mut().0) {
+                *to = table[usize::from(from)];
+            }
+            Ok(())
+        })
+    }
+    let values: [f32; 256] = std::array::from_fn(|byte| narrow.value(byte as u8));
+    match real {
+        Real::F16 => look_up(plan, values.map(|value| f16_from_f32(value).to_ne_bytes())),
+        Real::BF16 => look_up(plan, values.map(|value| bf16_from_f32(value).to_ne_bytes())),
+        _ => look_up(plan, values.map(|value| (value as i8).to_ne_bytes())),
+    }
 }
 
 fn from_long_double(

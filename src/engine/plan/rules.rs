@@ -1,8 +1,10 @@
 //! What the caller allows a conversion to do, and says about ambiguous bytes.
 
 use std::borrow::Cow;
+use std::str::FromStr;
 
-use crate::format::{DType, Kind};
+use crate::error::{ParseDTypeError, error, shorten};
+use crate::format::{DType, Kind, Narrow};
 
 /// How far values may be converted from one dtype to another: NumPy's `astype(casting=...)`.
 ///
@@ -35,6 +37,75 @@ pub enum Assume {
     X87,
     /// `f16` is IEEE binary128, as NumPy writes long doubles on 64-bit Arm Linux.
     Binary128,
+    /// `V1` is the `float8_e3m4` of ml_dtypes.
+    Float8E3M4,
+    /// `V1` is the `float8_e4m3` of ml_dtypes.
+    Float8E4M3,
+    /// `V1` is the `float8_e4m3b11fnuz` of ml_dtypes.
+    Float8E4M3B11Fnuz,
+    /// `V1` is the `float8_e4m3fn` of ml_dtypes.
+    Float8E4M3Fn,
+    /// `V1` is the `float8_e4m3fnuz` of ml_dtypes.
+    Float8E4M3Fnuz,
+    /// `V1` is the `float8_e5m2` of ml_dtypes. That saves it as `<f1`, which needs no assumption.
+    Float8E5M2,
+    /// `V1` is the `float8_e5m2fnuz` of ml_dtypes.
+    Float8E5M2Fnuz,
+    /// `V1` is the `float8_e8m0fnu` of ml_dtypes.
+    Float8E8M0Fnu,
+    /// `V1` is the `float6_e2m3fn` of ml_dtypes.
+    Float6E2M3Fn,
+    /// `V1` is the `float6_e3m2fn` of ml_dtypes.
+    Float6E3M2Fn,
+    /// `V1` is the `float4_e2m1fn` of ml_dtypes.
+    Float4E2M1Fn,
+    /// `V1` is the `int2` of ml_dtypes.
+    Int2,
+    /// `V1` is the `int4` of ml_dtypes.
+    Int4,
+    /// `V1` is the `uint2` of ml_dtypes.
+    UInt2,
+    /// `V1` is the `uint4` of ml_dtypes.
+    UInt4,
+}
+
+const NAMES: [(Assume, &str); 18] = [
+    (Assume::BFloat16, "bfloat16"),
+    (Assume::Float8E3M4, "float8_e3m4"),
+    (Assume::Float8E4M3, "float8_e4m3"),
+    (Assume::Float8E4M3B11Fnuz, "float8_e4m3b11fnuz"),
+    (Assume::Float8E4M3Fn, "float8_e4m3fn"),
+    (Assume::Float8E4M3Fnuz, "float8_e4m3fnuz"),
+    (Assume::Float8E5M2, "float8_e5m2"),
+    (Assume::Float8E5M2Fnuz, "float8_e5m2fnuz"),
+    (Assume::Float8E8M0Fnu, "float8_e8m0fnu"),
+    (Assume::Float6E2M3Fn, "float6_e2m3fn"),
+    (Assume::Float6E3M2Fn, "float6_e3m2fn"),
+    (Assume::Float4E2M1Fn, "float4_e2m1fn"),
+    (Assume::Int2, "int2"),
+    (Assume::Int4, "int4"),
+    (Assume::UInt2, "uint2"),
+    (Assume::UInt4, "uint4"),
+    (Assume::X87, "x87"),
+    (Assume::Binary128, "binary128"),
+];
+
+/// Parses a type's name in ml_dtypes, or `x87` or `binary128`.
+///
+/// ```
+/// assert_eq!("float8_e4m3fn".parse::<ndnpy::Assume>()?, ndnpy::Assume::Float8E4M3Fn);
+/// # Ok::<(), ndnpy::ParseDTypeError>(())
+/// ```
+impl FromStr for Assume {
+    type Err = ParseDTypeError;
+
+    fn from_str(text: &str) -> Result<Self, ParseDTypeError> {
+        let found = NAMES.iter().find(|(_, name)| *name == text);
+        found.map(|&(assume, _)| assume).ok_or_else(|| {
+            let names = NAMES.map(|(_, name)| name).join(", ");
+            ParseDTypeError(error!(DType, "{:?} is none of {names}", shorten(text)))
+        })
+    }
 }
 
 /// The settings that decide which conversions a plan may make.
@@ -43,6 +114,8 @@ pub(crate) struct Rules {
     pub cast: Cast,
     pub writing: bool,
     pub bfloat16: bool,
+    /// What `V1` stands for.
+    pub narrow: Option<&'static Narrow>,
     pub long_double: Option<Assume>,
 }
 
@@ -50,7 +123,7 @@ impl Default for Rules {
     fn default() -> Self {
         let long_double =
             cfg!(any(target_arch = "x86", target_arch = "x86_64")).then_some(Assume::X87);
-        Self { cast: Cast::Exact, writing: false, bfloat16: false, long_double }
+        Self { cast: Cast::Exact, writing: false, bfloat16: false, narrow: None, long_double }
     }
 }
 
@@ -59,12 +132,20 @@ impl Rules {
         match assume {
             Assume::BFloat16 => self.bfloat16 = true,
             Assume::X87 | Assume::Binary128 => self.long_double = Some(assume),
+            _ => {
+                let found = NAMES.iter().find(|&&(own, _)| own == assume);
+                self.narrow = found.and_then(|(_, name)| Narrow::named(name));
+            }
         }
     }
 
-    /// The dtype as the caller means it, which is `bfloat16` for `V2` if they have said so.
+    /// The dtype as the caller means it, which is a number for `V1` and `V2` if they have said so.
     pub fn interpret<'a>(&self, dtype: &'a DType) -> Cow<'a, DType> {
-        dtype.as_bfloat16().filter(|_| self.bfloat16).map_or(Cow::Borrowed(dtype), Cow::Owned)
+        let assumed = match (dtype.kind(), dtype.item_size()) {
+            (Kind::Void, 1) => self.narrow.map(DType::of_narrow),
+            _ => dtype.as_bfloat16().filter(|_| self.bfloat16),
+        };
+        assumed.map_or(Cow::Borrowed(dtype), Cow::Owned)
     }
 }
 

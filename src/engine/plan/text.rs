@@ -14,14 +14,15 @@ pub(crate) fn code_points(value: &[u8]) -> impl ExactSizeIterator<Item = u32> + 
     trim_padding(value.as_chunks::<4>().0).iter().map(|&unit| u32::from_ne_bytes(unit))
 }
 
-/// Reads a value of kind `U` in native order, or of kind `S` as UTF-8.
+/// Reads a value of kind `U` in native order, or of kind `S` as UTF-8. One of kind `V` has no padding.
 pub(crate) fn decode(kind: Kind, value: &[u8]) -> Result<String> {
     let mut bytes = Vec::new();
     let mut reserve =
         |len| bytes.try_reserve_exact(len).map_err(|_| crate::sys::out_of_memory(len, 1));
     if kind != Kind::Text {
-        reserve(trim_padding(value).len())?;
-        bytes.extend_from_slice(trim_padding(value));
+        let value = if kind == Kind::Void { value } else { trim_padding(value) };
+        reserve(value.len())?;
+        bytes.extend_from_slice(value);
     } else if code_points(value).fold(0, |seen, code| seen | code) < 0x80 {
         reserve(code_points(value).len())?;
         bytes.extend(code_points(value).map(|code| code as u8));

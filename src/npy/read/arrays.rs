@@ -88,7 +88,7 @@ impl<R: Read> NpyReader<R> {
 impl Reading<'_> {
     fn data_end(&mut self) -> Result<u64> {
         let start = self.query.data_offset;
-        if !self.query.header.dtype().has_objects() {
+        if !self.query.is_pickled() {
             return Ok(self.query.data_end());
         }
         if let Some((_, end)) = self.state.pickle.filter(|&(known, _)| known == start) {

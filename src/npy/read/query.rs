@@ -1,5 +1,6 @@
 //! What a reader knows about its array and has been told, apart from its input.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::ErrorKind;
 use std::sync::Arc;
@@ -61,7 +62,8 @@ impl Query {
 
     /// Asks the same of another array.
     pub fn move_to(&mut self, header: Header, data_offset: u64) {
-        self.selection = Ok(Selection::whole(&header, data_offset));
+        let whole = Selection::whole(&header, data_offset);
+        self.selection = Ok(if self.settings.cells.is_some() { whole.unpickled() } else { whole });
         (self.header, self.data_offset, self.has_gaps) = (header, data_offset, false);
         self.apply_assumptions();
         std::mem::take(&mut self.steps).into_iter().for_each(|step| self.select(step));
@@ -97,9 +99,9 @@ impl Query {
     /// Changes the selected dtype, so that an `AnyArray` or a `LazyArray` made of it knows too.
     fn apply_assumptions(&mut self) {
         if let Ok(Selection { dtype, .. }) = &mut self.selection
-            && let Some(bfloat16) = dtype.as_bfloat16().filter(|_| self.settings.rules.bfloat16)
+            && let Cow::Owned(assumed) = self.settings.rules.interpret(dtype)
         {
-            *dtype = bfloat16;
+            *dtype = assumed;
         }
     }
 
@@ -119,6 +121,10 @@ impl Query {
     pub fn selected_header(&self) -> Result<Header> {
         let selection = self.selection()?;
         Header::checked(selection.dtype.clone(), selection.shape(), self.result_is_fortran())
+    }
+
+    pub fn is_pickled(&self) -> bool {
+        self.header.dtype().has_objects() && self.settings.cells.is_none()
     }
 
     /// Where the data ends, unless it is a pickle.

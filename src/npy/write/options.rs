@@ -9,7 +9,7 @@ use ndarray::Order;
 use super::WriteNpyExt;
 use super::sink::WriterSink;
 use crate::engine::plan::Cast;
-use crate::engine::{Output, Produce, WriteSettings};
+use crate::engine::{Produce, WriteSettings};
 use crate::error::{Result, WriteNpyError};
 use crate::format::{ByteOrder, DType};
 use crate::sys::{Existing, PendingFile};
@@ -135,7 +135,7 @@ impl WriteOptions {
         array: Produce<'_>,
     ) -> Result<()> {
         let mut sink = WriterSink { writer, new_file };
-        array(&mut |values| Output::new(values, &self.settings)?.write_file(&mut sink))?;
+        array(&mut |values| values.write_file(&self.settings, &mut sink))?;
         Ok(sink.writer.flush()?)
     }
 }

@@ -7,11 +7,13 @@ use std::sync::{Arc, OnceLock};
 
 use super::end::{RawDirectory, find_directory};
 use crate::error::{ErrorDetail, Result, error, list_names};
-use crate::format::MAGIC;
+use crate::format::{MAGIC, Preamble, signature};
 use crate::npz::names::{self, key};
 use crate::npz::records::{ENTRY_SIGNATURE, Entry, LocalHeader};
 use crate::source::{FILE_COST, ReadAt, Window};
 use crate::sys::check_headroom;
+
+const REPAIR: &str = "`npy repair` saves its whole members";
 
 pub(in crate::npz) struct Directory {
     raw: RawDirectory,
@@ -37,24 +39,23 @@ impl Directory {
             Some(directory) if directory.first_offset == 0 => return Ok(directory),
             directory => directory,
         };
-        let mut start = [0; MAGIC.len()];
-        archive.fill_at(&mut start[..len.min(MAGIC.len() as u64) as usize], 0)?;
-        match directory {
-            _ if start == *MAGIC => Err(error!(
+        let mut start = vec![0; len.min(Preamble::MIN_LEN as u64) as usize];
+        archive.fill_at(&mut start, 0)?;
+        match (directory, signature::describe(&start)) {
+            // An array may have an archive among its values.
+            (Some(directory), _) if !start.starts_with(MAGIC) => Ok(directory),
+            _ if len == 0 => Err(error!(Archive, "no archive: the input is empty")),
+            _ if start.starts_with(b"PK") => Err(error!(
                 Archive,
-                "this is an NPY file, not an NPZ archive; use `read_npy` or `NpyReader`"
+                "the archive is cut short or damaged: it has no directory; {REPAIR}"
             )),
-            Some(directory) => Ok(directory),
-            None if len == 0 => Err(error!(Archive, "no archive: the input is empty")),
-            None if start.starts_with(b"PK") => {
-                Err(error!(Archive, "the archive is cut short or damaged: it has no directory"))
-            }
-            None => Err(error!(Archive, "not an NPZ archive: it has no ZIP directory")),
+            (_, Some(description)) => Err(error!(Archive, "{description}")),
+            (_, None) => Err(error!(Archive, "not an NPZ archive: it has no ZIP directory")),
         }
     }
 
     /// Takes every entry, whatever the end record counts, as Python's zipfile does.
-    fn parse(raw: RawDirectory, archive_len: u64) -> Result<Self> {
+    pub(super) fn parse(raw: RawDirectory, archive_len: u64) -> Result<Self> {
         // The names, in UTF-8, and the tables that find them.
         let memory = raw.bytes.len().saturating_mul(4);
         check_headroom(memory, memory)?;
@@ -74,7 +75,10 @@ impl Directory {
                     break;
                 }
                 let at = raw.start + start as u64;
-                return Err(error!(Archive, "the archive's directory is damaged at byte {at}"));
+                return Err(error!(
+                    Archive,
+                    "the archive's directory is damaged at byte {at}; {REPAIR}"
+                ));
             };
             match by_file_name.entry(Arc::<str>::from(names::decode(&entry))) {
                 hash_map::Entry::Occupied(earlier) => {
@@ -93,7 +97,7 @@ impl Directory {
             let (found, count) = (file_names.len() + hidden.len(), raw.end.count);
             return Err(error!(
                 Archive,
-                "the archive's directory is damaged: it has {found} of {count} entries"
+                "the archive's directory is damaged: it has {found} of {count} entries; {REPAIR}"
             ));
         }
         let first_offset = first_offset.saturating_add(raw.shift());

@@ -6,12 +6,14 @@ use std::io::{self, Read, Seek};
 use std::sync::atomic::AtomicU64;
 
 use super::directory::Directory;
+#[cfg(feature = "npz-methods")]
+use super::methods::Unpacked;
 use super::storage::Storage;
 use crate::budget::Budget;
 #[cfg(feature = "compressed_npz")]
 use crate::deflate::Inflated;
 use crate::error::{Place, Result, error};
-use crate::npz::records::{DEFLATED, ENCRYPTED, Entry, STORED};
+use crate::npz::records::{BZIP2, DEFLATED, ENCRYPTED, Entry, LZMA, STORED, ZSTANDARD};
 #[cfg(feature = "compressed_npz")]
 use crate::source::Access;
 use crate::source::{Checksum, ReadAt, Source, Window};
@@ -25,6 +27,8 @@ pub(super) struct MemberSource<S> {
 
 enum Layers<S> {
     Stored(Window<S>),
+    #[cfg(feature = "npz-methods")]
+    Packed(Box<Unpacked<S>>),
     #[cfg(feature = "compressed_npz")]
     Deflated {
         inflated: Box<Inflated<Window<S>>>,
@@ -45,14 +49,27 @@ impl<S: ReadAt> MemberSource<S> {
                 compressed_len: entry.compressed_len,
                 charged: AtomicU64::new(0),
             },
+            #[cfg(feature = "npz-methods")]
+            BZIP2 | LZMA | ZSTANDARD => Layers::Packed(Box::new(Unpacked::new(window, &entry))),
             _ => Layers::Stored(window),
         };
         Ok(Self { bytes, crc: entry.crc })
     }
 
+    /// Keeps the memory of the decoder itself within the budget.
+    #[cfg(feature = "npz-methods")]
+    pub fn within(mut self, budget: &Budget) -> Self {
+        if let Layers::Packed(unpacked) = &mut self.bytes {
+            unpacked.limit_window(budget);
+        }
+        self
+    }
+
     pub fn len(&self) -> u64 {
         match &self.bytes {
             Layers::Stored(window) => window.len(),
+            #[cfg(feature = "npz-methods")]
+            Layers::Packed(unpacked) => unpacked.len(),
             #[cfg(feature = "compressed_npz")]
             Layers::Deflated { inflated, .. } => inflated.len(),
         }
@@ -63,6 +80,8 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn source(&self, threads: Threads) -> Source<'_> {
         let source = match &self.bytes {
             Layers::Stored(window) => Source::random(window, window.len()),
+            #[cfg(feature = "npz-methods")]
+            Layers::Packed(unpacked) => unpacked.source(),
             #[cfg(feature = "compressed_npz")]
             Layers::Deflated { inflated, compressed_len, charged } => {
                 inflated.set_threads(threads);
@@ -89,6 +108,14 @@ fn check_readable(entry: &Entry<'_>) -> Result<()> {
             return Err(error!(
                 Archive,
                 "the member is deflated; enable the feature `compressed_npz`"
+            ));
+        }
+        BZIP2 | LZMA | ZSTANDARD if cfg!(feature = "npz-methods") => true,
+        BZIP2 | LZMA | ZSTANDARD => {
+            return Err(error!(
+                Archive,
+                "bzip2, LZMA and Zstandard are not supported without the feature `npz-methods`; \
+                 {WAY_OUT}"
             ));
         }
         method => {

@@ -42,7 +42,7 @@ impl NpzReader<File> {
         })
     }
 
-    fn storage_for(file: File) -> Storage<File> {
+    pub(super) fn storage_for(file: File) -> Storage<File> {
         if sys::file::SHARED_READS {
             Storage::Direct(file, |file| file)
         } else {

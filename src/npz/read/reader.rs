@@ -273,6 +273,8 @@ impl<R: Read + Seek> NpzReader<R> {
     fn member_at(&self, index: usize) -> Result<MemberReader<'_, R>> {
         let place = self.place(Some(index));
         let member = MemberSource::open(&self.storage, &self.directory, index);
+        #[cfg(feature = "npz-methods")]
+        let member = member.map(|member| member.within(&self.settings.budget));
         Ok(MemberReader {
             member: member.map_err(|error| error.at(&place))?,
             watched: self.is_watched.then_some((&self.storage, self.directory.archive_len())),

@@ -8,7 +8,7 @@ use super::compression::{Compression, Method};
 use super::container::{Container, Destination};
 #[cfg(feature = "compressed_npz")]
 use crate::deflate::Deflater;
-use crate::engine::{Output, Produce, Sink};
+use crate::engine::{Produce, Sink};
 use crate::error::{ErrorDetail, Place, Result, WriteNpzError, error, shorten};
 use crate::npy::WriteOptions;
 use crate::npz::names::key;
@@ -70,7 +70,7 @@ impl Archive {
             settings.threads = self.threads;
         }
         MemberSink::new(self, writer, file_name)?
-            .fill(&mut |sink| array(&mut |values| Output::new(values, &settings)?.write_file(sink)))
+            .fill(&mut |sink| array(&mut |values| values.write_file(&settings, sink)))
     }
 
     pub fn add_file(
