@@ -50,7 +50,7 @@ impl NpzReader<File> {
     pub fn recover<P: AsRef<Path>>(path: P) -> Result<(Self, Vec<ReadNpzError>), ReadNpzError> {
         let path = path.as_ref();
         let recover = || {
-            let storage = Self::storage_for(File::open(path)?);
+            let storage = Self::storage_for(File::open(path)?, path)?;
             let mut search = Search::new(storage.bytes(), path)?;
             search.run()?;
             let directory = directory_of(&with_distinct_names(&search.found), search.len)?;
