@@ -87,14 +87,14 @@ impl Shard {
     fn new(dataset: Dataset, first: &Dataset, start: u64) -> Result<Self> {
         let selection = dataset.query.selection()?;
         selection.row_count()?;
-        let (dtype, wanted) = (dataset.dtype(), first.dtype());
+        // What was assumed for the first shard holds for the result, and so for every shard.
+        let (dtype, wanted) =
+            (&*first.query.settings.rules.interpret(dataset.dtype()), first.dtype());
         if dtype.with_byte_order(ByteOrder::NATIVE) != wanted.with_byte_order(ByteOrder::NATIVE) {
-            return Err(error!(
-                DType,
-                "found dtype {}, but the first shard has {}",
-                shorten(dtype),
-                shorten(wanted)
-            ));
+            let [found, wanted] = [dtype, wanted].map(|dtype| {
+                dtype.ml_dtypes_name().map_or_else(|| shorten(dtype).to_string(), String::from)
+            });
+            return Err(error!(DType, "found dtype {found}, but the first shard has {wanted}"));
         }
         if dataset.shape()[1..] != first.shape()[1..] {
             let (found, wanted) = (Tuple(&dataset.shape()[1..]), Tuple(&first.shape()[1..]));

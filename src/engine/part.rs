@@ -80,16 +80,21 @@ impl<'a> Part<'a> {
     /// The dtype for a read that names none, and the plan to it. That is the stored dtype, except
     /// that unpickled objects get the one that holds their values.
     pub(crate) fn own_dtype(&self) -> Result<(DType, Plan)> {
-        let identity = Plan::identity(self.dtype.item_size());
         let Some(cells) = self.settings.cells.as_ref().filter(|_| self.dtype.has_objects()) else {
-            return Ok((self.dtype.clone(), identity));
+            return Ok((self.dtype.clone(), Plan::identity(self.dtype.item_size())));
         };
-        let shape = self.shape();
-        self.reserve(&shape, self.dtype.item_size())?;
-        let mut items = Buffer::zeroed(shape.iter().product(), self.dtype.item_size())?;
-        self.read_contiguous(&identity, &shape, &mut items)?;
-        let dtype = cells.plain_dtype(self.dtype, &items, self.settings.rules.cast)?;
+        let dtype =
+            cells.plain_dtype(self.dtype, &self.read_stored()?, self.settings.rules.cast)?;
         self.plan(&dtype, &[]).map(|plan| (dtype, plan))
+    }
+
+    /// The items as they are stored, in the result's order.
+    pub(crate) fn read_stored(&self) -> Result<Buffer> {
+        let (shape, size) = (self.shape(), self.dtype.item_size());
+        self.reserve(&shape, size)?;
+        let mut items = Buffer::zeroed(shape.iter().product(), size)?;
+        self.read_contiguous(&Plan::identity(size), &shape, &mut items)?;
+        Ok(items)
     }
 
     pub(crate) fn shape(&self) -> Vec<usize> {

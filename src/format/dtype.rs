@@ -303,8 +303,16 @@ impl DType {
         self.narrow
     }
 
-    /// The type's name in ml_dtypes, if it is one of that library's.
-    pub(crate) fn ml_name(&self) -> Option<&'static str> {
+    /// The type's name in ml_dtypes, if it is one of that library's. A header spells most of those
+    /// alike, so only this tells them apart. The name parses as a `DType` and as an
+    /// [`Assume`](crate::Assume).
+    ///
+    /// ```
+    /// let dtype: ndnpy::DType = "int4".parse()?;
+    /// assert_eq!((&*dtype.to_string(), dtype.ml_dtypes_name()), ("<V1", Some("int4")));
+    /// # Ok::<(), ndnpy::ParseDTypeError>(())
+    /// ```
+    pub fn ml_dtypes_name(&self) -> Option<&'static str> {
         let bfloat16 = (self.kind == Kind::BFloat16).then_some("bfloat16");
         self.narrow.map(|narrow| narrow.name).or(bfloat16)
     }

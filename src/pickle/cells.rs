@@ -6,6 +6,7 @@ use num_complex::Complex;
 
 use super::Object;
 use super::graph::{Graph, Id, Node};
+use super::input::Meter;
 use crate::budget::Budget;
 use crate::engine::plan::{Cast, CastFailure, Cells, Column, Plan, Rules, text};
 use crate::error::{Cause, ErrorDetail, Result, error, shorten};
@@ -254,6 +255,27 @@ impl CellValues {
             Cell::Node(id) => Value::of_node(&self.graph, id).unwrap_or(Value::None),
             Cell::Object(index) => Value::of_object(&self.objects[index]),
         }
+    }
+
+    /// The values that `cells` name, as they are.
+    pub fn to_objects(&self, cells: &[u8], meter: &mut Meter) -> Result<Vec<Object>> {
+        let mut objects = Vec::new();
+        meter.reserve(&mut objects, cells.len() / CELL_SIZE)?;
+        for cell in cells.chunks_exact(CELL_SIZE) {
+            objects.push(match self.value(cell) {
+                Value::None => Object::None,
+                Value::Bool(value) => Object::Bool(value),
+                Value::Int(value) => Object::Int(value),
+                Value::Float(value) => Object::Float(value),
+                Value::Text(text) => {
+                    meter.charge(text.len())?;
+                    Object::Text(String::from_utf8_lossy(text).into_owned())
+                }
+                Value::Bytes(bytes) => Object::Bytes(meter.copy(bytes)?),
+                Value::Other(object) => object.metered_copy(meter)?,
+            });
+        }
+        Ok(objects)
     }
 
     fn dtype_of_column(&self, column: &Column<'_>, cast: Cast) -> Result<DType> {

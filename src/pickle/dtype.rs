@@ -79,7 +79,8 @@ impl Resolver<'_> {
         };
         let dtype: DType = format!("{order}{code}{unit}").parse().ok()?;
         // ml_dtypes has names that NumPy uses for other types, such as `complex32`.
-        (graph.global(arguments[0]).is_none() || dtype.ml_name().is_some()).then(|| dtype.into())
+        (graph.global(arguments[0]).is_none() || dtype.ml_dtypes_name().is_some())
+            .then(|| dtype.into())
     }
 
     /// `fields` maps each name to its dtype, its offset and perhaps a title.
@@ -138,7 +139,7 @@ impl Resolver<'_> {
 /// A dtype as `str` shows it in Python.
 pub(super) fn name_of(dtype: &DType) -> String {
     let bits = 8 * dtype.item_size();
-    match (dtype.ml_name(), dtype.kind()) {
+    match (dtype.ml_dtypes_name(), dtype.kind()) {
         (Some(name), _) => name.to_owned(),
         _ if dtype.is_swapped() => dtype.to_string(),
         (_, Kind::Bool) => "bool".to_owned(),

@@ -67,10 +67,15 @@ impl Machine<'_, '_> {
             b't' => Node::Tuple(self.pop_to_mark()?.into()),
             b'c' => self.global()?,
             0x93 => self.stack_global()?,
-            // REDUCE and NEWOBJ; NEWOBJ_EX also has keyword arguments.
-            b'R' | 0x81 | 0x92 => {
-                let parts = self.pop_some(if opcode == 0x92 { 3 } else { 2 })?;
-                self.call(parts[0], parts[1])?
+            // REDUCE and NEWOBJ
+            b'R' | 0x81 => self.pop_some(2).and_then(|parts| self.call(parts[0], parts[1]))?,
+            // NEWOBJ_EX. The dict of keyword arguments is kept as one more argument.
+            0x92 => {
+                let parts = self.pop_some(3)?;
+                let mut arguments =
+                    self.meter.copy(self.graph.tuple(parts[1]).unwrap_or_default())?;
+                self.meter.push(&mut arguments, parts[2])?;
+                self.call_with(parts[0], arguments)?
             }
             // OBJ and INST, for the old-style classes of Python 2.
             b'o' => {
@@ -94,9 +99,12 @@ impl Machine<'_, '_> {
             0x83 => input.count::<2>(meter).and_then(|code| self.extension(code))?,
             0x84 => input.count::<4>(meter).and_then(|code| self.extension(code))?,
             b'Q' => self.pop().and_then(|id| self.instance_of("persistent id", vec![id]))?, // BINPERSID
+            // PERSID
             b'P' => {
-                input.line(meter).and_then(|_| self.instance_of("persistent id", Vec::new()))?
-            } // PERSID
+                let text = input.line(meter).and_then(|line| self.keep(&line))?;
+                let id = self.add(Node::OldStr(text))?;
+                self.instance_of("persistent id", vec![id])?
+            }
             _ => return Ok(None),
         }))
     }

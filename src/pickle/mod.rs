@@ -21,6 +21,7 @@ mod resolve;
 mod standard;
 mod write;
 
+use std::any::Any;
 use std::io::Read;
 
 use ndarray::{ArrayD, IxDyn};
@@ -29,10 +30,12 @@ pub use instance::Instance;
 pub use object::Object;
 
 use crate::error::{ErrorDetail, ReadNpyError, Result, error};
+use crate::format::Kind;
 use crate::format::literal::Tuple;
 use crate::npy::read::{Reading, Wanted};
 use crate::npy::{AnyArray, NpyReader};
 use crate::source::Access;
+use cells::CellValues;
 use graph::{Graph, Id};
 use input::{Input, Meter};
 
@@ -60,7 +63,8 @@ impl<R: Read> NpyReader<R> {
 
     /// Reads an object array as plain data: `np.load(path, allow_pickle=True)`, but without running
     /// any code. A record with object fields is a tuple. An array of any other dtype is converted,
-    /// as by `astype(object)`.
+    /// as by `astype(object)`. After [`unpickle`](Self::unpickle), this also reads a slice or one
+    /// field.
     ///
     /// ```
     /// let labels = ndnpy::NpyReader::open("fixtures/objects/labels.npy")?.read_objects()?;
@@ -71,7 +75,7 @@ impl<R: Read> NpyReader<R> {
     ///
     /// # Errors
     ///
-    /// If the pickle is malformed or nests over 256 deep, or a field or slice is selected. Also if
+    /// If the pickle is malformed or nests over 256 deep, or a part of it is selected. Also if
     /// it would take more memory than 256 MiB, plus 128 times its stored size, plus 4 times the
     /// size of the arrays and strings in it;
     /// [`max_bytes`](Self::max_bytes) replaces that limit.
@@ -108,6 +112,18 @@ impl<R: Read> NpyReader<R> {
     }
 
     fn objects(&mut self) -> Result<ArrayD<Object>> {
+        if let Some(cells) = self.query.settings.cells.clone()
+            && let Some(values) = (&*cells as &dyn Any).downcast_ref::<CellValues>()
+            && self.query.selection()?.dtype.kind() == Kind::Object
+        {
+            let mut meter = self.meter();
+            return self.get_with(Wanted::All, |part| {
+                part.fortran = false;
+                let cells = part.read_stored()?;
+                meter.earn((cells.len() + values.graph.strings.len()) as u64);
+                shaped(&part.shape(), values.to_objects(&cells, &mut meter)?)
+            });
+        }
         if !self.query.is_pickled() {
             let (array, mut meter): (AnyArray, _) = (self.get(Wanted::All)?, self.meter());
             meter.earn(array.header().data_len());

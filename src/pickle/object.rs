@@ -8,7 +8,9 @@ use ndarray::{Array, ArrayD, Dimension};
 use num_complex::Complex;
 
 use super::Instance;
+use super::input::Meter;
 use crate::engine::plan::Cast;
+use crate::error::Result;
 use crate::format::literal::{Tuple, repr, repr_bytes, write_items};
 use crate::format::{Kind, index_at};
 use crate::npy::{AnyArray, FromNpy};
@@ -17,8 +19,8 @@ use crate::print::{Outline, python_complex, python_float};
 /// An item of an object array, from [`NpyReader::read_objects`](crate::NpyReader::read_objects).
 ///
 /// It can be built with `From` and `FromIterator`, and [written](crate::WriteNpyExt) as NumPy would.
-/// It displays much as Python's `repr`, with the middle of a long list left out. Indexing by a key that is not there gives [`Object::None`],
-/// so `run["model"]["depth"].as_i64()` needs only one check.
+/// It displays much as Python's `repr`, with the middle of a long list left out. Indexing by a key
+/// that is not there gives [`Object::None`], so `run["model"]["depth"].as_i64()` needs only one check.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Object {
@@ -136,6 +138,29 @@ impl Object {
     /// The keys and values of a dict, in order.
     pub fn as_dict(&self) -> Option<&[(Self, Self)]> {
         if let Self::Dict(entries) = self.value() { Some(entries) } else { None }
+    }
+
+    /// A clone that fails where there is no memory for it.
+    pub(super) fn metered_copy(&self, meter: &mut Meter) -> Result<Self> {
+        meter.charge(self.heap_size()).map(|()| self.clone())
+    }
+
+    fn heap_size(&self) -> usize {
+        let size = |item: &Self| size_of::<Self>() + item.heap_size();
+        match self {
+            Self::BigInt(text) | Self::Text(text) | Self::Opaque(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+            Self::List(items) | Self::Tuple(items) | Self::Set(items) => {
+                items.iter().map(size).sum()
+            }
+            Self::Objects(items) => items.iter().map(size).sum(),
+            Self::Dict(entries) => entries.iter().map(|(key, value)| size(key) + size(value)).sum(),
+            Self::Scalar(array) | Self::Array(array) => {
+                size_of::<AnyArray>() + array.as_bytes().len()
+            }
+            Self::Instance(instance) => size_of::<Instance>() + instance.value.heap_size(),
+            _ => 0,
+        }
     }
 
     fn value(&self) -> &Self {

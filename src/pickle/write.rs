@@ -349,7 +349,7 @@ impl Pickler {
     fn dtype(&mut self, dtype: &DType) -> Result<()> {
         self.shared(Shared::DType(dtype.clone()), |this| {
             this.call("numpy.dtype", |this| {
-                match (dtype.ml_name(), dtype.kind()) {
+                match (dtype.ml_dtypes_name(), dtype.kind()) {
                     (Some(name), _) => this.global(&format!("ml_dtypes.{name}"))?,
                     (_, Kind::Record | Kind::Subarray) => {
                         this.text(&format!("V{}", dtype.item_size()))?
@@ -397,7 +397,7 @@ impl Pickler {
             Kind::Record => (dtype.item_size() as i64, 1, 16),
             Kind::Text => (dtype.item_size() as i64, 4, 8),
             Kind::Bytes | Kind::Void | Kind::Subarray => (dtype.item_size() as i64, 1, 0),
-            _ if dtype.ml_name().is_some() => {
+            _ if dtype.ml_dtypes_name().is_some() => {
                 (dtype.item_size() as i64, dtype.item_size() as i64, 64)
             }
             _ => (-1, -1, 0),

@@ -63,7 +63,8 @@ impl Checksum {
             (found, expected) if found == expected => Ok(()),
             (found, expected) => Err(error!(
                 Archive,
-                "the member is damaged: its CRC is {found:08x}, not {expected:08x}"
+                "the member is damaged: its CRC is {found:08x}, not {expected:08x}; \
+                 `npy repair` saves the sound members"
             )),
         }
     }

@@ -5,13 +5,16 @@ use std::path::Path;
 
 use ndarray::{ArrayD, Order, SliceInfoElem};
 use ndnpy::{
-    AnyArray, Assume, Compression, Header, NpyReader, NpzWriter, Object, PrintOptions, WriteOptions,
+    AnyArray, Assume, Cast, Compression, Header, NpyReader, NpzWriter, Object, PrintOptions,
+    WriteOptions,
 };
 
 use crate::error::in_context;
 use crate::{Result, terminal};
 
 pub type Blocks<'a> = Box<dyn Iterator<Item = Result<AnyArray>> + 'a>;
+
+type InMemory = NpyReader<io::Cursor<Vec<u8>>>;
 
 /// Where an array is written.
 pub enum Target<'a, 'w> {
@@ -63,8 +66,31 @@ impl<'a> Array<'a> {
         Self { label: Some(label), ..self }
     }
 
-    pub fn assume_bfloat16(self) -> Self {
-        self.choose(Choice::BFloat16)
+    /// A Python value that makes no array. It can only be read as objects.
+    pub fn of_object(object: &'a Object) -> Self {
+        Self { reader: Box::new(object), label: None }
+    }
+
+    pub fn assume(self, assume: Assume) -> Self {
+        self.choose(Choice::Assume(assume))
+    }
+
+    /// Lets a field or a slice of an object array be read.
+    pub fn unpickle(mut self) -> Result<Self> {
+        let npy = with_label(self.label.as_deref(), self.reader.unpickle())?;
+        Ok(Self { reader: Box::new(npy), label: self.label })
+    }
+
+    /// Gives objects the dtype that holds their values. Any other array stays as it is.
+    pub fn without_objects(mut self, cast: Cast) -> Result<Self> {
+        let header = self.header()?;
+        if !header.dtype().has_objects() {
+            return Ok(self);
+        }
+        let npy = self.reader.unpickle().and_then(|npy| {
+            Ok(Object::from(npy.cast(cast).order(order_of(&header)).read_any()?).reader()?)
+        });
+        Ok(Self { reader: Box::new(with_label(self.label.as_deref(), npy)?), label: self.label })
     }
 
     pub fn field(self, name: &str) -> Self {
@@ -162,7 +188,7 @@ impl Write for WithoutHeader<'_> {
 }
 
 enum Choice<'a> {
-    BFloat16,
+    Assume(Assume),
     Field(&'a str),
     Slice(&'a [SliceInfoElem]),
     Order(Order),
@@ -175,6 +201,7 @@ trait Reader<'a> {
     fn read_slice(&mut self, slice: &[SliceInfoElem]) -> Result<AnyArray>;
     fn print(&mut self, options: &PrintOptions) -> Result<String>;
     fn objects(&mut self) -> Result<ArrayD<Object>>;
+    fn unpickle(&mut self) -> Result<InMemory>;
     fn blocks(self: Box<Self>, items: usize) -> Result<Blocks<'a>>;
     fn copy(self: Box<Self>, target: Target<'_, '_>, options: &WriteOptions) -> Result<()>;
 }
@@ -182,7 +209,7 @@ trait Reader<'a> {
 impl<'a, R: Read + 'a> Reader<'a> for NpyReader<R> {
     fn choose(self: Box<Self>, choice: Choice<'_>) -> Box<dyn Reader<'a> + 'a> {
         Box::new(match choice {
-            Choice::BFloat16 => self.assume(Assume::BFloat16),
+            Choice::Assume(assume) => self.assume(assume),
             Choice::Field(name) => self.field(name),
             Choice::Slice(slice) => self.slice(slice),
             Choice::Order(order) => self.order(order),
@@ -202,7 +229,11 @@ impl<'a, R: Read + 'a> Reader<'a> for NpyReader<R> {
     }
 
     fn objects(&mut self) -> Result<ArrayD<Object>> {
-        Ok(self.read_objects()?)
+        Ok(self.by_ref().keep_state(true).read_objects()?)
+    }
+
+    fn unpickle(&mut self) -> Result<InMemory> {
+        Ok(self.by_ref().keep_state(true).unpickle()?)
     }
 
     fn blocks(self: Box<Self>, items: usize) -> Result<Blocks<'a>> {
@@ -224,6 +255,56 @@ impl<'a, R: Read + 'a> Reader<'a> for NpyReader<R> {
         }
         Ok(())
     }
+}
+
+const NO_ARRAY: &str = "this Python value makes no array; `npy show` prints it whole";
+
+impl<'a> Reader<'a> for &'a Object {
+    fn choose(self: Box<Self>, _: Choice<'_>) -> Box<dyn Reader<'a> + 'a> {
+        self
+    }
+
+    fn header(&self) -> Result<Header> {
+        header_of_object(self)
+    }
+
+    fn read_slice(&mut self, _: &[SliceInfoElem]) -> Result<AnyArray> {
+        Err(NO_ARRAY.into())
+    }
+
+    fn print(&mut self, _: &PrintOptions) -> Result<String> {
+        Err(NO_ARRAY.into())
+    }
+
+    fn objects(&mut self) -> Result<ArrayD<Object>> {
+        Ok(match self {
+            Object::Objects(objects) => ArrayD::clone(objects),
+            Object::List(items) | Object::Tuple(items) => ndarray::arr1(items).into_dyn(),
+            other => ndarray::arr0(Object::clone(other)).into_dyn(),
+        })
+    }
+
+    fn unpickle(&mut self) -> Result<InMemory> {
+        Ok(self.reader()?)
+    }
+
+    fn blocks(self: Box<Self>, _: usize) -> Result<Blocks<'a>> {
+        Err(NO_ARRAY.into())
+    }
+
+    fn copy(self: Box<Self>, _: Target<'_, '_>, _: &WriteOptions) -> Result<()> {
+        Err(NO_ARRAY.into())
+    }
+}
+
+/// The header of the object array as which the library would save a value.
+pub fn header_of_object(object: &Object) -> Result<Header> {
+    let shape = match object {
+        Object::Objects(objects) => objects.shape(),
+        Object::List(items) | Object::Tuple(items) => &[items.len()],
+        _ => &[],
+    };
+    Ok(Header::new("O".parse()?, shape, Order::C)?)
 }
 
 pub fn order_of(header: &Header) -> Order {

@@ -1,11 +1,13 @@
 //! One line of a file's listing.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use ndnpy::{Header, Member};
 
 use crate::formats::Layout;
 use crate::terminal;
+use crate::values::Location;
 
 /// An array, or another member of an archive.
 pub struct Entry {
@@ -19,11 +21,13 @@ pub struct Entry {
     pub member: Option<Member>,
     /// Whether another member has the same name, as `x` and `x.npy` do.
     pub is_ambiguous: bool,
+    /// `None` unless it is a value inside a pickle.
+    pub location: Option<Location>,
 }
 
 impl Entry {
     pub fn new(index: usize, name: String, header: Result<Header, String>) -> Self {
-        Self { name, header, index, member: None, is_ambiguous: false }
+        Self { name, header, index, member: None, is_ambiguous: false, location: None }
     }
 
     pub fn of_member(member: Member) -> Self {
@@ -39,7 +43,18 @@ impl Entry {
     }
 
     pub fn is_named(&self, name: &str) -> bool {
-        self.name == name || self.file_name() == name
+        self.names().any(|own| own == name)
+    }
+
+    /// The names that choose it. A value in a saved dict is also chosen by the dicts around it.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let slashes = self.name.match_indices('/').filter(|_| self.location.is_some());
+        [&*self.name, self.file_name()].into_iter().chain(slashes.map(|(at, _)| &self.name[..at]))
+    }
+
+    /// Whether it is what macOS's Finder adds to an archive that it makes.
+    pub fn is_from_finder(&self) -> bool {
+        !self.is_array() && self.file_name().starts_with("__MACOSX/")
     }
 
     /// The name to show, which tells it from the other members.
@@ -65,5 +80,25 @@ impl Entry {
 
     pub fn is_compressed(&self) -> bool {
         self.member.as_ref().is_some_and(Member::is_compressed)
+    }
+}
+
+/// The names of a listing so far.
+#[derive(Default)]
+pub struct UniqueNames {
+    taken: HashSet<String>,
+    uses: HashMap<String, usize>,
+}
+
+impl UniqueNames {
+    /// A name that is used again becomes `name#2`, `name#3` and so on.
+    pub fn add(&mut self, name: String) -> String {
+        let mut unique = name.clone();
+        while !self.taken.insert(unique.clone()) {
+            let number = self.uses.entry(name.clone()).or_insert(1);
+            *number += 1;
+            unique = format!("{name}#{number}");
+        }
+        unique
     }
 }

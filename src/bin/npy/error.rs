@@ -51,6 +51,11 @@ pub fn io_kind(error: &(dyn Error + 'static)) -> Option<io::ErrorKind> {
     }
 }
 
+/// Whether the system has failed, as against a file being damaged.
+pub fn is_system_error(error: &(dyn Error + 'static)) -> bool {
+    io_kind(error).is_some_and(|kind| kind != io::ErrorKind::InvalidData)
+}
+
 /// For a source, which can only fail with an I/O error.
 pub fn invalid_data(error: Failure) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, terminal::message(&*error))

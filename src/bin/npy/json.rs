@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use ndarray::ArrayD;
-use ndnpy::{AnyArray, Kind, Object};
+use ndnpy::{AnyArray, Instance, Kind, Object};
 use serde_json::Value;
 
-use crate::{Result, number, terminal};
+use crate::{Result, number, terminal, values};
 
 /// JSON lets some control characters stand as they are, but a terminal would obey them.
 pub fn text(value: &Value) -> String {
@@ -88,7 +88,7 @@ pub fn write_object(object: &Object, out: &mut dyn Write) -> Result<()> {
             let latin1: String = bytes.iter().map(|&byte| char::from(byte)).collect();
             write!(out, r#"{{"bytes": {}}}"#, string(&latin1))?;
         }
-        Object::List(items) | Object::Tuple(items) => {
+        Object::List(items) | Object::Tuple(items) | Object::Set(items) => {
             let mut nested = Nested::begin(&[items.len()], out)?;
             items.iter().try_for_each(|item| nested.item(item, out))?;
         }
@@ -105,9 +105,28 @@ pub fn write_object(object: &Object, out: &mut dyn Write) -> Result<()> {
         Object::Array(array) => write_objects(&array.reader().read_objects()?, out)?,
         Object::Objects(objects) => write_objects(objects, out)?,
         Object::Opaque(class) => write!(out, r#"{{"class": {}}}"#, string(class))?,
+        Object::Instance(instance) => write_instance(instance, out)?,
         other => write!(out, "{}", string(&other.to_string()))?,
     }
     Ok(())
+}
+
+fn write_instance(instance: &Instance, out: &mut dyn Write) -> Result<()> {
+    if instance.is_known() {
+        return write_object(instance.value(), out);
+    }
+    write!(out, r#"{{"class": {}"#, string(instance.class()))?;
+    // Scripts know a `Fraction` or a `range`, which has only plain arguments, as its class alone.
+    let has_state = match instance.value() {
+        Object::None => false,
+        Object::Tuple(arguments) => !arguments.iter().all(values::is_scalar),
+        _ => true,
+    };
+    if has_state {
+        write!(out, r#", "state": "#)?;
+        write_object(instance.value(), out)?;
+    }
+    Ok(write!(out, "}}")?)
 }
 
 fn write_scalar(scalar: &AnyArray, out: &mut dyn Write) -> Result<()> {

@@ -12,6 +12,7 @@ mod number;
 mod options;
 mod slice;
 mod terminal;
+mod values;
 
 use std::error::Error;
 use std::io::{self, BufWriter, Write};
@@ -19,7 +20,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use commands::{check, concat, convert, diff, info, plot, show};
+use commands::{check, concat, convert, diff, info, plot, repair, show};
 
 type Failure = Box<dyn Error>;
 type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -52,6 +53,8 @@ enum Command {
     Convert(convert::Args),
     /// Read everything, verify CRCs, and warn of bytes after the data
     Check(check::Args),
+    /// Save what can be saved of a damaged file, or give raw data a header
+    Repair(repair::Args),
     /// Draw a line, a heat map, an image or a histogram, in the terminal or as a PNG picture
     Plot(plot::Args),
     /// Join arrays along an axis
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args, &mut out),
         Command::Convert(args) => convert::run(&args, &mut out),
         Command::Check(args) => check::run(&args, &mut out),
+        Command::Repair(args) => repair::run(&args, &mut out),
         Command::Plot(args) => plot::run(&args, &mut out),
         Command::Concat(args) => concat::run(&args, &mut out),
         Command::Completions { shell } => write_completions(shell, &mut out),

@@ -183,3 +183,10 @@ pub fn from_object(object: &Object) -> Option<Number> {
         _ => None,
     }
 }
+
+pub fn is_number(kind: Kind) -> bool {
+    matches!(
+        kind,
+        Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16 | Kind::Complex
+    )
+}

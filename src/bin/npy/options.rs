@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use ndnpy::NpyReader;
+use ndnpy::{Assume, NpyReader};
 
 use crate::Result;
 use crate::formats::csv::CsvOptions;
@@ -38,6 +38,10 @@ pub struct ReadOptions {
     /// Take the dtype V2 for the bfloat16 of ml_dtypes, JAX and TensorFlow
     #[arg(long)]
     pub bfloat16: bool,
+    /// Take the dtype V1 or V2 for this type of ml_dtypes, such as float8_e4m3fn or int4, or long
+    /// doubles for x87 or binary128; may be repeated
+    #[arg(long = "assume", value_name = "TYPE")]
+    pub assumptions: Vec<Assume>,
     #[command(flatten)]
     pub opening: OpenOptions,
 }

@@ -82,7 +82,7 @@ impl Context<'_> {
     /// The error that says that `from` cannot become `to`, and what to do about it.
     fn mismatch(&self, from: &DType, to: &DType, advice: &str) -> ErrorDetail {
         let field = field_prefix(&self.names());
-        let to = to.ml_name().map_or_else(|| shorten(to), str::to_owned);
+        let to = to.ml_dtypes_name().map_or_else(|| shorten(to), str::to_owned);
         let from = from.narrow().map_or_else(|| shorten(from), |narrow| narrow.name.to_owned());
         error!(DType, "{field}found dtype {from}, wanted {to}; {advice}")
     }

@@ -4,6 +4,7 @@
 //! it has a *cell*: eight bytes that name a value held elsewhere. So fields, slices and batches
 //! select as they do in any array, and only the last step of a read looks at the values.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use crate::error::Result;
 use crate::format::DType;
 
 /// The values that the cells of an array name.
-pub(crate) trait Cells: Debug + Send + Sync + RefUnwindSafe {
+pub(crate) trait Cells: Any + Debug + Send + Sync + RefUnwindSafe {
     /// Converts the value of each of `cells` to an item of `to`, which has no fields.
     fn convert(
         &self,

@@ -1,10 +1,10 @@
 //! `npy check`
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::entry::Entry;
-use crate::error::io_kind;
+use crate::error::is_system_error;
 use crate::input::Input;
 use crate::options::OpenOptions;
 use crate::terminal::{self, escape};
@@ -34,7 +34,7 @@ fn check_file(path: &Path, opening: &OpenOptions, out: &mut dyn Write) -> Result
     };
     let mut worst = Status::Success;
     let mut sound = Vec::new();
-    for entry in input.entries() {
+    for entry in input.all_entries() {
         match read_all(&input, &entry) {
             Ok(()) => sound.push(entry),
             Err(error) => worst = worst.max(fail(&error, out)?),
@@ -52,7 +52,7 @@ fn check_file(path: &Path, opening: &OpenOptions, out: &mut dyn Write) -> Result
 
 /// A damaged file fails the check. One that cannot be read at all is an error.
 fn fail(error: &Failure, out: &mut dyn Write) -> Result<Status> {
-    if io_kind(&**error).is_some_and(|kind| kind != io::ErrorKind::InvalidData) {
+    if is_system_error(&**error) {
         return Ok(terminal::report(&**error));
     }
     writeln!(out, "failed: {}", terminal::message(&**error))?;

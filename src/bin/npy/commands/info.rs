@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use indicatif::HumanBytes;
-use ndnpy::{Header, Kind, Member};
+use ndnpy::{Header, Member};
 use serde_json::{Value, json};
 
 use crate::entry::Entry;
@@ -30,13 +30,15 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
     let mut objects = Vec::new();
     for path in &args.files {
-        let input = match args.opening.open(path) {
+        let mut input = match args.opening.open(path) {
             Ok(input) => input,
             Err(error) => {
                 status = terminal::report(&*error);
                 continue;
             }
         };
+        // The header of a pickle that cannot be read is still worth listing.
+        let unopened = input.open_dicts(&[]).err();
         let (entries, mut has_failed) = (input.entries(), false);
         for entry in &entries {
             if let (Err(why), true) = (&entry.header, entry.is_array()) {
@@ -45,13 +47,20 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
                 status = terminal::report(&*Failure::from(place.unwrap_or_default() + why));
                 has_failed = true;
             }
+            let cut_short = entry.header.as_ref().ok().and_then(|_| input.check_whole(entry).err());
+            if let Some(error) = &cut_short {
+                (status, has_failed) = (terminal::report(&**error), true);
+            }
             let name = if args.files.len() == 1 && input.has_members() {
                 escape(entry.title())
             } else {
                 input.label(entry)
             };
             rows.push(row(name, entry));
-            objects.push(object(&input, entry));
+            objects.push(object(&input, entry, cut_short.map(|error| terminal::message(&*error))));
+        }
+        if let (Some(error), false) = (unopened, has_failed) {
+            terminal::warn(terminal::message(&*error));
         }
         // As in the other commands, an error takes the place of any warnings.
         if !has_failed && let Err(error) = input.warn(&entries) {
@@ -85,8 +94,9 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
                 long if long.len() > LONGEST_DTYPE => {
                     format!("record of {} fields", header.dtype().fields().len())
                 }
-                _ if header.dtype().kind() == Kind::BFloat16 => "bfloat16".into(),
-                dtype => escape(dtype),
+                dtype => {
+                    header.dtype().ml_dtypes_name().map_or_else(|| escape(dtype), String::from)
+                }
             };
             [dtype, tuple(header.shape()), order(header).into()]
         }
@@ -111,7 +121,7 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
     ]
 }
 
-fn object(input: &Input, entry: &Entry) -> Value {
+fn object(input: &Input, entry: &Entry, cut_short: Option<String>) -> Value {
     let header = entry.header.as_ref().ok();
     json!({
         "file": input.path.to_string_lossy(),
@@ -121,6 +131,6 @@ fn object(input: &Input, entry: &Entry) -> Value {
         "order": header.map(order),
         "size": size(entry),
         "compressed_size": entry.member.as_ref().filter(|member| member.is_compressed()).map(Member::compressed_size),
-        "error": entry.header.as_ref().err(),
+        "error": entry.header.as_ref().err().or(cut_short.as_ref()),
     })
 }

@@ -6,4 +6,5 @@ pub mod convert;
 pub mod diff;
 pub mod info;
 pub mod plot;
+pub mod repair;
 pub mod show;

@@ -1,15 +1,14 @@
 //! Arrays of other formats, presented as NPY files. The library then slices, casts and prints them.
 
-use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use ndnpy::{Assume, DType, Header, Kind, NpyReader, ReadAt, SourceReader};
+use ndnpy::{DType, Header, NpyReader, ReadAt, SourceReader};
 
 use super::{Layout, NamedArrays};
 use crate::array::Array;
-use crate::entry::Entry;
+use crate::entry::{Entry, UniqueNames};
 use crate::error::{catch_panic, in_context};
 use crate::options::{Limits, OpenOptions};
 use crate::terminal::{self, tuple};
@@ -33,13 +32,8 @@ impl Foreign {
         shape: &[usize],
         open: impl Fn() -> Result<S> + 'static,
     ) -> Result<Self> {
-        let (descr, shape) = (dtypes::literal(dtype), tuple(shape));
-        let text = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}\n");
-        let len = u32::try_from(text.len())?.to_le_bytes();
-        // Version 3 is the one whose header is UTF-8.
-        let header_bytes: Rc<[u8]> =
-            [super::NPY_MAGIC, &[3, 0], &len, text.as_bytes()].concat().into();
-        let header = keep_bfloat16(NpyReader::new(&*header_bytes)?, dtype).selected_header()?;
+        let header_bytes: Rc<[u8]> = encode_header(dtype, shape, false)?.into();
+        let header = keep_ml_dtype(NpyReader::new(&*header_bytes)?, dtype).selected_header()?;
         Ok(Self { header, header_bytes, open: Box::new(move || Ok(Box::new(open()?))) })
     }
 
@@ -67,13 +61,26 @@ impl Foreign {
     pub fn reader(&self) -> Result<NpyReader<SourceReader<AsNpy>>> {
         let (header, data_len) = (self.header_bytes.clone(), self.header.data_len());
         let source = AsNpy { header, data_len, data: catch_panic(&self.open)? };
-        Ok(keep_bfloat16(NpyReader::from_source(source)?, self.header.dtype()))
+        Ok(keep_ml_dtype(NpyReader::from_source(source)?, self.header.dtype()))
     }
 }
 
-/// A header spells `bfloat16` as any two bytes.
-pub fn keep_bfloat16<R: Read>(npy: NpyReader<R>, dtype: &DType) -> NpyReader<R> {
-    if dtype.kind() == Kind::BFloat16 { npy.assume(Assume::BFloat16) } else { npy }
+/// The start of an NPY file, for a reader to parse.
+pub fn encode_header(dtype: &DType, shape: &[usize], is_fortran: bool) -> Result<Vec<u8>> {
+    let (descr, shape) = (dtypes::literal(dtype), tuple(shape));
+    let order = if is_fortran { "True" } else { "False" };
+    let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}}}\n");
+    let len = u32::try_from(text.len())?.to_le_bytes();
+    // Version 3 is the one whose header is UTF-8.
+    Ok([super::NPY_MAGIC, &[3, 0], &len, text.as_bytes()].concat())
+}
+
+/// A header spells the types of ml_dtypes as any one or two bytes.
+pub fn keep_ml_dtype<R: Read>(npy: NpyReader<R>, dtype: &DType) -> NpyReader<R> {
+    match dtype.ml_dtypes_name().and_then(|name| name.parse().ok()) {
+        Some(assume) => npy.assume(assume),
+        None => npy,
+    }
 }
 
 /// An NPY header, followed by data.
@@ -112,19 +119,10 @@ pub struct ForeignArrays {
 }
 
 impl ForeignArrays {
-    /// A name that is used again becomes `name#2`, `name#3` and so on.
     pub fn new(listed: Vec<Listed>, layout: Layout, path: &Path, options: &OpenOptions) -> Self {
-        let mut taken = HashSet::new();
-        let mut uses = HashMap::new();
-        let mut arrays = Vec::new();
+        let (mut names, mut arrays) = (UniqueNames::default(), Vec::new());
         for (name, array) in listed {
-            let mut unique = name.clone();
-            while !taken.insert(unique.clone()) {
-                let number: &mut usize = uses.entry(name.clone()).or_insert(1);
-                *number += 1;
-                unique = format!("{name}#{number}");
-            }
-            arrays.push((unique, array.map_err(|error| terminal::message(&*error))));
+            arrays.push((names.add(name), array.map_err(|error| terminal::message(&*error))));
         }
         Self { arrays, layout, path: path.to_owned(), limits: options.limits }
     }

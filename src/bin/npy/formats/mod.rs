@@ -25,7 +25,7 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use ndnpy::ReadAt;
+use ndnpy::{NpyReader, ReadAt, ReadNpyError};
 
 use crate::Result;
 use crate::array::Array;
@@ -35,7 +35,7 @@ use crate::options::OpenOptions;
 use foreign::ForeignArrays;
 use window::Window;
 
-const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 const ZIP_MAGIC: &[u8] = b"PK";
 
 /// How the arrays of a file are told apart.
@@ -70,6 +70,11 @@ pub trait NamedArrays {
         entry.is_compressed()
     }
 
+    /// Fails if the array's data is cut short, which needs none of it to be decoded.
+    fn check_whole(&self, _entry: &Entry) -> Result<()> {
+        Ok(())
+    }
+
     /// The bytes after an array's data that belong to no array.
     fn trailing_len(&self, _entry: &Entry) -> Result<u64> {
         Ok(0)
@@ -83,6 +88,18 @@ pub trait NamedArrays {
     /// What would be lost if the entries were written over the file, whatever they hold.
     fn lost_if_replaced(&self) -> Option<&'static str> {
         None
+    }
+}
+
+/// Fails if an NPY file of `len` bytes ends before its first array does.
+fn check_reaches_end(mut npy: NpyReader<impl Read>, len: u64) -> Result<()> {
+    if npy.data_end().is_ok_and(|end| end <= len) {
+        return Ok(());
+    }
+    // The library knows best what is missing, and whether the file has grown since.
+    match npy.next_array() {
+        Err(error @ ReadNpyError::Truncated(_)) => Err(error.into()),
+        _ => Ok(()),
     }
 }
 
@@ -166,7 +183,7 @@ pub fn is_archive(path: &Path) -> bool {
         && File::open(path).is_ok_and(|file| has_bytes(&file, 0, ZIP_MAGIC).unwrap_or(false))
 }
 
-fn has_bytes(file: &impl ReadAt, offset: u64, expected: &[u8]) -> io::Result<bool> {
+pub fn has_bytes(file: &impl ReadAt, offset: u64, expected: &[u8]) -> io::Result<bool> {
     if offset + expected.len() as u64 > file.size()? {
         return Ok(false);
     }

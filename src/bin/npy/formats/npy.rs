@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ndnpy::{Header, NpyReader, ReadNpyError};
 
 use super::window::Window;
-use super::{Layout, NamedArrays, is_regular_file, stem};
+use super::{Layout, NamedArrays, check_reaches_end, is_regular_file, stem};
 use crate::Result;
 use crate::array::Array;
 use crate::entry::Entry;
@@ -97,6 +97,19 @@ impl NamedArrays for NpyFile {
 
     fn bytes(&self, entry: &Entry) -> Result<Box<dyn Read + '_>> {
         Ok(Box::new(self.window(entry)?))
+    }
+
+    fn check_whole(&self, entry: &Entry) -> Result<()> {
+        if entry.index + 1 < self.arrays.len() {
+            return Ok(());
+        }
+        if self.layout() == Layout::Single && is_regular_file(&self.path) {
+            return check_reaches_end(NpyReader::open(&self.path)?, self.file.len());
+        }
+        let window = self.window(entry)?;
+        let len = window.len();
+        check_reaches_end(NpyReader::from_source(window)?, len)
+            .map_err(|error| in_context(entry.label(&self.path, self.layout()), error))
     }
 
     fn trailing_len(&self, entry: &Entry) -> Result<u64> {

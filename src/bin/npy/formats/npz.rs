@@ -7,7 +7,7 @@ use std::path::Path;
 
 use ndnpy::NpzReader;
 
-use super::{Layout, NamedArrays, is_regular_file};
+use super::{Layout, NamedArrays, check_reaches_end, is_regular_file};
 use crate::Result;
 use crate::array::Array;
 use crate::entry::Entry;
@@ -54,6 +54,16 @@ impl NamedArrays for NpzReader<File> {
 
     fn bytes(&self, entry: &Entry) -> Result<Box<dyn Read + '_>> {
         Ok(Box::new(self.open_member(entry.file_name())?))
+    }
+
+    fn check_whole(&self, entry: &Entry) -> Result<()> {
+        match &entry.member {
+            // The end of a pickle is known only once it has been read.
+            Some(member) if !entry.has_objects() => {
+                check_reaches_end(NpzReader::array(self, entry.file_name())?, member.size())
+            }
+            _ => Ok(()),
+        }
     }
 
     fn trailing_len(&self, entry: &Entry) -> Result<u64> {

@@ -104,6 +104,12 @@ impl NamedArrays for Pipe {
     fn trailing_len(&self, _: &Entry) -> Result<u64> {
         let mut data = self.data.borrow_mut();
         io::copy(&mut *data, &mut io::sink())?;
+        if let missing @ 1.. = data.limit() {
+            let why = format!(
+                "the data is cut short by {missing} bytes; `npy repair` saves the whole rows"
+            );
+            return Err(format!("{}: {why}", self.path.display()).into());
+        }
         let mut next = Vec::new();
         data.get_mut().take(NPY_MAGIC.len() as u64).read_to_end(&mut next)?;
         if next == NPY_MAGIC {

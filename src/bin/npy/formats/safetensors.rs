@@ -13,7 +13,7 @@ use crate::Result;
 /// The format's own limit.
 const MAX_HEADER_LEN: u64 = 100_000_000;
 
-const DTYPES: [(Dtype, &str); 14] = [
+const DTYPES: [(Dtype, &str); 16] = [
     (Dtype::BOOL, "b1"),
     (Dtype::U8, "u1"),
     (Dtype::I8, "i1"),
@@ -23,6 +23,8 @@ const DTYPES: [(Dtype, &str); 14] = [
     (Dtype::I32, "i4"),
     (Dtype::U64, "u8"),
     (Dtype::I64, "i8"),
+    (Dtype::F8_E4M3, "float8_e4m3fn"),
+    (Dtype::F8_E5M2, "float8_e5m2"),
     (Dtype::F16, "f2"),
     (Dtype::BF16, "bfloat16"),
     (Dtype::F32, "f4"),
@@ -78,7 +80,8 @@ impl Tensor {
         }
         let little = dtype.with_byte_order(ByteOrder::Little);
         let Some((theirs, _)) = dtypes().find(|(_, ours)| *ours == little) else {
-            let advice = "use `--dtype` or `--bfloat16`, or choose others with `--member`";
+            let advice =
+                "use `--dtype`, `--assume` or `--bfloat16`, or choose others with `--member`";
             return Err(format!("safetensors has no dtype for {dtype}; {advice}").into());
         };
         let info = TensorInfo { dtype: theirs, shape: header.shape().into(), data_offsets: (0, 0) };

@@ -11,7 +11,7 @@ use ndnpy::{Cast, DType, Header, NpyReader, ReadAt, WriteOptions};
 
 use crate::Result;
 use crate::array::{Array, Target};
-use crate::formats::foreign::keep_bfloat16;
+use crate::formats::foreign::keep_ml_dtype;
 use crate::formats::window::Window;
 
 /// One of the arrays, as an NPY file in C order.
@@ -45,7 +45,7 @@ impl Piece {
     }
 
     pub fn array(&self) -> Result<Array<'static>> {
-        let npy = keep_bfloat16(NpyReader::from_source(self.file()?)?, self.header.dtype());
+        let npy = keep_ml_dtype(NpyReader::from_source(self.file()?)?, self.header.dtype());
         Ok(Array::new(npy).labelled(self.label.clone()))
     }
 }
@@ -71,7 +71,7 @@ impl Spool {
         array.copy(Target::Stream(&mut Appender(file)), &options)?;
         let whole = Window::whole(file.clone())?;
         let window = whole.part(start, whole.len() - start)?;
-        let npy = keep_bfloat16(NpyReader::from_source(window.clone())?, &dtype);
+        let npy = keep_ml_dtype(NpyReader::from_source(window.clone())?, &dtype);
         let (header, data_offset) = (npy.selected_header()?, npy.data_offset());
         Ok(Piece { header, label, place: Place::Spooled(window), data_offset })
     }

@@ -45,13 +45,14 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     args.output.check()?;
     let (mut groups, mut spool, mut warnings) = (Vec::<Group>::new(), Spool::default(), Vec::new());
     for path in &args.inputs {
-        let input = args.reading.open(path)?;
+        let mut input = args.reading.open(path)?;
+        input.open_dicts(&args.members)?;
         if real_input_path(path).is_some_and(|path| Some(path) == args.output.real_path()) {
             check_replaceable(&input, args)?;
         }
         let entries = match &args.members[..] {
             names @ [_, ..] => names.iter().map(|name| input.entry(name)).collect::<Result<_>>()?,
-            [] => input.entries(),
+            [] => input.arrays(),
         };
         let numbers = assign_groups(&input, &entries, &mut groups, args)?;
         for (entry, number) in entries.iter().zip(numbers) {
@@ -68,15 +69,16 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         (&args.output.path, if arrays.len() == 1 { Layout::Single } else { Layout::Named });
     let input =
         Input::of_arrays(path, ForeignArrays::new(arrays, layout, path, &args.reading.opening));
-    let job = |entry: Entry| Job { name: entry.name.clone(), entry, is_selected: true };
+    let job = |entry: Entry| Job { name: entry.name.clone(), entry, is_copied: false };
     let jobs = input.entries().into_iter().map(job).collect();
-    args.output.write(&[Source::new(input, jobs)], out)?;
+    let status = args.output.write(&[Source::new(input, jobs)], out)?;
     warnings.iter().for_each(terminal::warn);
-    Ok(Status::Success)
+    Ok(status)
 }
 
 fn check_replaceable(input: &Input, args: &Args) -> Result<()> {
-    if !args.members.is_empty() || input.selects_field() || !input.hidden().is_empty() {
+    let has_others = !input.hidden().is_empty() || !input.all_entries().iter().all(Entry::is_array);
+    if !args.members.is_empty() || input.selects_field() || has_others {
         let why = "all in it that is not joined would be lost; write to another file";
         return Err(in_context(input.path.display(), why));
     }
@@ -113,11 +115,13 @@ fn assign_groups(
 }
 
 fn piece(input: &Input, entry: &Entry, spool: &mut Spool, args: &Args) -> Result<Piece> {
-    let (array, label) = (input.array(entry)?, input.label(entry));
-    let header = array.header()?;
-    if entry.has_objects() {
-        return Err(in_context(label, "object arrays cannot be joined"));
+    let label = input.label(entry);
+    if entry.has_objects() && !input.selects_field() {
+        let why = "object arrays cannot be joined; `npy convert --unpickle` makes plain ones";
+        return Err(in_context(label, why));
     }
+    let array = input.sliced(entry, None)?;
+    let header = array.header()?;
     let is_npy_file = input.layout() == Layout::Single
         && !input.is_sequential(entry)
         && is_regular_file(&input.path);
@@ -185,12 +189,7 @@ fn common_dtype(pieces: &[Piece]) -> Result<DType> {
         own.iter().map(|piece| piece.header.dtype().with_byte_order(ByteOrder::NATIVE)).collect();
     // Any width of text passes for lossless until a value is too long.
     candidates.sort_by_key(|dtype| std::cmp::Reverse(dtype.item_size()));
-    let is_number = |dtype: &DType| {
-        matches!(
-            dtype.kind(),
-            Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16 | Kind::Complex
-        )
-    };
+    let is_number = |dtype: &DType| crate::number::is_number(dtype.kind());
     // 64-bit integers join floats as in NumPy, but each value is then checked.
     let has_complex = candidates.iter().any(|dtype| dtype.kind() == Kind::Complex);
     let last_resort =

@@ -6,24 +6,32 @@ use std::path::{Component, Path, PathBuf};
 
 use super::plan::{self, Job, Source};
 use super::{Output, write_entry};
-use crate::Result;
 use crate::array::Target;
+use crate::error::is_system_error;
 use crate::formats::Layout;
 use crate::input::Input;
+use crate::{Result, Status, terminal};
 
-pub fn write(output: &Output, sources: &[Source]) -> Result<()> {
+/// Each file stands alone, so a damaged member does not keep the others from being written.
+pub fn write(output: &Output, sources: &[Source]) -> Result<Status> {
+    let mut status = Status::Success;
     let paths = choose_paths(output, sources)?;
     create_folder(&output.path)?;
     for (source, paths) in sources.iter().zip(paths) {
         source.with_input(|input| {
             for (job, path) in paths {
                 create_folder(path.parent().unwrap_or(&path))?;
-                write_entry(output, input, job, Target::Path(&path))?;
+                match write_entry(output, input, job, Target::Path(&path)) {
+                    // A full disk would fail every other file too.
+                    Err(error) if is_system_error(&*error) => return Err(error),
+                    Err(error) => status = terminal::report(&*error),
+                    Ok(()) => {}
+                }
             }
             Ok(())
         })?;
     }
-    Ok(())
+    Ok(status)
 }
 
 fn create_folder(folder: &Path) -> Result<()> {
@@ -73,7 +81,8 @@ fn path_for(folder: &Path, file_name: &str) -> Result<PathBuf> {
     let mut path = folder.to_owned();
     for component in Path::new(file_name).components() {
         match component {
-            Component::CurDir => continue,
+            // Keys that were paths in HDF5 or in a model begin with a slash.
+            Component::CurDir | Component::RootDir => continue,
             // A colon names a stream or a drive on Windows.
             Component::Normal(name) if !(cfg!(windows) && file_name.contains(':')) => {
                 path.push(name)

@@ -1,7 +1,7 @@
 //! `npy convert`
 
 mod folder;
-mod format;
+pub mod format;
 mod other_formats;
 pub mod plan;
 
@@ -14,7 +14,6 @@ use ndnpy::{AtomicFile, Cast, Compression, DType, NpzWriter, WriteOptions};
 
 use crate::array::{Archive, Array, Target};
 use crate::entry::Entry;
-use crate::error::in_context;
 use crate::formats::{Layout, is_standard_stream};
 use crate::input::Input;
 use crate::options::ReadOptions;
@@ -35,22 +34,26 @@ pub struct Args {
     /// and bytes before an archive
     #[arg(long)]
     drop_hidden: bool,
+    /// Turn Python objects into arrays that load without allow_pickle
+    #[arg(long, group = "conversion")]
+    unpickle: bool,
     #[command(flatten)]
     reading: ReadOptions,
 }
 
 /// Where arrays are written, and how.
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("conversion").multiple(true))]
 pub struct Output {
     /// An .npy, .npz, .safetensors, .csv or .tsv file, a folder (one that exists, or a name that ends
     /// in /), or -
     #[arg(value_name = "OUT")]
     pub path: PathBuf,
     /// Store this dtype, such as f4, '>i2' or U12. U, S and M8 keep the width or the unit
-    #[arg(long)]
+    #[arg(long, group = "conversion")]
     pub dtype: Option<DType>,
     /// How values may change on the way to --dtype
-    #[arg(long, value_enum, default_value_t = CastFlag::Checked, requires = "dtype")]
+    #[arg(long, value_enum, default_value_t = CastFlag::Checked, requires = "conversion")]
     cast: CastFlag,
     /// Store in C or Fortran order
     #[arg(long, value_enum, ignore_case = true)]
@@ -77,7 +80,7 @@ enum CastFlag {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum OrderFlag {
+pub enum OrderFlag {
     C,
     F,
 }
@@ -85,11 +88,11 @@ enum OrderFlag {
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     args.output.check()?;
     let sources = plan::plan(args)?;
-    args.output.write(&sources, out)?;
+    let status = args.output.write(&sources, out)?;
     for source in &sources {
         source.warnings()?.iter().for_each(terminal::warn);
     }
-    Ok(Status::Success)
+    Ok(status)
 }
 
 /// For a format that holds one array.
@@ -142,11 +145,7 @@ fn write_archive(output: &Output, sources: &[Source], out: &mut dyn Write) -> Re
 
 fn write_entry(output: &Output, input: &Input, job: &Job, target: Target<'_, '_>) -> Result<()> {
     let entry = &job.entry;
-    if job.is_selected && entry.has_objects() && (output.changes(entry) || input.selects_field()) {
-        let why = "an object array can only be copied; choose others with `--member`";
-        return Err(in_context(input.label(entry), why));
-    }
-    if !job.is_selected || !entry.is_array() || entry.has_objects() {
+    if job.is_copied {
         return copy_bytes(input.bytes(entry)?, job, target);
     }
     let (array, dtype) = output.select(input, entry)?;
@@ -191,15 +190,16 @@ impl Output {
         Ok(())
     }
 
-    pub fn write(&self, sources: &[Source], out: &mut dyn Write) -> Result<()> {
+    pub fn write(&self, sources: &[Source], out: &mut dyn Write) -> Result<Status> {
         match self.format()? {
-            Format::Npy => write_npy(self, sources, out),
-            Format::Npz => write_archive(self, sources, out),
-            Format::Folder => folder::write(self, sources),
-            Format::Safetensors => other_formats::write_safetensors(self, sources, out),
-            Format::Csv => other_formats::write_table(self, sources, b',', out),
-            Format::Tsv => other_formats::write_table(self, sources, b'\t', out),
+            Format::Npy => write_npy(self, sources, out)?,
+            Format::Npz => write_archive(self, sources, out)?,
+            Format::Folder => return folder::write(self, sources),
+            Format::Safetensors => other_formats::write_safetensors(self, sources, out)?,
+            Format::Csv => other_formats::write_table(self, sources, b',', out)?,
+            Format::Tsv => other_formats::write_table(self, sources, b'\t', out)?,
         }
+        Ok(Status::Success)
     }
 
     /// The regular file that would be replaced, without any links.
@@ -227,7 +227,7 @@ impl Output {
         if self.slice.is_some() {
             input.verify(entry)?;
         }
-        let array = input.sliced(entry, self.slice.as_deref())?;
+        let array = input.sliced_with(entry, self.slice.as_deref(), self.cast())?;
         let own = array.header()?.dtype().clone();
         let dtype = self.dtype.as_ref().map(|wanted| dtypes::complete(wanted, &own)).transpose()?;
         Ok((array, dtype.unwrap_or(own)))

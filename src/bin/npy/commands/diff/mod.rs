@@ -16,7 +16,7 @@ use crate::entry::Entry;
 use crate::formats::{Layout, is_standard_stream};
 use crate::input::Input;
 use crate::options::ReadOptions;
-use crate::terminal::{escape, tuple};
+use crate::terminal::{self, escape, tuple};
 use crate::{Result, Status, json};
 use tally::Tally;
 use tolerance::Tolerance;
@@ -89,12 +89,16 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if is_standard_stream(&args.a) && is_standard_stream(&args.b) {
         return Err("only one of the two can be standard input".into());
     }
-    let (a, b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
+    let (mut a, mut b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
+    a.open_dicts(&args.members)?;
+    b.open_dicts(&args.members)?;
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
     let [entries_a, entries_b] = choose_entries([&a, &b], &args.members)?;
     let layouts = [a.layout(), b.layout()];
     // One array is a series of one.
-    let is_lone = layouts.contains(&Layout::Single);
+    let dicts = [&a, &b].map(|input| input.saved_dict().is_some());
+    let is_whole_dict = dicts.contains(&true) && args.members.is_empty();
+    let is_lone = layouts.contains(&Layout::Single) && !is_whole_dict;
     let has_names = !is_lone || (layouts.contains(&Layout::Series) && args.members.is_empty());
     if !has_names && (entries_a.len(), entries_b.len()) != (1, 1) {
         let why = "one array can be compared only with one other; choose it with `--member`";
@@ -105,7 +109,14 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         partners = (0..entries_a.len()).map(|number| (number == 0).then_some(0)).collect();
     }
 
-    let (mut status, mut objects) = (Status::Success, Vec::new());
+    let are_copies = match (entries_a.first(), entries_b.first(), dicts) {
+        (Some(own), Some(other), [true, true]) => {
+            same_bytes(a.stored_bytes(own)?, b.stored_bytes(other)?)?
+        }
+        _ => false,
+    };
+
+    let (mut status, mut has_failed, mut objects) = (Status::Success, false, Vec::new());
     let mut report = |entry: &Entry, verdict: Verdict| {
         status = status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
         let name = has_names.then(|| entry.title());
@@ -122,9 +133,15 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             report(entry, only_in(&a))?;
             continue;
         };
-        let verdict =
-            compare(Side { input: &a, entry }, Side { input: &b, entry: other }, tolerance)?;
-        report(if a.has_members() { entry } else { other }, verdict)?;
+        let sides = (Side { input: &a, entry }, Side { input: &b, entry: other });
+        match compare(sides.0, sides.1, tolerance, are_copies) {
+            Ok(verdict) => report(if a.has_members() { entry } else { other }, verdict)?,
+            Err(error) if has_names => {
+                terminal::report(&*error);
+                has_failed = true;
+            }
+            Err(error) => return Err(error),
+        }
     }
     let matched: HashSet<usize> = partners.into_iter().flatten().collect();
     for (number, entry) in entries_b.iter().enumerate() {
@@ -134,6 +151,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
     if args.json {
         writeln!(out, "{}", json::text(&objects.into()))?;
+    }
+    if has_failed {
+        return Ok(Status::Error);
     }
     a.warn(&entries_a)?;
     b.warn(&entries_b)?;
@@ -171,7 +191,8 @@ fn find_partners(a: &[Entry], b: &[Entry]) -> Vec<Option<usize>> {
     partners
 }
 
-fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
+/// With `are_copies`, both lie in saved dicts that have the same bytes.
+fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance, are_copies: bool) -> Result<Verdict> {
     if !a.entry.is_array() || !b.entry.is_array() {
         let is_equal = same_bytes(a.bytes()?, b.bytes()?)?;
         let text = if is_equal { "same bytes" } else { "the bytes differ" };
@@ -191,9 +212,10 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
             return Ok(shapes_differ(objects_a.shape(), objects_b.shape()));
         }
         tally = Tally::new(objects_a.shape(), order_of(&header));
-        // Equal bytes are the only proof that two objects of an unknown class are equal.
-        let are_pickles = a.entry.has_objects() && b.entry.has_objects();
-        if !(are_pickles && same_bytes(a.bytes()?, b.bytes()?)?) {
+        // Equal bytes are the only proof that two opaque objects are equal.
+        let are_pickles =
+            [a, b].iter().all(|side| side.entry.has_objects() && side.entry.location.is_none());
+        if !(are_copies || are_pickles && same_bytes(a.bytes()?, b.bytes()?)?) {
             let differences = values::compare_objects(&objects_a, &objects_b, tolerance);
             tally.add(&differences, &vec![0; differences.ndim()]);
         }

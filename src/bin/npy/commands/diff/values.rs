@@ -6,14 +6,11 @@ use ndarray::{ArrayD, Axis, Zip};
 use ndnpy::{AnyArray, Cast, DType, Element, Field, Kind, NpyReader, Object, WriteOptions};
 
 use super::tolerance::{Difference, Tolerance};
-use crate::{Result, number};
+use crate::Result;
+use crate::number::{self, is_number};
 
 fn is_integer(kind: Kind) -> bool {
     matches!(kind, Kind::Bool | Kind::Int | Kind::UInt)
-}
-
-fn is_number(kind: Kind) -> bool {
-    is_integer(kind) || matches!(kind, Kind::Float | Kind::BFloat16 | Kind::Complex)
 }
 
 /// Whether `f64` holds every value of a number type exactly, or each part of a complex one.
@@ -155,7 +152,18 @@ fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
             Difference { is_known: a != b, ..Difference::UNEQUAL }
         }
         (Object::BigInt(_), _) | (_, Object::BigInt(_)) => compare_huge_integer(a, b, tolerance),
-        (Object::Dict(a), Object::Dict(b)) => compare_dicts(a, b, tolerance),
+        (Object::Dict(a), Object::Dict(b)) => {
+            compare_unordered(a, b, |(key, value)| (key, value), tolerance)
+        }
+        (Object::Set(a), Object::Set(b)) => {
+            compare_unordered(a, b, |item| (item, const { &Object::None }), tolerance)
+        }
+        (Object::Instance(a), Object::Instance(b)) if a.class() == b.class() => {
+            compare_object(a.value(), b.value(), tolerance)
+        }
+        (Object::Set(_) | Object::Instance(_), _) | (_, Object::Set(_) | Object::Instance(_)) => {
+            Difference::UNEQUAL
+        }
         (Object::List(_), Object::Tuple(_)) | (Object::Tuple(_), Object::List(_)) => {
             Difference::UNEQUAL
         }
@@ -196,17 +204,19 @@ fn compare_huge_integer(a: &Object, b: &Object, tolerance: Tolerance) -> Differe
     }
 }
 
-/// As in Python, the order of the keys does not count.
-fn compare_dicts(
-    a: &[(Object, Object)],
-    b: &[(Object, Object)],
+/// As in Python, the order of a dict's keys or a set's items does not count.
+fn compare_unordered<T>(
+    a: &[T],
+    b: &[T],
+    key_and_value: fn(&T) -> (&Object, &Object),
     tolerance: Tolerance,
 ) -> Difference {
     if a.len() != b.len() {
         return Difference::UNEQUAL;
     }
-    let by_key: HashMap<String, _> = b.iter().map(|entry| (entry.0.to_string(), entry)).collect();
-    worst(a.iter().map(|(key, value)| match by_key.get(&key.to_string()) {
+    let by_key: HashMap<String, _> =
+        b.iter().map(key_and_value).map(|entry| (entry.0.to_string(), entry)).collect();
+    worst(a.iter().map(key_and_value).map(|(key, value)| match by_key.get(&key.to_string()) {
         // Different keys can print alike, such as two objects of one unknown class.
         Some((other_key, other_value)) => {
             compare_object(key, other_key, Tolerance::default()).max(compare_object(

@@ -42,10 +42,11 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if let Some(path) = args.output.as_ref().filter(|path| extension(path) != "png") {
         return Err(format!("{}: a plot is saved as PNG, so name it .png", path.display()).into());
     }
-    let input = args.reading.open(&args.file)?;
+    let mut input = args.reading.open(&args.file)?;
+    input.open_dicts(args.member.as_slice())?;
     let entry = match &args.member {
         Some(name) => input.entry(name)?,
-        None => match <[Entry; 1]>::try_from(input.entries()) {
+        None => match <[Entry; 1]>::try_from(input.arrays()) {
             Ok([only]) => only,
             Err(all) => {
                 let (path, count) = (args.file.display(), all.len());

@@ -13,7 +13,7 @@ use crate::entry::Entry;
 use crate::error::in_context;
 use crate::input::Input;
 use crate::options::ReadOptions;
-use crate::terminal::{escape, tuple};
+use crate::terminal::{self, escape, tuple};
 use crate::{Result, Status, json, slice};
 
 /// The text of `--all` is laid out in memory, where a value takes some hundred bytes.
@@ -47,10 +47,19 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let input = args.reading.open(&args.file)?;
+    let mut input = args.reading.open(&args.file)?;
+    // JSON keeps the nesting of a saved dict, unless something is asked of each array in it.
+    if !args.json
+        || args.member.is_some()
+        || args.stats
+        || args.slice.is_some()
+        || input.selects_field()
+    {
+        input.open_dicts(args.member.as_slice())?;
+    }
     let mut entries = match &args.member {
         Some(name) => vec![input.entry(name)?],
-        None => input.entries(),
+        None => input.arrays(),
     };
     if args.member.is_some() || !input.has_members() {
         entries.iter().try_for_each(|entry| show(&input, entry, args, out))?;
@@ -65,47 +74,90 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             .and_then(|array| array.header())
             .is_ok_and(|header| !stats::has_stats(header.dtype()))
     };
-    entries.retain(|entry| entry.is_array() && !(args.stats && lacks_stats(entry)));
+    entries.retain(|entry| !(args.stats && lacks_stats(entry)));
+    let (mut status, mut shown) = (Status::Success, Vec::new());
     write!(out, "{}", if args.json { "{" } else { "" })?;
-    for (number, entry) in entries.iter().enumerate() {
-        let header = input.array(entry)?.header()?;
-        if args.json {
-            write!(
-                out,
-                "{}{}: ",
-                if number == 0 { "" } else { ", " },
-                json::string(entry.title())
-            )?;
-        } else {
-            let title = format!("{}: {} {}", entry.title(), header.dtype(), tuple(header.shape()));
-            writeln!(out, "{}{}", if number == 0 { "" } else { "\n\n" }, escape(title))?;
+    for entry in &entries {
+        let member = match prepare(&input, entry, args) {
+            Ok(member) => member,
+            Err(error) => {
+                status = terminal::report(&*error);
+                continue;
+            }
+        };
+        if !shown.is_empty() {
+            write!(out, "{}", if args.json { ", " } else { "\n\n" })?;
         }
-        show(&input, entry, args, out)?;
+        out.write_all(&member.start)?;
+        member.rest.map_or(Ok(()), |array| write_json(array, out))?;
+        shown.push(entry);
     }
     writeln!(out, "{}", if args.json { "}" } else { "" })?;
     out.flush()?;
-    input.warn(&entries)?;
-    Ok(Status::Success)
+    input.warn(shown)?;
+    Ok(status)
+}
+
+/// The output for one member among several. It is known to be sound before any of it is printed.
+struct Prepared<'a> {
+    start: Vec<u8>,
+    /// An array whose JSON follows, which may be larger than memory.
+    rest: Option<Array<'a>>,
+}
+
+fn prepare<'a>(input: &'a Input, entry: &Entry, args: &Args) -> Result<Prepared<'a>> {
+    let header = input.array(entry)?.header()?;
+    let mut start = Vec::new();
+    if args.json {
+        write!(start, "{}: ", json::string(entry.title()))?;
+    } else {
+        let title = format!("{}: {} {}", entry.title(), header.dtype(), tuple(header.shape()));
+        writeln!(start, "{}", escape(title))?;
+    }
+    if !args.json || args.stats || header.dtype().has_objects() {
+        show(input, entry, args, &mut start)?;
+        return Ok(Prepared { start, rest: None });
+    }
+    input.check_whole(entry)?;
+    if args.slice.is_none() {
+        input.verify(entry)?;
+    }
+    Ok(Prepared { start, rest: Some(input.sliced(entry, args.slice.as_deref())?) })
+}
+
+/// Prints Python's values as they are, whatever array they would make.
+fn show_objects(input: &Input, entry: &Entry, args: &Args, out: &mut dyn Write) -> Result<()> {
+    let read;
+    let value = match input.value(entry) {
+        Some(value) if args.slice.is_none() && !input.selects_field() => value,
+        _ => {
+            let mut objects = input.array(entry)?.objects()?;
+            if let Some(text) = &args.slice {
+                let slice = slice::parse(text, objects.shape());
+                objects = objects
+                    .slice_move(&slice.map_err(|error| in_context(input.label(entry), error))?[..]);
+            }
+            read = Object::from(objects);
+            &read
+        }
+    };
+    if args.json { json::write_object(value, out) } else { Ok(write!(out, "{value}")?) }
 }
 
 fn show(input: &Input, entry: &Entry, args: &Args, out: &mut dyn Write) -> Result<()> {
-    let with_label = |error| in_context(input.label(entry), error);
-    if entry.has_objects() && !args.stats {
-        let mut objects = input.array(entry)?.objects()?;
-        if let Some(text) = &args.slice {
-            let slice = slice::parse(text, objects.shape()).map_err(with_label)?;
-            objects = objects.slice_move(&slice[..]);
+    let is_whole = !args.stats && args.slice.is_none() && !input.selects_field();
+    if args.json && is_whole && entry.location.is_some() {
+        return show_objects(input, entry, args, out);
+    }
+    // One field of a table may have no objects, and is then printed as any array is.
+    if entry.has_objects() && !args.stats && input.array(entry)?.header()?.dtype().has_objects() {
+        // Among the members of a dict, these flags are meant for the arrays.
+        let is_one_of_many = entry.location.is_some() && args.member.is_none();
+        if args.json || is_one_of_many || (!args.all && args.precision.is_none()) {
+            return show_objects(input, entry, args, out);
         }
-        let objects = Object::Objects(Box::new(objects));
-        if args.json {
-            return json::write_object(&objects, out);
-        }
-        if args.all || args.precision.is_some() {
-            let why =
-                "`--all` and `--precision` are not for Python objects; `--json` prints them all";
-            return Err(with_label(why.into()));
-        }
-        return Ok(write!(out, "{objects}")?);
+        let why = "`--all` and `--precision` are not for Python objects; `--json` prints them all";
+        return Err(in_context(input.label(entry), why));
     }
     let array = input.sliced(entry, args.slice.as_deref())?;
     match (args.stats, args.json) {
