@@ -41,12 +41,19 @@ impl Input {
     /// `names` leads into, as `config/rate` does.
     pub fn open_dicts(&mut self, names: &[String]) -> Result<()> {
         let is_single = self.contents.layout() == Layout::Single;
+        let is_inner = |name: &&String| {
+            is_single || name.contains('/') && !matches!(self.contents.entry(name), Ok(Some(_)))
+        };
+        let names: Vec<&String> = names.iter().filter(is_inner).collect();
+        if !is_single && names.is_empty() {
+            return Ok(());
+        }
         for entry in self.pickles() {
             let is_value = entry.header.as_ref().is_ok_and(|header| header.shape().is_empty());
             let is_entered = names.iter().any(|name| is_single || is_inside(name, &entry));
             if is_entered || (is_single && is_value) {
                 let value = self.read_value(&entry)?;
-                if values::has_members(&value, is_entered) {
+                if is_entered || values::has_members(&value, false) {
                     self.add_opened(entry, value, is_entered, false)?;
                 }
             }
@@ -182,17 +189,17 @@ impl Input {
 
     pub fn entry(&self, name: &str) -> Result<Entry> {
         let path = self.path.display();
-        if !self.has_members() {
-            return Err(format!("{path}: the file is one array, and has no members").into());
-        }
         let missing =
             || format!("{path}: no array is named {name:?}; `npy info` lists them").into();
         if !self.opened.is_empty() {
-            let listed = self.entries().into_iter().find(|entry| entry.name == name);
+            let listed = self.entries().into_iter().find(|entry| self.has_members() && entry.name == name);
             let found = listed.or_else(|| self.opened.iter().find_map(|own| own.find(name)));
             if found.is_some() || self.saved_dict().is_some() {
                 return found.ok_or_else(missing);
             }
+        }
+        if !self.has_members() {
+            return Err(format!("{path}: the file is one array, and has no members").into());
         }
         self.contents.entry(name)?.ok_or_else(missing)
     }
@@ -249,6 +256,11 @@ impl Input {
     /// Fails if the entry's data is cut short.
     pub fn check_whole(&self, entry: &Entry) -> Result<()> {
         if entry.location.is_some() { Ok(()) } else { self.contents.check_whole(entry) }
+    }
+
+    /// `None` unless the file is an NPZ archive.
+    pub fn archive(&self) -> Option<&ndnpy::NpzReader<std::fs::File>> {
+        self.contents.archive()
     }
 
     /// Reading only a part of a member skips its CRC. This checks it.

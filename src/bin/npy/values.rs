@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ndarray::ArrayD;
-use ndnpy::{AnyArray, Header, Object, WriteNpyExt};
+use ndnpy::{AnyArray, Cast, Header, Object, WriteNpyExt};
 
 use crate::Result;
 use crate::array::{Array, header_of_object};
@@ -193,10 +193,13 @@ impl Lister {
         let header = header_of(value, self.listing.is_plain)?;
         let parts = Parts::of(value);
         let is_split = match self.listing.is_plain {
-            true => !is_array_of_scalars(value) && parts.len() != 0,
+            _ if !header.dtype().has_objects() => false,
+            // A short list of mixed things is better kept item by item than left out.
+            true if is_array_of_scalars(value) => parts.len() <= MAX_SPLIT_LIST && !fits_if_lossy(value),
+            true => parts.len() != 0,
             false => has_members(value, self.listing.splits_lists || parts.len() <= MAX_SPLIT_LIST),
         };
-        if !header.dtype().has_objects() || !is_split {
+        if !is_split {
             let name = name.unwrap_or_default().to_owned();
             return self.add(Member { name, header, place: Place::Steps(self.steps.clone()) });
         }
@@ -248,7 +251,7 @@ pub fn has_members(value: &Object, splits_lists: bool) -> bool {
 }
 
 fn holds_array(value: &Object) -> bool {
-    matches!(value, Object::Array(_)) || Parts::of(value).values().any(holds_array)
+    matches!(value, Object::Array(_) | Object::Objects(_)) || Parts::of(value).values().any(holds_array)
 }
 
 /// Whether it holds something that the library would refuse to write.
@@ -287,6 +290,11 @@ pub fn is_array_of_scalars(value: &Object) -> bool {
         Object::Objects(items) => items.iter().all(is_item),
         _ => false,
     }
+}
+
+/// Whether it is a list that makes an array once `None` may become NaN, or a number may round.
+pub fn fits_if_lossy(value: &Object) -> bool {
+    is_array_of_scalars(value) && value.reader().is_ok_and(|npy| npy.cast(Cast::Lossy).read_any().is_ok())
 }
 
 fn is_date(value: &Object) -> bool {
@@ -330,6 +338,11 @@ fn to_array(value: &Object, is_plain: bool) -> Option<Cow<'_, AnyArray>> {
         {
             None
         }
+        Object::List(items) | Object::Tuple(items) if is_plain => read(value).or_else(|| {
+            let is_text = |item: &Object| matches!(item, Object::Instance(own) if own.is_known());
+            let text = |item: &Object| item.as_str().filter(|_| is_text(item)).map(Object::from);
+            read(&Object::List(items.iter().map(text).collect::<Option<_>>()?))
+        }),
         _ => read(value),
     }
 }

@@ -66,6 +66,10 @@ impl NamedArrays for NpzReader<File> {
         }
     }
 
+    fn archive(&self) -> Option<&NpzReader<File>> {
+        Some(self)
+    }
+
     fn trailing_len(&self, entry: &Entry) -> Result<u64> {
         let size = entry.member.as_ref().map_or(0, |member| member.size());
         // A member that cannot be read has no end to go by, and reading it says why.

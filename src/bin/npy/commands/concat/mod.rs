@@ -69,7 +69,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         (&args.output.path, if arrays.len() == 1 { Layout::Single } else { Layout::Named });
     let input =
         Input::of_arrays(path, ForeignArrays::new(arrays, layout, path, &args.reading.opening));
-    let job = |entry: Entry| Job { name: entry.name.clone(), entry, is_copied: false };
+    let job = |entry: Entry| Job { name: entry.name.clone(), entry, is_selected: true, is_copied: false };
     let jobs = input.entries().into_iter().map(job).collect();
     let status = args.output.write(&[Source::new(input, jobs)], out)?;
     warnings.iter().for_each(terminal::warn);

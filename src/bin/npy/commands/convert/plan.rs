@@ -70,6 +70,8 @@ pub struct Job {
     pub entry: Entry,
     /// Its name in the output.
     pub name: String,
+    /// False for a member that was not asked for, and is only kept because its archive is replaced.
+    pub is_selected: bool,
     /// Whether its bytes are copied as they are, whatever the flags say.
     pub is_copied: bool,
 }
@@ -173,11 +175,12 @@ impl Planner<'_> {
                 continue;
             }
             let value = input.value(&entry).filter(|_| entry.has_objects());
-            // A list may still make an array under `--cast lossy`, if all that it lacks is NaN.
+            let fits_if_lossy = is_unpickled && value.is_some_and(values::fits_if_lossy);
             if let Some(value) = value.filter(|_| is_unpickled && is_selected)
-                && !(output.cast() == Cast::Lossy && values::is_array_of_scalars(value))
+                && !(fits_if_lossy && output.cast() == Cast::Lossy)
             {
-                let why = format!("{} makes no array", values::describe(value));
+                let unless = if fits_if_lossy { " without `--cast lossy`" } else { "" };
+                let why = format!("{} makes no array{unless}", values::describe(value));
                 if is_replaced || !input.has_members() || self.wanted.contains(&*entry.name) {
                     return Err(in_context(label, why));
                 }
@@ -204,7 +207,7 @@ impl Planner<'_> {
                 ));
             }
             let is_copied = !is_selected || !entry.is_array() || stays_pickled || is_spared;
-            jobs.push(Job { name: format!("{folder}{}", entry.name), entry, is_copied });
+            jobs.push(Job { name: format!("{folder}{}", entry.name), entry, is_selected, is_copied });
         }
         if jobs.is_empty() && is_unpickled && !notes.is_empty() {
             return Err(in_context(input.path.display(), "nothing in it makes an array"));

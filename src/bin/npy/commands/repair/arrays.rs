@@ -250,7 +250,7 @@ fn fit_rows(
     let is_number = crate::number::is_number(header.dtype().kind());
     if is_number
         && item_size * header.len() as u64 == len
-        && matches!(item_size, 1 | 2 | 4 | 8 | 16)
+        && matches!(item_size, 1 | 2 | 4 | 8)
     {
         report.say(format!(
             "note: the data would also fill the shape {} with items of {}; if the dtype is what is \

@@ -1,5 +1,6 @@
 //! `npy show`
 
+mod sparse;
 mod stats;
 
 use std::io::{self, IsTerminal, Write};
@@ -13,6 +14,7 @@ use crate::entry::Entry;
 use crate::error::in_context;
 use crate::input::Input;
 use crate::options::ReadOptions;
+use crate::sparse::{Matrix, is_part};
 use crate::terminal::{self, escape, tuple};
 use crate::{Result, Status, json, slice};
 
@@ -76,6 +78,13 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     };
     entries.retain(|entry| !(args.stats && lacks_stats(entry)));
     let (mut status, mut shown) = (Status::Success, Vec::new());
+    // Scripts read the members of a sparse matrix with these flags.
+    let is_by_member = args.json || args.stats || args.slice.is_some() || input.selects_field();
+    if !is_by_member && let Some(matrix) = Matrix::of(&input) {
+        sparse::show(&matrix, args, out)?;
+        entries.retain(|entry| !is_part(entry));
+        write!(out, "{}", if entries.is_empty() { "" } else { "\n\n" })?;
+    }
     write!(out, "{}", if args.json { "{" } else { "" })?;
     for entry in &entries {
         let member = match prepare(&input, entry, args) {
