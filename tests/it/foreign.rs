@@ -134,3 +134,32 @@ fn recovery_names_a_damaged_member_and_keeps_hidden_ones() {
         members.iter().step_by(2).map(|(name, array)| format!("{name}={array}")).collect();
     assert_eq!((shown, lost), (vec!["a~1=1".to_owned(), "a=2".to_owned()], vec![]));
 }
+
+#[test]
+fn what_is_assumed_for_the_first_shard_holds_for_all() {
+    use ndnpy::Dataset;
+
+    let npz = NpzReader::open(fixture("narrow.npz")).unwrap();
+    let shard = || npz.dataset("int4").unwrap();
+    let wanted = npz.read::<Vec<f32>>("int4_as_f4").unwrap().repeat(2);
+    let early = Dataset::concat([shard().assume(Assume::Int4), shard()]).unwrap();
+    let late = Dataset::concat([shard(), shard()]).unwrap().assume(Assume::Int4);
+    for joined in [early, late] {
+        assert_eq!(joined.cast(Cast::Lossless).read::<Vec<f32>>().unwrap(), wanted);
+    }
+    let unlike = [shard().assume(Assume::Int4), shard().assume(Assume::UInt4)];
+    says(Dataset::concat(unlike), &["found dtype uint4", "has int4"]);
+}
+
+#[cfg(feature = "npz-methods")]
+#[test]
+fn a_member_in_another_method_is_a_dataset() {
+    let npz = NpzReader::open(fixture("libraries/methods.npz")).unwrap();
+    for name in ["bzip2", "lzma", "zstd"] {
+        let dataset = npz.dataset(name).unwrap();
+        for rows in [[99_999, 8], [3, 50_000]] {
+            let wanted = rows.map(|row| row as i64 % 7);
+            assert_eq!(dataset.read_rows::<Vec<i64>>(&rows).unwrap(), wanted);
+        }
+    }
+}

@@ -26,11 +26,15 @@ mod command_interface;
 #[cfg(feature = "cli")]
 mod command_plot;
 #[cfg(feature = "cli")]
+mod command_repair;
+#[cfg(feature = "cli")]
 mod command_series;
 #[cfg(feature = "cli")]
 mod command_show;
 #[cfg(feature = "cli")]
 mod command_sparse;
+#[cfg(feature = "cli")]
+mod command_values;
 mod damage;
 mod deflate;
 mod descrs;
@@ -42,6 +46,7 @@ mod long_doubles;
 mod ndarray_npy_idioms;
 mod numbers;
 mod objects;
+mod pickle_limits;
 mod python_values;
 mod records;
 #[cfg(unix)]

@@ -138,3 +138,17 @@ fn an_array_without_objects_passes_through() {
     assert_eq!(npy(&file).unpickle().unwrap().read_any().unwrap(), npy(&file).read_any().unwrap());
     says(npy(&self::file("table")).field("t").read::<Vec<f64>>(), &["unpickle", "read_ragged"]);
 }
+
+#[test]
+fn a_field_or_a_slice_keeps_its_objects_once_unpickled() {
+    let mut table = npy(&file("mixed_table")).unpickle().unwrap();
+    let notes = table.by_ref().field("note").read_objects().unwrap();
+    assert_eq!(notes.as_slice().unwrap(), ["a".into(), ndnpy::Object::None]);
+    let mut column = npy(&file("fortran")).unpickle().unwrap().slice(ndarray::s![.., 1..]);
+    assert_eq!(ndnpy::Object::from(column.read_objects().unwrap()).to_string(), "[[1 2]\n [4 5]]");
+}
+
+#[test]
+fn a_dataset_of_objects_is_refused_with_the_call_that_works() {
+    says(ndnpy::Dataset::from_source(file("table")), &["NpyReader::unpickle"]);
+}

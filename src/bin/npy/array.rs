@@ -5,8 +5,8 @@ use std::path::Path;
 
 use ndarray::{ArrayD, Order, SliceInfoElem};
 use ndnpy::{
-    AnyArray, Assume, Cast, Compression, Header, NpyReader, NpzReader, NpzWriter, Object, PrintOptions,
-    WriteOptions,
+    AnyArray, Assume, Cast, Compression, Header, NpyReader, NpzReader, NpzWriter, Object,
+    PrintOptions, WriteOptions,
 };
 
 use crate::error::in_context;

@@ -192,7 +192,8 @@ impl Input {
         let missing =
             || format!("{path}: no array is named {name:?}; `npy info` lists them").into();
         if !self.opened.is_empty() {
-            let listed = self.entries().into_iter().find(|entry| self.has_members() && entry.name == name);
+            let listed =
+                self.entries().into_iter().find(|entry| self.has_members() && entry.name == name);
             let found = listed.or_else(|| self.opened.iter().find_map(|own| own.find(name)));
             if found.is_some() || self.saved_dict().is_some() {
                 return found.ok_or_else(missing);

@@ -195,7 +195,9 @@ impl Lister {
         let is_split = match self.listing.is_plain {
             _ if !header.dtype().has_objects() => false,
             // A short list of mixed things is better kept item by item than left out.
-            true if is_array_of_scalars(value) => parts.len() <= MAX_SPLIT_LIST && !fits_if_lossy(value),
+            true if is_array_of_scalars(value) => {
+                parts.len() <= MAX_SPLIT_LIST && !fits_if_lossy(value)
+            }
             true => parts.len() != 0,
             false => has_members(value, self.listing.splits_lists || parts.len() <= MAX_SPLIT_LIST),
         };
@@ -251,7 +253,8 @@ pub fn has_members(value: &Object, splits_lists: bool) -> bool {
 }
 
 fn holds_array(value: &Object) -> bool {
-    matches!(value, Object::Array(_) | Object::Objects(_)) || Parts::of(value).values().any(holds_array)
+    matches!(value, Object::Array(_) | Object::Objects(_))
+        || Parts::of(value).values().any(holds_array)
 }
 
 /// Whether it holds something that the library would refuse to write.
@@ -294,7 +297,8 @@ pub fn is_array_of_scalars(value: &Object) -> bool {
 
 /// Whether it is a list that makes an array once `None` may become NaN, or a number may round.
 pub fn fits_if_lossy(value: &Object) -> bool {
-    is_array_of_scalars(value) && value.reader().is_ok_and(|npy| npy.cast(Cast::Lossy).read_any().is_ok())
+    is_array_of_scalars(value)
+        && value.reader().is_ok_and(|npy| npy.cast(Cast::Lossy).read_any().is_ok())
 }
 
 fn is_date(value: &Object) -> bool {

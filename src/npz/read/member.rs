@@ -11,8 +11,10 @@ use super::methods::Unpacked;
 use super::storage::Storage;
 use crate::budget::Budget;
 #[cfg(feature = "compressed_npz")]
-use crate::deflate::Inflated;
+use crate::deflate::{Index, Inflated};
 use crate::error::{Place, Result, error};
+#[cfg(feature = "compressed_npz")]
+use crate::npz::records::INDEX_ID;
 use crate::npz::records::{BZIP2, DEFLATED, ENCRYPTED, Entry, LZMA, STORED, ZSTANDARD};
 #[cfg(feature = "compressed_npz")]
 use crate::source::Access;
@@ -48,11 +50,14 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn new(window: Window<S>, entry: &Entry<'_>) -> Self {
         let bytes = match entry.method {
             #[cfg(feature = "compressed_npz")]
-            DEFLATED => Layers::Deflated {
-                inflated: Box::new(Inflated::new(window, entry.compressed_len, entry.len)),
-                compressed_len: entry.compressed_len,
-                charged: AtomicU64::new(0),
-            },
+            DEFLATED => {
+                let Entry { len, compressed_len, crc, .. } = *entry;
+                let index = entry
+                    .extra_field(INDEX_ID)
+                    .and_then(|bytes| Index::parse(bytes, len, compressed_len, crc));
+                let inflated = Box::new(Inflated::new(window, compressed_len, len, index));
+                Layers::Deflated { inflated, compressed_len, charged: AtomicU64::new(0) }
+            }
             #[cfg(feature = "npz-methods")]
             BZIP2 | LZMA | ZSTANDARD => Layers::Packed(Box::new(Unpacked::new(window, &entry))),
             _ => Layers::Stored(window),
@@ -67,6 +72,14 @@ impl<S: ReadAt> MemberSource<S> {
             unpacked.limit_window(budget);
         }
         self
+    }
+
+    /// Prepares for many reads in any order, at some cost in memory.
+    pub fn expect_random_reads(&mut self) {
+        #[cfg(feature = "compressed_npz")]
+        if let Layers::Deflated { inflated, .. } = &mut self.bytes {
+            inflated.keep_restart_points();
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -90,7 +103,12 @@ impl<S: ReadAt> MemberSource<S> {
             Layers::Deflated { inflated, compressed_len, charged } => {
                 inflated.set_threads(threads);
                 let (len, compressed_len) = (inflated.len(), *compressed_len);
-                Source::new(inflated, Access::Compressed { len, compressed_len, charged })
+                let source =
+                    Source::new(inflated, Access::Compressed { len, compressed_len, charged });
+                if inflated.checks_every_read() {
+                    return source;
+                }
+                source
             }
         };
         Source { crc: Some(self.crc), ..source }

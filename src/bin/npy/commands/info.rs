@@ -61,7 +61,12 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
                 input.label(entry)
             };
             rows.push(row(name, entry));
-            objects.push(object(&input, entry, matrix.as_ref(), cut_short.map(|error| terminal::message(&*error))));
+            objects.push(object(
+                &input,
+                entry,
+                matrix.as_ref(),
+                cut_short.map(|error| terminal::message(&*error)),
+            ));
         }
         if let (Some(error), false) = (unopened, has_failed) {
             terminal::warn(terminal::message(&*error));
@@ -126,7 +131,12 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
     ]
 }
 
-fn object(input: &Input, entry: &Entry, matrix: Option<&Description>, cut_short: Option<String>) -> Value {
+fn object(
+    input: &Input,
+    entry: &Entry,
+    matrix: Option<&Description>,
+    cut_short: Option<String>,
+) -> Value {
     let matrix = matrix.filter(|_| sparse::is_part(entry)).map(|it| {
         json!({"format": it.format, "shape": it.shape, "dtype": it.dtype.to_string(), "stored": it.stored})
     });

@@ -52,7 +52,8 @@ fn is_update(output: &Output, sources: &[Source]) -> Result<bool> {
     else {
         return Ok(false);
     };
-    let keeps_name = |job: &Job| job.entry.location.is_none() && job.file_name() == job.entry.file_name();
+    let keeps_name =
+        |job: &Job| job.entry.location.is_none() && job.file_name() == job.entry.file_name();
     source.with_input(|input| {
         Ok(input.archive().is_some()
             && input.hidden().is_empty()

@@ -207,7 +207,12 @@ impl Planner<'_> {
                 ));
             }
             let is_copied = !is_selected || !entry.is_array() || stays_pickled || is_spared;
-            jobs.push(Job { name: format!("{folder}{}", entry.name), entry, is_selected, is_copied });
+            jobs.push(Job {
+                name: format!("{folder}{}", entry.name),
+                entry,
+                is_selected,
+                is_copied,
+            });
         }
         if jobs.is_empty() && is_unpickled && !notes.is_empty() {
             return Err(in_context(input.path.display(), "nothing in it makes an array"));
