@@ -15,9 +15,10 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import objects
+import rescue
 import scipy.sparse
 from cases import NUMBERS, pick, random_array, typical_arrays, zeros
-from environment import ROOT
+from environment import ROOT, install
 
 RANDOM_CASES = 4000
 MOST_HEADER = 1 << 24
@@ -193,10 +194,13 @@ def object_copies(folder: Path) -> None:
     loaded = [np.load(folder / name, allow_pickle=True).item() for name in ["in.npy", "out.npy"]]
     for number in arrays:
         assert saved(loaded[0][number]) == saved(loaded[1][number]), number
+    pairs: list[Path] = []
     for name in objects.WRITABLE:
         original = ROOT / "fixtures" / "objects" / f"{name}.npy"
-        ndnpy({"from": original, "as": "objects", "to": folder / "out.npy"})
-        objects.assert_same_files(original, folder / "out.npy")
+        ndnpy({"from": original, "as": "objects", "to": folder / f"{name}.npy"})
+        objects.assert_same_files(original, folder / f"{name}.npy")
+        pairs += [original, folder / f"{name}.npy"]
+    subprocess.run([install("_numpy1"), objects.__file__, *pairs], check=True)
 
 
 def checks(folders: list[str], folder: Path) -> Iterator[Check]:
@@ -204,6 +208,8 @@ def checks(folders: list[str], folder: Path) -> Iterator[Check]:
         yield f"seed {seed}", partial(round_trip, seed, folder)
     for check in [special_floats, sparse_matrix, command_slices, object_copies]:
         yield check.__name__, partial(check, folder)
+    for rescuing in rescue.CHECKS:
+        yield rescuing.__name__, partial(rescuing, npy, folder)
     for name, array in [*typical_arrays().items(), *scipy_arrays()]:
         yield name, partial(deflated_size, array, folder)
     for given in folders:

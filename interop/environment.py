@@ -7,19 +7,20 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-HOME = ROOT / "target" / "venv"
-PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def install() -> Path:
-    requirements = ROOT / "interop" / "requirements.txt"
-    installed = HOME / "requirements.txt"
+def install(suffix: str = "") -> Path:
+    """The suffix `_numpy1` gives a second environment, with the last release of NumPy 1."""
+    home = ROOT / "target" / f"venv{suffix}"
+    python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    requirements = ROOT / "interop" / f"requirements{suffix}.txt"
+    installed = home / "requirements.txt"
     if not installed.exists() or installed.read_text() != requirements.read_text():
-        venv.create(HOME, with_pip=True)
-        command = [str(PYTHON), "-m", "pip", "install", "--quiet", "-r", str(requirements)]
+        venv.create(home, with_pip=True)
+        command = [str(python), "-m", "pip", "install", "--quiet", "-r", str(requirements)]
         subprocess.run(command, check=True, stdout=sys.stderr)
         installed.write_text(requirements.read_text())
-    return PYTHON
+    return python
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Checks that two saved Python values are equal: `objects.py ORIGINAL COPY`.
+"""Checks that saved Python values are equal: `objects.py ORIGINAL COPY [ORIGINAL COPY...]`.
 
-`compare.py` calls this for the copies that ndnpy writes. It also runs under NumPy 1.
+`compare.py` calls this for the copies that ndnpy writes. It does so under NumPy 2 and
+under NumPy 1.
 """
 
 import sys
@@ -38,4 +39,8 @@ def assert_same_files(original: Path, copy: Path) -> None:
 
 
 if __name__ == "__main__":
-    assert_same_files(Path(sys.argv[1]), Path(sys.argv[2]))
+    copies = [np.load(path, allow_pickle=True) for path in sys.argv[2::2]]
+    # NumPy 2 wrote the originals, and they name a module that NumPy 1 lacks. The copies must not.
+    sys.modules.setdefault("numpy.rec", np.rec)
+    for path, copy in zip(sys.argv[1::2], copies, strict=True):
+        assert_same(np.load(path, allow_pickle=True), copy)

@@ -222,5 +222,6 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/dtypes.md")]
+#[doc = include_str!("../docs/python-values.md")]
 #[doc = include_str!("../docs/recipes.md")]
 mod manual {}

@@ -5,7 +5,7 @@
 use ndarray::{ArrayD, Order, SliceInfoElem};
 use ndnpy::units::Seconds;
 use ndnpy::{
-    AnyArray, ByteOrder, Cast, DateTime64, NpyReader, ReadNpyExt, WriteNpyExt, WriteOptions,
+    AnyArray, Assume, ByteOrder, Cast, DateTime64, NpyReader, ReadNpyExt, WriteNpyExt, WriteOptions,
 };
 
 const CAP: u64 = 1 << 18;
@@ -21,6 +21,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         open().read::<ArrayD<String>>(),
         open().read::<ArrayD<DateTime64<Seconds>>>(),
     );
+    for assume in [Assume::Int4, Assume::Float8E4M3Fn] {
+        let _ = (open().assume(assume).read::<ArrayD<f32>>(), open().assume(assume).preview());
+    }
     let Some(any) = any else { return };
 
     let mut saved = Vec::new();

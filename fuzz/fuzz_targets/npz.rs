@@ -1,4 +1,4 @@
-//! Local headers and inflating. Seed it with `fixtures/archives`.
+//! Local headers and decompression. Seed it with `fixtures/archives` and `fixtures/libraries`.
 
 #![no_main]
 

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ndnpy::{NpyReader, Object, WriteNpyExt};
+use ndnpy::{AnyArray, NpyReader, Object, ReadNpyError, WriteNpyExt};
 
 const HEADER: &[u8] = include_bytes!("../../fixtures/objects/none.npy").split_at(128).0;
 
@@ -16,10 +16,21 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let open = || NpyReader::from_bytes(&file).unwrap().max_bytes(1 << 20).keep_state(true);
     if let Ok(mut plain) = open().unpickle() {
         let _ = (plain.read_any(), plain.read::<Vec<String>>(), plain.read::<Vec<f64>>());
+        let _ = (plain.read_objects(), plain.preview(), plain.read_rows::<AnyArray>(&[1, 0]));
+        for field in plain.header().dtype().clone().fields().iter().take(3) {
+            let _ = plain.by_ref().field(field.name()).read_objects();
+        }
     }
     let _ = open().read_ragged::<Vec<f64>>();
     if let Ok(objects) = open().read_objects() {
-        let _ = Object::from(objects).write_npy(std::io::sink());
+        let value = Object::from(objects);
+        let _ = value.reader().map(|npy| npy.max_bytes(1 << 20).read_any());
+        let mut copy = Vec::new();
+        if value.write_npy(&mut copy).is_ok() {
+            // Only a value that nests to the very limit may grow past it when it is saved.
+            let read = NpyReader::from_bytes(&copy).unwrap().read_objects();
+            assert!(matches!(read, Ok(_) | Err(ReadNpyError::LimitExceeded(_))), "{read:?}");
+        }
     }
     // A stream believes the length of a frame, so it alone fails on one that is too long.
     if let Ok(from_stream) = from_stream {

@@ -77,7 +77,7 @@ impl<'a> Values<'a> {
             ));
         }
         let header = self.header.encode()?;
-        sink.reserve((header.len() + pickle.len()) as u64)?;
+        sink.reserve(header.len(), pickle.len() as u64)?;
         sink.put(&header)?;
         sink.put(pickle)
     }

@@ -18,6 +18,8 @@ fn every_flag_is_still_offered() {
         ),
         ("check", "--max-bytes --raw --csv --delimiter --decimal-comma --thousands --header"),
         ("check", "--no-header --skip-rows --text --encoding"),
+        ("convert", "--assume --unpickle"),
+        ("repair", "--dtype --shape --order --offset"),
         ("plot", "--slice --field --histogram --output"),
         ("concat", "--axis --stack --member --field --dtype --format"),
     ] {

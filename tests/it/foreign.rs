@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ndnpy::{AnyArray, Cast, Compression, NpyReader, NpzReader, NpzWriter, ReadNpyError};
+use ndnpy::{AnyArray, Assume, Cast, Compression, NpyReader, NpzReader, NpzWriter, ReadNpyError};
 
 use crate::support::{array, file_of, fixture, folder, npy, saved, says, storing};
 

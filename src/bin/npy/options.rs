@@ -72,6 +72,11 @@ impl OpenOptions {
 }
 
 impl ReadOptions {
+    /// Whether any dtype is taken for another.
+    pub fn assumes(&self) -> bool {
+        self.bfloat16 || !self.assumptions.is_empty()
+    }
+
     pub fn open(&self, path: &Path) -> Result<Input> {
         Input::open(path, self)
     }

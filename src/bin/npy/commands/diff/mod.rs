@@ -6,6 +6,7 @@ mod tally;
 mod tolerance;
 mod values;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -133,9 +134,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         _ => false,
     };
 
-    let (mut status, mut has_failed, mut objects) = (Status::Success, false, Vec::new());
+    let (has_differed, mut has_failed, mut objects) = (Cell::new(false), false, Vec::new());
     let mut report = |name: &str, verdict: Verdict| {
-        status = status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
+        has_differed.set(has_differed.get() || !verdict.is_equal);
         let name = has_names.then_some(name);
         if args.json {
             objects.push(verdict.json(name));
@@ -169,6 +170,19 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             report(entry.title(), only_in(&b))?;
         }
     }
+    // Members do not tell a list from a tuple or an array, or the key 1 from the key "1".
+    if let (Some(dict_a), Some(dict_b)) = (a.saved_dict(), b.saved_dict())
+        && is_whole_dict
+        && !(are_copies
+            || has_failed
+            || has_differed.get()
+            || a.selects_field()
+            || args.reading.assumes())
+        && values::compare_object(dict_a, dict_b, tolerance).counts
+    {
+        let text = "the members agree, but a container or a key has another type";
+        report("the dicts", Verdict::different(text.into()))?;
+    }
     if args.json {
         writeln!(out, "{}", json::text(&objects.into()))?;
     }
@@ -177,7 +191,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
     a.warn(&entries_a)?;
     b.warn(&entries_b)?;
-    Ok(status)
+    Ok(if has_differed.get() { Status::Mismatch } else { Status::Success })
 }
 
 /// The members with these names, or all if there is no name. A lone array is always taken.

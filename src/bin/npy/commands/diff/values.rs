@@ -133,7 +133,7 @@ fn worst(differences: impl IntoIterator<Item = Difference>) -> Difference {
     differences.into_iter().fold(Difference::NONE, Difference::max)
 }
 
-fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
+pub fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
     if let (Some(a), Some(b)) = (number::from_object(a), number::from_object(b)) {
         return tolerance.numbers(a, b);
     }

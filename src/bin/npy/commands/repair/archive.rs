@@ -1,5 +1,6 @@
 //! Repairing an archive: each member whose CRC holds is copied into a new one.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
@@ -42,17 +43,12 @@ pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
     let mut lost: Vec<String> = lost.iter().map(|error| describe(error, &args.input)).collect();
     match &directory {
         Some(directory) => {
-            let mut told: std::collections::HashSet<&str> =
-                lost.iter().map(|line| member_in(line)).collect();
-            let unfound: Vec<String> = directory
-                .members()
-                .filter(|member| !npz.contains(member.file_name()))
-                .map(|member| format!("member {:?}", member.name()))
-                .filter(|member| !told.remove(&**member))
-                .collect();
-            lost.extend(
-                unfound.iter().map(|member| format!("{member}: only the directory has it")),
-            );
+            let told: HashSet<String> = lost.iter().map(|line| member_in(line).into()).collect();
+            let kept = file_names(&npz);
+            let unfound = directory.members().filter(|member| !kept.contains(member.file_name()));
+            let unfound = unfound.map(|member| format!("member {:?}", member.name()));
+            let untold = unfound.filter(|member| !told.contains(member));
+            lost.extend(untold.map(|member| format!("{member}: only the directory has it")));
         }
         None => lost.push("the directory, so any members that came after these are unknown".into()),
     }
@@ -73,16 +69,22 @@ fn member_in(line: &str) -> &str {
     line.find("\": ").map_or("", |end| &line[..=end])
 }
 
+/// A lookup would not do, since it takes `x.npy.npy` for an `x.npy` that is not there.
+fn file_names(npz: &NpzReader<File>) -> HashSet<String> {
+    npz.members().map(|member| member.file_name().to_owned()).collect()
+}
+
 fn save(
     npz: &NpzReader<File>,
     directory: Option<&NpzReader<File>>,
     args: &Args,
     report: &mut Report,
 ) -> Result<()> {
+    let listed = directory.map(file_names);
     let mut out = NpzWriter::create(&args.output)?;
     for member in npz.members() {
         out.copy_member(npz, member.file_name())?;
-        let is_new = directory.is_some_and(|directory| !directory.contains(member.file_name()));
+        let is_new = listed.as_ref().is_some_and(|listed| !listed.contains(member.file_name()));
         let note = if is_new { ", which NumPy could not reach" } else { "" };
         report.say(format!("kept: member {:?}{note}", member.name()));
     }
