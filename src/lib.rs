@@ -203,7 +203,8 @@ pub use npz::{
     read_npz, write_npz,
 };
 #[cfg(feature = "pickle")]
-pub use pickle::Object;
+pub use pickle::{Instance, Object};
+pub use print::PrintOptions;
 pub use source::{ReadAt, SourceReader};
 #[cfg(feature = "npz")]
 pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};
@@ -231,5 +232,6 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/dtypes.md")]
+#[doc = include_str!("../docs/python-values.md")]
 #[doc = include_str!("../docs/recipes.md")]
 mod manual {}

@@ -55,6 +55,15 @@ impl Shell {
         if status == 2 { errors } else { out }
     }
 
+    /// Returns stdout and stderr, however many warnings that has.
+    #[track_caller]
+    pub fn outputs(&self, line: &str, status: i32) -> [String; 2] {
+        let output = self.feed(line, &[]);
+        let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(status), "{line}\n{}", texts.concat());
+        texts
+    }
+
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{line} --json"), 0)).unwrap()
@@ -86,7 +95,7 @@ fn info_lists_headers_and_tells_formats_by_content() {
     );
     assert!(listing[3]["name"] == "dir/π" && listing[3]["compressed_size"].is_u64());
     assert!(shell.run("info absent.npy", 2).starts_with("npy: absent.npy: "));
-    assert!(shell.run("info @archives/mixed.npz", 2).contains("bzip2"));
+    assert!(shell.run("info @archives/mixed.npz", 2).contains("cut short"));
 }
 
 #[test]
@@ -115,7 +124,10 @@ fn show_prints_values_slices_and_statistics() {
     assert!(shell.run("show @archives/stored.npz y", 2).contains("\"arr_0\""));
 
     write_npy(shell.path("a.npy"), &[1.0, f64::NAN, 4.0]).unwrap();
-    assert_eq!(shell.run("show a.npy --stats", 0), "min   1.0\nmax   4.0\nmean  2.5\nnan   1\n");
+    assert_eq!(
+        shell.run("show a.npy --stats", 0),
+        "min   1.0\nmax   4.0\nmean  2.5\nnan   1\nstd   1.5\n"
+    );
     assert_eq!(shell.json("show @arrays/stock.npy --stats")["harga"]["max"], json!(i32::MAX));
     assert!(shell.run("show @arrays/text.npy --stats", 2).contains("<U5"));
 }
@@ -230,8 +242,7 @@ fn convert_packs_and_unpacks() {
 #[test]
 fn a_members_name_never_leads_outside_the_folder() {
     let shell = Shell::new();
-    let absolute = shell.path("escaped").to_str().unwrap().to_owned();
-    for name in ["../escaped", "a/../../escaped", &absolute] {
+    for name in ["../escaped", "a/../../escaped", "/../escaped"] {
         shell.archive("a.npz", &[("fine", &[]), (name, &[])]);
         assert!(shell.run("convert a.npz out/", 2).contains("outside the folder"));
     }

@@ -12,11 +12,29 @@ mod casts;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "cli")]
+mod command_concat;
+#[cfg(feature = "cli")]
 mod command_convert;
+#[cfg(feature = "cli")]
+mod command_csv;
 #[cfg(feature = "cli")]
 mod command_diff;
 #[cfg(feature = "cli")]
+mod command_formats;
+#[cfg(feature = "cli")]
 mod command_interface;
+#[cfg(feature = "cli")]
+mod command_plot;
+#[cfg(feature = "cli")]
+mod command_repair;
+#[cfg(feature = "cli")]
+mod command_series;
+#[cfg(feature = "cli")]
+mod command_show;
+#[cfg(feature = "cli")]
+mod command_sparse;
+#[cfg(feature = "cli")]
+mod command_values;
 mod damage;
 mod datasets;
 mod deflate;
@@ -25,6 +43,7 @@ mod errors;
 mod faults;
 mod fixtures;
 mod inflate;
+mod foreign;
 mod large;
 mod limits;
 mod long_doubles;
@@ -32,6 +51,8 @@ mod ndarray_npy_idioms;
 mod numbers;
 mod objects;
 mod odd_files;
+mod pickle_limits;
+mod python_values;
 mod records;
 #[cfg(unix)]
 mod replacing;
@@ -47,4 +68,5 @@ mod structs;
 mod text;
 mod time;
 mod updates;
+mod unpickling;
 mod views;

@@ -32,17 +32,21 @@ pub fn message(error: &dyn std::error::Error) -> String {
         (".cast(Cast::Checked)", "--cast checked"),
         (".cast(Cast::Lossy)", "--cast lossy"),
         (".assume(Assume::BFloat16)", "--bfloat16"),
+        (".assume(Assume::Float8E4M3Fn)", "--assume float8_e4m3fn"),
+        (".assume(Assume::Binary128)", "--assume binary128"),
+        (
+            "`assume` `Assume::X87` or `Assume::Binary128`",
+            "say `--assume x87` or `--assume binary128`",
+        ),
+        ("`read_objects` gives any value", "`npy show` prints any value"),
+        ("`read_ragged` reads arrays of any length", "name one item as a member, such as 0"),
+        ("read it as `String` or `ByteString`, or ", ""),
+        ("read them as `String`, or ", ""),
         ("`max_bytes`", "`--max-bytes`"),
+        ("open a `File` and write into that", "give `-` as OUT and redirect that"),
         ("; `read_compressed_bytes` gives its bytes as they are", ""),
     ];
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        // Some errors repeat their cause in their own message.
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
+    let text = format!("{error:#}");
     flags.iter().fold(escape(text), |text, (call, flag)| text.replace(call, flag))
 }
 
@@ -50,6 +54,10 @@ pub fn report(error: &dyn std::error::Error) -> Status {
     // There is nowhere left to report a failure to write here.
     let _ = writeln!(io::stderr(), "npy: {}", message(error));
     Status::Error
+}
+
+pub fn warn(text: impl Display) {
+    let _ = writeln!(io::stderr(), "npy: warning: {}", escape(text));
 }
 
 /// Aligns the columns, but lets a very long cell stick out.

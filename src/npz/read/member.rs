@@ -6,6 +6,8 @@ use std::io::{self, Read, Seek};
 use std::sync::atomic::AtomicU64;
 
 use super::directory::Directory;
+#[cfg(feature = "npz-methods")]
+use super::methods::Unpacked;
 use super::storage::Storage;
 use crate::budget::Budget;
 #[cfg(feature = "compressed_npz")]
@@ -13,7 +15,7 @@ use crate::deflate::{Index, Inflated};
 use crate::error::{Place, Result, error};
 #[cfg(feature = "compressed_npz")]
 use crate::npz::records::INDEX_ID;
-use crate::npz::records::{DEFLATED, ENCRYPTED, Entry, STORED};
+use crate::npz::records::{BZIP2, DEFLATED, ENCRYPTED, Entry, LZMA, STORED, ZSTANDARD};
 #[cfg(feature = "compressed_npz")]
 use crate::source::Access;
 use crate::source::{Checksum, ReadAt, Source, Window};
@@ -27,6 +29,8 @@ pub(super) struct MemberSource<S> {
 
 enum Layers<S> {
     Stored(Window<S>),
+    #[cfg(feature = "npz-methods")]
+    Packed(Box<Unpacked<S>>),
     #[cfg(feature = "compressed_npz")]
     Deflated {
         inflated: Box<Inflated<Window<S>>>,
@@ -54,9 +58,20 @@ impl<S: ReadAt> MemberSource<S> {
                 let inflated = Box::new(Inflated::new(window, compressed_len, len, index));
                 Layers::Deflated { inflated, compressed_len, charged: AtomicU64::new(0) }
             }
+            #[cfg(feature = "npz-methods")]
+            BZIP2 | LZMA | ZSTANDARD => Layers::Packed(Box::new(Unpacked::new(window, &entry))),
             _ => Layers::Stored(window),
         };
         Self { bytes, crc: entry.crc }
+    }
+
+    /// Keeps the memory of the decoder itself within the budget.
+    #[cfg(feature = "npz-methods")]
+    pub fn within(mut self, budget: &Budget) -> Self {
+        if let Layers::Packed(unpacked) = &mut self.bytes {
+            unpacked.limit_window(budget);
+        }
+        self
     }
 
     /// Prepares for many reads in any order, at some cost in memory.
@@ -70,6 +85,8 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn len(&self) -> u64 {
         match &self.bytes {
             Layers::Stored(window) => window.len(),
+            #[cfg(feature = "npz-methods")]
+            Layers::Packed(unpacked) => unpacked.len(),
             #[cfg(feature = "compressed_npz")]
             Layers::Deflated { inflated, .. } => inflated.len(),
         }
@@ -80,6 +97,8 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn source(&self, threads: Threads) -> Source<'_> {
         let source = match &self.bytes {
             Layers::Stored(window) => Source::random(window, window.len()),
+            #[cfg(feature = "npz-methods")]
+            Layers::Packed(unpacked) => unpacked.source(),
             #[cfg(feature = "compressed_npz")]
             Layers::Deflated { inflated, compressed_len, charged } => {
                 inflated.set_threads(threads);
@@ -108,6 +127,14 @@ pub(super) fn check_readable(entry: &Entry<'_>) -> Result<()> {
             return Err(error!(
                 Archive,
                 "the member is deflated; enable the feature `compressed_npz`"
+            ));
+        }
+        BZIP2 | LZMA | ZSTANDARD if cfg!(feature = "npz-methods") => true,
+        BZIP2 | LZMA | ZSTANDARD => {
+            return Err(error!(
+                Archive,
+                "bzip2, LZMA and Zstandard are not supported without the feature `npz-methods`; \
+                 {WAY_OUT}"
             ));
         }
         method => {

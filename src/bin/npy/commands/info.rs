@@ -7,10 +7,12 @@ use indicatif::HumanBytes;
 use ndnpy::{Header, Member};
 use serde_json::{Value, json};
 
-use crate::input::{Entry, Input};
-use crate::options::Limits;
+use crate::entry::Entry;
+use crate::input::Input;
+use crate::options::OpenOptions;
+use crate::sparse::{self, Description};
 use crate::terminal::{self, escape, tuple};
-use crate::{Result, Status};
+use crate::{Failure, Result, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,41 +22,65 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    limits: Limits,
+    opening: OpenOptions,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     let mut status = Status::Success;
     let mut rows =
         vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
-    let mut objects = Vec::new();
+    let (mut objects, mut matrices) = (Vec::new(), Vec::new());
     for path in &args.files {
-        let input = match args.limits.open(path) {
+        let mut input = match args.opening.open(path) {
             Ok(input) => input,
             Err(error) => {
                 status = terminal::report(&*error);
                 continue;
             }
         };
-        for entry in input.entries() {
-            if let Some(error) =
-                entry.member.as_ref().filter(|member| member.is_array()).and_then(Member::error)
-            {
-                status = terminal::report(error);
+        // The header of a pickle that cannot be read is still worth listing.
+        let unopened = input.open_dicts(&[]).err();
+        let (entries, mut has_failed) = (input.entries(), false);
+        let matrix = Description::of(&input);
+        matrices
+            .extend(matrix.iter().map(|it| format!("{}: {}", escape(path.display()), it.text())));
+        for entry in &entries {
+            if let (Err(why), true) = (&entry.header, entry.is_array()) {
+                // The library's message already names the member.
+                let place = entry.member.is_none().then(|| input.label(entry) + ": ");
+                status = terminal::report(&*Failure::from(place.unwrap_or_default() + why));
+                has_failed = true;
             }
-            let name = if args.files.len() == 1 && input.is_archive() {
+            let cut_short = entry.header.as_ref().ok().and_then(|_| input.check_whole(entry).err());
+            if let Some(error) = &cut_short {
+                (status, has_failed) = (terminal::report(&**error), true);
+            }
+            let name = if args.files.len() == 1 && input.has_members() {
                 escape(entry.title())
             } else {
-                input.label(&entry)
+                input.label(entry)
             };
-            rows.push(row(name, &entry));
-            objects.push(object(&input, &entry));
+            rows.push(row(name, entry));
+            objects.push(object(
+                &input,
+                entry,
+                matrix.as_ref(),
+                cut_short.map(|error| terminal::message(&*error)),
+            ));
+        }
+        if let (Some(error), false) = (unopened, has_failed) {
+            terminal::warn(terminal::message(&*error));
+        }
+        // As in the other commands, an error takes the place of any warnings.
+        if !has_failed && let Err(error) = input.warn(&entries) {
+            status = terminal::report(&*error);
         }
     }
     if args.json {
         writeln!(out, "{}", crate::json::text(&Value::from(objects)))?;
     } else if !objects.is_empty() || status == Status::Success {
         terminal::write_table(out, &rows)?;
+        matrices.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     }
     Ok(status)
 }
@@ -78,7 +104,9 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
                 long if long.len() > LONGEST_DTYPE => {
                     format!("record of {} fields", header.dtype().fields().len())
                 }
-                dtype => escape(dtype),
+                dtype => {
+                    header.dtype().ml_dtypes_name().map_or_else(|| escape(dtype), String::from)
+                }
             };
             [dtype, tuple(header.shape()), order(header).into()]
         }
@@ -103,16 +131,25 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
     ]
 }
 
-fn object(input: &Input, entry: &Entry) -> Value {
+fn object(
+    input: &Input,
+    entry: &Entry,
+    matrix: Option<&Description>,
+    cut_short: Option<String>,
+) -> Value {
+    let matrix = matrix.filter(|_| sparse::is_part(entry)).map(|it| {
+        json!({"format": it.format, "shape": it.shape, "dtype": it.dtype.to_string(), "stored": it.stored})
+    });
     let header = entry.header.as_ref().ok();
     json!({
         "file": input.path.to_string_lossy(),
-        "name": entry.member.as_ref().map(Member::name),
+        "name": input.has_members().then_some(&entry.name),
         "dtype": header.map(|header| header.dtype().to_string()),
         "shape": header.map(Header::shape),
         "order": header.map(order),
         "size": size(entry),
         "compressed_size": entry.member.as_ref().filter(|member| member.is_compressed()).map(Member::compressed_size),
-        "error": entry.header.as_ref().err(),
+        "error": entry.header.as_ref().err().or(cut_short.as_ref()),
+        "sparse": matrix,
     })
 }

@@ -1,19 +1,26 @@
 //! `npy diff`
 
 mod parts;
+mod sparse;
 mod tally;
 mod tolerance;
 mod values;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::io::{Read, Write};
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::array::{Array, order_of};
-use crate::input::{Entry, Input, is_standard_stream};
+use crate::entry::Entry;
+use crate::formats::{Layout, is_standard_stream};
+use crate::input::Input;
 use crate::options::ReadOptions;
-use crate::terminal::{escape, tuple};
-use crate::{Result, Status};
+use crate::sparse::{Description, Matrix, is_part};
+use crate::terminal::{self, escape, tuple};
+use crate::{Result, Status, json};
 use tally::Tally;
 use tolerance::Tolerance;
 
@@ -27,6 +34,12 @@ pub struct Args {
     /// The absolute part of that tolerance
     #[arg(long, default_value_t = 0.0, value_parser = parse_tolerance)]
     atol: f64,
+    /// Compare only this member; may be repeated
+    #[arg(long = "member", value_name = "NAME")]
+    members: Vec<String>,
+    /// Print a JSON list with an object for each comparison
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     reading: ReadOptions,
 }
@@ -52,58 +65,150 @@ impl<'a> Side<'a> {
     }
 }
 
-/// A status, and the line of output that explains it.
-type Verdict = (Status, String);
+/// The outcome for one pair of arrays.
+struct Verdict {
+    is_equal: bool,
+    /// The line of output that explains it.
+    text: String,
+    /// `None` if the values were not compared.
+    tally: Option<Tally>,
+}
+
+impl Verdict {
+    fn different(text: String) -> Self {
+        Self { is_equal: false, text, tally: None }
+    }
+
+    fn of_values(tally: Tally, note: &str) -> Self {
+        Self {
+            is_equal: !tally.has_differences(),
+            text: tally.summary() + note,
+            tally: Some(tally),
+        }
+    }
+
+    fn json(&self, name: Option<&str>) -> Value {
+        let mut object = self.tally.as_ref().map(Tally::json).unwrap_or_default();
+        object.insert("name".into(), name.into());
+        object.insert("equal".into(), self.is_equal.into());
+        object.insert("message".into(), self.text.as_str().into());
+        object.into()
+    }
+}
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if is_standard_stream(&args.a) && is_standard_stream(&args.b) {
         return Err("only one of the two can be standard input".into());
     }
-    let (a, b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
+    let (mut a, mut b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
+    a.open_dicts(&args.members)?;
+    b.open_dicts(&args.members)?;
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
-    if a.is_archive() && b.is_archive() {
-        return compare_archives(&a, &b, tolerance, out);
+    let [mut entries_a, mut entries_b] = choose_entries([&a, &b], &args.members)?;
+    let are_sparse = args.members.is_empty()
+        && [&a, &b].iter().all(|input| !input.selects_field() && Description::of(input).is_some());
+    let matrices = are_sparse.then(|| Some((Matrix::of(&a)?, Matrix::of(&b)?))).flatten();
+    if matrices.is_some() {
+        entries_a.retain(|entry| !is_part(entry));
+        entries_b.retain(|entry| !is_part(entry));
     }
-    let ([entry_a], [entry_b]) = (&a.entries()[..], &b.entries()[..]) else {
-        return Err("an NPY file can be compared only with an archive of one array".into());
-    };
-    let (a, b) = (Side { input: &a, entry: entry_a }, Side { input: &b, entry: entry_b });
-    let (status, line) = compare(a, b, tolerance)?;
-    writeln!(out, "{}", escape(line))?;
-    Ok(status)
-}
+    let layouts = [a.layout(), b.layout()];
+    // One array is a series of one.
+    let dicts = [&a, &b].map(|input| input.saved_dict().is_some());
+    let is_whole_dict = dicts.contains(&true) && args.members.is_empty();
+    let is_lone = layouts.contains(&Layout::Single) && !is_whole_dict;
+    let has_names = !is_lone || (layouts.contains(&Layout::Series) && args.members.is_empty());
+    if !has_names && (entries_a.len(), entries_b.len()) != (1, 1) {
+        let why = "one array can be compared only with one other; choose it with `--member`";
+        return Err(why.into());
+    }
+    let mut partners = find_partners(&entries_a, &entries_b);
+    if is_lone {
+        partners = (0..entries_a.len()).map(|number| (number == 0).then_some(0)).collect();
+    }
 
-fn compare_archives(
-    a: &Input,
-    b: &Input,
-    tolerance: Tolerance,
-    out: &mut dyn Write,
-) -> Result<Status> {
-    let (entries_a, entries_b) = (a.entries(), b.entries());
-    let only_in = |input: &Input| (Status::Mismatch, format!("only in {}", input.path.display()));
-    let mut worst = Status::Success;
-    let mut report = |entry: &Entry, (status, line): Verdict| {
-        worst = worst.max(status);
-        writeln!(out, "{}: {}", escape(entry.title()), escape(line)).and_then(|()| out.flush())
+    let are_copies = match (entries_a.first(), entries_b.first(), dicts) {
+        (Some(own), Some(other), [true, true]) => {
+            same_bytes(a.stored_bytes(own)?, b.stored_bytes(other)?)?
+        }
+        _ => false,
     };
-    let partners = find_partners(&entries_a, &entries_b);
+
+    let (has_differed, mut has_failed, mut objects) = (Cell::new(false), false, Vec::new());
+    let mut report = |name: &str, verdict: Verdict| {
+        has_differed.set(has_differed.get() || !verdict.is_equal);
+        let name = has_names.then_some(name);
+        if args.json {
+            objects.push(verdict.json(name));
+            return Ok(());
+        }
+        let prefix = name.map(|name| format!("{name}: ")).unwrap_or_default();
+        writeln!(out, "{}", escape(prefix + &verdict.text)).and_then(|()| out.flush())
+    };
+    if let Some((matrix_a, matrix_b)) = &matrices {
+        report("matrix", sparse::compare(matrix_a, matrix_b, tolerance)?)?;
+    }
+    let only_in = |input: &Input| Verdict::different(format!("only in {}", input.path.display()));
     for (entry, partner) in entries_a.iter().zip(&partners) {
-        let verdict = match *partner {
-            Some(partner) => {
-                let other = Side { input: b, entry: &entries_b[partner] };
-                compare(Side { input: a, entry }, other, tolerance)?
-            }
-            None => only_in(a),
+        let Some(other) = partner.map(|partner| &entries_b[partner]) else {
+            report(entry.title(), only_in(&a))?;
+            continue;
         };
-        report(entry, verdict)?;
+        let sides = (Side { input: &a, entry }, Side { input: &b, entry: other });
+        match compare(sides.0, sides.1, tolerance, are_copies) {
+            Ok(verdict) => report(if a.has_members() { entry } else { other }.title(), verdict)?,
+            Err(error) if has_names => {
+                terminal::report(&*error);
+                has_failed = true;
+            }
+            Err(error) => return Err(error),
+        }
     }
     let matched: HashSet<usize> = partners.into_iter().flatten().collect();
     for (number, entry) in entries_b.iter().enumerate() {
         if !matched.contains(&number) {
-            report(entry, only_in(b))?;
+            report(entry.title(), only_in(&b))?;
         }
     }
-    Ok(worst)
+    // Members do not tell a list from a tuple or an array, or the key 1 from the key "1".
+    if let (Some(dict_a), Some(dict_b)) = (a.saved_dict(), b.saved_dict())
+        && is_whole_dict
+        && !(are_copies
+            || has_failed
+            || has_differed.get()
+            || a.selects_field()
+            || args.reading.assumes())
+        && values::compare_object(dict_a, dict_b, tolerance).counts
+    {
+        let text = "the members agree, but a container or a key has another type";
+        report("the dicts", Verdict::different(text.into()))?;
+    }
+    if args.json {
+        writeln!(out, "{}", json::text(&objects.into()))?;
+    }
+    if has_failed {
+        return Ok(Status::Error);
+    }
+    a.warn(&entries_a)?;
+    b.warn(&entries_b)?;
+    Ok(if has_differed.get() { Status::Mismatch } else { Status::Success })
+}
+
+/// The members with these names, or all if there is no name. A lone array is always taken.
+fn choose_entries(inputs: [&Input; 2], names: &[String]) -> Result<[Vec<Entry>; 2]> {
+    let mut unmatched: HashSet<&str> = names.iter().map(String::as_str).collect();
+    let entries = inputs.map(|input| {
+        let mut entries = input.entries();
+        if input.has_members() && !names.is_empty() {
+            entries.retain(|entry| names.iter().any(|name| entry.is_named(name)));
+            unmatched.retain(|name| !entries.iter().any(|entry| entry.is_named(name)));
+        }
+        entries
+    });
+    match names.iter().find(|name| unmatched.contains(name.as_str())) {
+        Some(name) => Err(format!("neither file has a member named {name:?}").into()),
+        None => Ok(entries),
+    }
 }
 
 /// For each member of `a`, the index of its partner in `b`. Members match by their whole names
@@ -120,13 +225,12 @@ fn find_partners(a: &[Entry], b: &[Entry]) -> Vec<Option<usize>> {
     partners
 }
 
-fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
+/// With `are_copies`, both lie in saved dicts that have the same bytes.
+fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance, are_copies: bool) -> Result<Verdict> {
     if !a.entry.is_array() || !b.entry.is_array() {
-        return Ok(if same_bytes(a.bytes()?, b.bytes()?)? {
-            (Status::Success, "same bytes".into())
-        } else {
-            (Status::Mismatch, "the bytes differ".into())
-        });
+        let is_equal = same_bytes(a.bytes()?, b.bytes()?)?;
+        let text = if is_equal { "same bytes" } else { "the bytes differ" };
+        return Ok(Verdict { is_equal, text: text.into(), tally: None });
     }
     let (header, other) = (a.array()?.header()?, b.array()?.header()?);
     let dtypes = format!("dtypes {} and {}", header.dtype(), other.dtype());
@@ -135,19 +239,17 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
     }
 
     let mut tally;
-    if a.entry.has_objects() || b.entry.has_objects() {
+    if header.dtype().has_objects() || other.dtype().has_objects() {
         // A pickle has a shape of its own, which need not be that of the header.
         let (objects_a, objects_b) = (a.array()?.objects()?, b.array()?.objects()?);
         if objects_a.shape() != objects_b.shape() {
             return Ok(shapes_differ(objects_a.shape(), objects_b.shape()));
         }
         tally = Tally::new(objects_a.shape(), order_of(&header));
-        // Equal bytes are the only proof that two objects of an unknown class are equal.
-        let is_copy = match (a.bytes(), b.bytes()) {
-            (Ok(a), Ok(b)) => same_bytes(a, b)?,
-            _ => false,
-        };
-        if !is_copy {
+        // Equal bytes are the only proof that two opaque objects are equal.
+        let are_pickles =
+            [a, b].iter().all(|side| side.entry.has_objects() && side.entry.location.is_none());
+        if !(are_copies || are_pickles && same_bytes(a.bytes()?, b.bytes()?)?) {
             let differences = values::compare_objects(&objects_a, &objects_b, tolerance);
             tally.add(&differences, &vec![0; differences.ndim()]);
         }
@@ -160,15 +262,14 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
             Ok(())
         })?;
     } else {
-        return Ok((Status::Mismatch, format!("the {dtypes} hold different things")));
+        return Ok(Verdict::different(format!("the {dtypes} hold different things")));
     }
     let note = if header.dtype() == other.dtype() { String::new() } else { format!(" ({dtypes})") };
-    let status = if tally.has_differences() { Status::Mismatch } else { Status::Success };
-    Ok((status, tally.summary() + &note))
+    Ok(Verdict::of_values(tally, &note))
 }
 
 fn shapes_differ(a: &[usize], b: &[usize]) -> Verdict {
-    (Status::Mismatch, format!("the shapes differ: {} and {}", tuple(a), tuple(b)))
+    Verdict::different(format!("the shapes differ: {} and {}", tuple(a), tuple(b)))
 }
 
 fn same_bytes(mut a: impl Read, mut b: impl Read) -> Result<bool> {

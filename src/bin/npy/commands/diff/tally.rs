@@ -2,8 +2,11 @@
 
 use ndarray::{ArrayD, Order};
 use ndnpy::Object;
+use serde_json::{Map, Value};
 
 use super::tolerance::Difference;
+use crate::array::{fastest_axes_first, index_at};
+use crate::json;
 
 pub struct Tally {
     shape: Vec<usize>,
@@ -13,6 +16,8 @@ pub struct Tally {
     worst: Difference,
     /// Counted in `order`.
     worst_position: usize,
+    /// Its index, where the values are only some of an array's.
+    located: Option<Vec<usize>>,
 }
 
 impl Tally {
@@ -23,6 +28,7 @@ impl Tally {
             differing: 0,
             worst: Difference::NONE,
             worst_position: 0,
+            located: None,
         }
     }
 
@@ -52,6 +58,27 @@ impl Tally {
         }
     }
 
+    /// Tells where in their array the values were, after all have been added.
+    pub fn locate_among<'a>(&mut self, mut indices: impl Iterator<Item = &'a [usize]>) {
+        self.located = indices.nth(self.worst_position).map(<[usize]>::to_vec);
+    }
+
+    fn worst_index(&self) -> Vec<usize> {
+        self.located.clone().unwrap_or(index_at(self.worst_position, &self.shape, self.order))
+    }
+
+    /// The number of values, how many differ, and the largest error with its index.
+    pub fn json(&self) -> Map<String, Value> {
+        let index = self.worst_index();
+        let entries = [
+            ("count", self.shape.iter().product::<usize>().into()),
+            ("differing", self.differing.into()),
+            ("max_error", json::float(self.worst.error)),
+            ("index", (self.worst != Difference::NONE).then_some(index).into()),
+        ];
+        entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
     pub fn summary(&self) -> String {
         let count: usize = self.shape.iter().product();
         if self.worst == Difference::NONE {
@@ -66,22 +93,7 @@ impl Tally {
             f64::MAX => "the largest error is over 1e+308".into(),
             error => format!("the largest error is {}", Object::Float(error)),
         };
-        let index = index_at(self.worst_position, &self.shape, self.order);
+        let index = self.worst_index();
         format!("{} of {count} values differ; {which} at {index:?}", self.differing)
     }
-}
-
-pub fn fastest_axes_first(ndim: usize, order: Order) -> impl DoubleEndedIterator<Item = usize> {
-    (0..ndim).map(move |axis| if order.is_column_major() { axis } else { ndim - 1 - axis })
-}
-
-/// NumPy's `unravel_index`.
-pub fn index_at(mut position: usize, shape: &[usize], order: Order) -> Vec<usize> {
-    let mut index = vec![0; shape.len()];
-    for axis in fastest_axes_first(shape.len(), order) {
-        let len = shape[axis].max(1);
-        index[axis] = position % len;
-        position /= len;
-    }
-    index
 }

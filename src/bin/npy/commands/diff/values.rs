@@ -6,21 +6,17 @@ use ndarray::{ArrayD, Axis, Zip};
 use ndnpy::{AnyArray, Cast, DType, Element, Field, Kind, NpyReader, Object, WriteOptions};
 
 use super::tolerance::{Difference, Tolerance};
-use crate::{Result, number};
+use crate::Result;
+use crate::number::{self, is_number};
 
 fn is_integer(kind: Kind) -> bool {
     matches!(kind, Kind::Bool | Kind::Int | Kind::UInt)
 }
 
-fn is_number(kind: Kind) -> bool {
-    is_integer(kind) || matches!(kind, Kind::Float | Kind::BFloat16 | Kind::Complex)
-}
-
-/// Whether `f64` holds every value of a number type exactly.
+/// Whether `f64` holds every value of a number type exactly, or each part of a complex one.
 fn fits_f64(dtype: &DType) -> bool {
     match dtype.kind() {
-        Kind::Complex => false,
-        Kind::Float => dtype.item_size() <= 8,
+        Kind::Float | Kind::Complex => !number::is_long_double(dtype),
         _ => dtype.item_size() <= 4,
     }
 }
@@ -59,6 +55,9 @@ pub fn compare_arrays(
 /// Uses the fastest type that holds the values of both arrays exactly.
 fn compare_numbers(a: &AnyArray, b: &AnyArray, tolerance: Tolerance) -> Result<ArrayD<Difference>> {
     if fits_f64(a.dtype()) && fits_f64(b.dtype()) {
+        if a.dtype().kind() == Kind::Complex || b.dtype().kind() == Kind::Complex {
+            return compare_as(a, b, |a, b| tolerance.complex(a, b));
+        }
         return compare_as(a, b, |a, b| tolerance.floats(a, b));
     }
     if is_integer(a.dtype().kind()) && is_integer(b.dtype().kind()) {
@@ -134,7 +133,7 @@ fn worst(differences: impl IntoIterator<Item = Difference>) -> Difference {
     differences.into_iter().fold(Difference::NONE, Difference::max)
 }
 
-fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
+pub fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
     if let (Some(a), Some(b)) = (number::from_object(a), number::from_object(b)) {
         return tolerance.numbers(a, b);
     }
@@ -153,7 +152,18 @@ fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Difference {
             Difference { is_known: a != b, ..Difference::UNEQUAL }
         }
         (Object::BigInt(_), _) | (_, Object::BigInt(_)) => compare_huge_integer(a, b, tolerance),
-        (Object::Dict(a), Object::Dict(b)) => compare_dicts(a, b, tolerance),
+        (Object::Dict(a), Object::Dict(b)) => {
+            compare_unordered(a, b, |(key, value)| (key, value), tolerance)
+        }
+        (Object::Set(a), Object::Set(b)) => {
+            compare_unordered(a, b, |item| (item, const { &Object::None }), tolerance)
+        }
+        (Object::Instance(a), Object::Instance(b)) if a.class() == b.class() => {
+            compare_object(a.value(), b.value(), tolerance)
+        }
+        (Object::Set(_) | Object::Instance(_), _) | (_, Object::Set(_) | Object::Instance(_)) => {
+            Difference::UNEQUAL
+        }
         (Object::List(_), Object::Tuple(_)) | (Object::Tuple(_), Object::List(_)) => {
             Difference::UNEQUAL
         }
@@ -194,17 +204,19 @@ fn compare_huge_integer(a: &Object, b: &Object, tolerance: Tolerance) -> Differe
     }
 }
 
-/// As in Python, the order of the keys does not count.
-fn compare_dicts(
-    a: &[(Object, Object)],
-    b: &[(Object, Object)],
+/// As in Python, the order of a dict's keys or a set's items does not count.
+fn compare_unordered<T>(
+    a: &[T],
+    b: &[T],
+    key_and_value: fn(&T) -> (&Object, &Object),
     tolerance: Tolerance,
 ) -> Difference {
     if a.len() != b.len() {
         return Difference::UNEQUAL;
     }
-    let by_key: HashMap<String, _> = b.iter().map(|entry| (entry.0.to_string(), entry)).collect();
-    worst(a.iter().map(|(key, value)| match by_key.get(&key.to_string()) {
+    let by_key: HashMap<String, _> =
+        b.iter().map(key_and_value).map(|entry| (entry.0.to_string(), entry)).collect();
+    worst(a.iter().map(key_and_value).map(|(key, value)| match by_key.get(&key.to_string()) {
         // Different keys can print alike, such as two objects of one unknown class.
         Some((other_key, other_value)) => {
             compare_object(key, other_key, Tolerance::default()).max(compare_object(
