@@ -43,6 +43,9 @@ pub(crate) struct Source<'a> {
     /// The CRC of all the bytes, for an archive member.
     #[cfg(feature = "npz")]
     pub crc: Option<u32>,
+    /// Whether `bytes` checks each read by itself, with the CRCs of its parts.
+    #[cfg(feature = "npz")]
+    pub checks_reads: bool,
     /// A source of the caller's that lies under `bytes`, and its size when it was opened.
     pub watched: Option<(&'a dyn ReadAt, u64)>,
 }
@@ -53,7 +56,7 @@ pub(crate) enum Access<'a> {
     /// In any order. `len` is the size when it was opened.
     Random { len: u64 },
     /// Best in ascending order, since the bytes before an offset may have to be inflated too.
-    #[cfg_attr(not(feature = "compressed_npz"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "compressed_npz", feature = "npz-methods")), expect(dead_code))]
     Compressed {
         len: u64,
         #[cfg_attr(not(feature = "pickle"), allow(dead_code))]
@@ -72,6 +75,8 @@ impl<'a> Source<'a> {
             access,
             #[cfg(feature = "npz")]
             crc: None,
+            #[cfg(feature = "npz")]
+            checks_reads: false,
             watched: None,
         }
     }

@@ -26,28 +26,47 @@ mod command_interface;
 #[cfg(feature = "cli")]
 mod command_plot;
 #[cfg(feature = "cli")]
+mod command_repair;
+#[cfg(feature = "cli")]
 mod command_series;
 #[cfg(feature = "cli")]
 mod command_show;
 #[cfg(feature = "cli")]
 mod command_sparse;
+#[cfg(feature = "cli")]
+mod command_values;
 mod damage;
+mod datasets;
 mod deflate;
 mod descrs;
+mod errors;
 mod faults;
 mod fixtures;
+mod inflate;
+mod foreign;
 mod large;
+mod limits;
 mod long_doubles;
 mod ndarray_npy_idioms;
 mod numbers;
 mod objects;
+mod odd_files;
+mod pickle_limits;
+mod python_values;
 mod records;
 #[cfg(unix)]
 mod replacing;
 mod round_trips;
 #[cfg(unix)]
 mod saves;
+mod slice_writer;
 mod slices;
+mod sources;
+mod sparse;
+mod streamed_members;
+mod structs;
 mod text;
 mod time;
+mod updates;
+mod unpickling;
 mod views;

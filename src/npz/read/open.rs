@@ -20,13 +20,7 @@ impl NpzReader<File> {
     ///
     /// If the file cannot be opened, or is no ZIP archive.
     pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpzError> {
-        Self::open_as(path.as_ref(), |file, path| {
-            if !sys::file::SHARED_READS {
-                return Ok(Storage::Seekable(Arc::new(Seekable::new(file, 0))));
-            }
-            let sharing = Sharing::File(Arc::new(PooledFile::new(path, &file)?), |file| file);
-            Ok(Storage::Direct(file, |file| file, sharing))
-        })
+        Self::open_as(path.as_ref(), Self::storage_for)
     }
 
     /// Maps an archive into memory, so that [`view`](Self::view) can lend its members.
@@ -46,6 +40,14 @@ impl NpzReader<File> {
             // SAFETY: the caller has promised what a mapping needs.
             Ok(Storage::Mapped(Arc::new(unsafe { sys::map::Mapping::new(&file, false) }?)))
         })
+    }
+
+    pub(super) fn storage_for(file: File, path: &Path) -> Result<Storage<File>> {
+        if !sys::file::SHARED_READS {
+            return Ok(Storage::Seekable(Arc::new(Seekable::new(file, 0))));
+        }
+        let sharing = Sharing::File(Arc::new(PooledFile::new(path, &file)?), |file| file);
+        Ok(Storage::Direct(file, |file| file, sharing))
     }
 
     fn open_as(

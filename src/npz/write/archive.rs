@@ -10,7 +10,7 @@ use super::sink::{MemberSink, NewMember};
 use super::update::Update;
 #[cfg(feature = "compressed_npz")]
 use crate::deflate::Deflater;
-use crate::engine::{Output, Produce, Sink, WriteSettings};
+use crate::engine::{Produce, Sink, WriteSettings};
 use crate::error::{ErrorDetail, Place, Result, error, shorten};
 use crate::npz::names::key;
 use crate::npz::records::Entry;
@@ -62,7 +62,7 @@ impl Archive {
     ) -> Result<()> {
         let settings = self.with_threads(settings.clone());
         self.add(writer, NewMember::array(name), &mut |sink| {
-            array(&mut |values| Output::new(values, &settings)?.write_file(sink))
+            array(&mut |values| values.write_file(&settings, sink))
         })
     }
 

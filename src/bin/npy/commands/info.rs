@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use indicatif::HumanBytes;
-use ndnpy::{Header, Kind, Member};
+use ndnpy::{Header, Member};
 use serde_json::{Value, json};
 
 use crate::entry::Entry;
@@ -31,13 +31,15 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
     let (mut objects, mut matrices) = (Vec::new(), Vec::new());
     for path in &args.files {
-        let input = match args.opening.open(path) {
+        let mut input = match args.opening.open(path) {
             Ok(input) => input,
             Err(error) => {
                 status = terminal::report(&*error);
                 continue;
             }
         };
+        // The header of a pickle that cannot be read is still worth listing.
+        let unopened = input.open_dicts(&[]).err();
         let (entries, mut has_failed) = (input.entries(), false);
         let matrix = Description::of(&input);
         matrices
@@ -49,13 +51,25 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
                 status = terminal::report(&*Failure::from(place.unwrap_or_default() + why));
                 has_failed = true;
             }
+            let cut_short = entry.header.as_ref().ok().and_then(|_| input.check_whole(entry).err());
+            if let Some(error) = &cut_short {
+                (status, has_failed) = (terminal::report(&**error), true);
+            }
             let name = if args.files.len() == 1 && input.has_members() {
                 escape(entry.title())
             } else {
                 input.label(entry)
             };
             rows.push(row(name, entry));
-            objects.push(object(&input, entry, matrix.as_ref()));
+            objects.push(object(
+                &input,
+                entry,
+                matrix.as_ref(),
+                cut_short.map(|error| terminal::message(&*error)),
+            ));
+        }
+        if let (Some(error), false) = (unopened, has_failed) {
+            terminal::warn(terminal::message(&*error));
         }
         // As in the other commands, an error takes the place of any warnings.
         if !has_failed && let Err(error) = input.warn(&entries) {
@@ -90,8 +104,9 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
                 long if long.len() > LONGEST_DTYPE => {
                     format!("record of {} fields", header.dtype().fields().len())
                 }
-                _ if header.dtype().kind() == Kind::BFloat16 => "bfloat16".into(),
-                dtype => escape(dtype),
+                dtype => {
+                    header.dtype().ml_dtypes_name().map_or_else(|| escape(dtype), String::from)
+                }
             };
             [dtype, tuple(header.shape()), order(header).into()]
         }
@@ -116,7 +131,12 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
     ]
 }
 
-fn object(input: &Input, entry: &Entry, matrix: Option<&Description>) -> Value {
+fn object(
+    input: &Input,
+    entry: &Entry,
+    matrix: Option<&Description>,
+    cut_short: Option<String>,
+) -> Value {
     let matrix = matrix.filter(|_| sparse::is_part(entry)).map(|it| {
         json!({"format": it.format, "shape": it.shape, "dtype": it.dtype.to_string(), "stored": it.stored})
     });
@@ -129,7 +149,7 @@ fn object(input: &Input, entry: &Entry, matrix: Option<&Description>) -> Value {
         "order": header.map(order),
         "size": size(entry),
         "compressed_size": entry.member.as_ref().filter(|member| member.is_compressed()).map(Member::compressed_size),
-        "error": entry.header.as_ref().err(),
+        "error": entry.header.as_ref().err().or(cut_short.as_ref()),
         "sparse": matrix,
     })
 }

@@ -52,7 +52,8 @@ fn is_update(output: &Output, sources: &[Source]) -> Result<bool> {
     else {
         return Ok(false);
     };
-    let keeps_name = |job: &Job| job.file_name() == job.entry.file_name();
+    let keeps_name =
+        |job: &Job| job.entry.location.is_none() && job.file_name() == job.entry.file_name();
     source.with_input(|input| {
         Ok(input.archive().is_some()
             && input.hidden().is_empty()
@@ -63,7 +64,7 @@ fn is_update(output: &Output, sources: &[Source]) -> Result<bool> {
 fn is_untouched(output: &Output, input: &Input, job: &Job) -> bool {
     let entry = &job.entry;
     let changes_values =
-        job.is_selected && entry.is_array() && (output.changes(entry) || input.selects_field());
+        !job.is_copied && (output.changes(entry) || input.selects_field() || entry.has_objects());
     let changes_compression = output.compress.is_some() || (output.store && entry.is_compressed());
     entry.member.is_some() && !changes_values && !changes_compression
 }

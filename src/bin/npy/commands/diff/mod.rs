@@ -6,6 +6,7 @@ mod tally;
 mod tolerance;
 mod values;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ use crate::formats::{Layout, is_standard_stream};
 use crate::input::Input;
 use crate::options::ReadOptions;
 use crate::sparse::{Description, Matrix, is_part};
-use crate::terminal::{escape, tuple};
+use crate::terminal::{self, escape, tuple};
 use crate::{Result, Status, json};
 use tally::Tally;
 use tolerance::Tolerance;
@@ -99,7 +100,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if is_standard_stream(&args.a) && is_standard_stream(&args.b) {
         return Err("only one of the two can be standard input".into());
     }
-    let (a, b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
+    let (mut a, mut b) = (args.reading.open(&args.a)?, args.reading.open(&args.b)?);
+    a.open_dicts(&args.members)?;
+    b.open_dicts(&args.members)?;
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
     let [mut entries_a, mut entries_b] = choose_entries([&a, &b], &args.members)?;
     let are_sparse = args.members.is_empty()
@@ -111,7 +114,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
     let layouts = [a.layout(), b.layout()];
     // One array is a series of one.
-    let is_lone = layouts.contains(&Layout::Single);
+    let dicts = [&a, &b].map(|input| input.saved_dict().is_some());
+    let is_whole_dict = dicts.contains(&true) && args.members.is_empty();
+    let is_lone = layouts.contains(&Layout::Single) && !is_whole_dict;
     let has_names = !is_lone || (layouts.contains(&Layout::Series) && args.members.is_empty());
     if !has_names && (entries_a.len(), entries_b.len()) != (1, 1) {
         let why = "one array can be compared only with one other; choose it with `--member`";
@@ -122,9 +127,16 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         partners = (0..entries_a.len()).map(|number| (number == 0).then_some(0)).collect();
     }
 
-    let (mut status, mut objects) = (Status::Success, Vec::new());
+    let are_copies = match (entries_a.first(), entries_b.first(), dicts) {
+        (Some(own), Some(other), [true, true]) => {
+            same_bytes(a.stored_bytes(own)?, b.stored_bytes(other)?)?
+        }
+        _ => false,
+    };
+
+    let (has_differed, mut has_failed, mut objects) = (Cell::new(false), false, Vec::new());
     let mut report = |name: &str, verdict: Verdict| {
-        status = status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
+        has_differed.set(has_differed.get() || !verdict.is_equal);
         let name = has_names.then_some(name);
         if args.json {
             objects.push(verdict.json(name));
@@ -142,9 +154,15 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             report(entry.title(), only_in(&a))?;
             continue;
         };
-        let verdict =
-            compare(Side { input: &a, entry }, Side { input: &b, entry: other }, tolerance)?;
-        report(if a.has_members() { entry } else { other }.title(), verdict)?;
+        let sides = (Side { input: &a, entry }, Side { input: &b, entry: other });
+        match compare(sides.0, sides.1, tolerance, are_copies) {
+            Ok(verdict) => report(if a.has_members() { entry } else { other }.title(), verdict)?,
+            Err(error) if has_names => {
+                terminal::report(&*error);
+                has_failed = true;
+            }
+            Err(error) => return Err(error),
+        }
     }
     let matched: HashSet<usize> = partners.into_iter().flatten().collect();
     for (number, entry) in entries_b.iter().enumerate() {
@@ -152,12 +170,28 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             report(entry.title(), only_in(&b))?;
         }
     }
+    // Members do not tell a list from a tuple or an array, or the key 1 from the key "1".
+    if let (Some(dict_a), Some(dict_b)) = (a.saved_dict(), b.saved_dict())
+        && is_whole_dict
+        && !(are_copies
+            || has_failed
+            || has_differed.get()
+            || a.selects_field()
+            || args.reading.assumes())
+        && values::compare_object(dict_a, dict_b, tolerance).counts
+    {
+        let text = "the members agree, but a container or a key has another type";
+        report("the dicts", Verdict::different(text.into()))?;
+    }
     if args.json {
         writeln!(out, "{}", json::text(&objects.into()))?;
     }
+    if has_failed {
+        return Ok(Status::Error);
+    }
     a.warn(&entries_a)?;
     b.warn(&entries_b)?;
-    Ok(status)
+    Ok(if has_differed.get() { Status::Mismatch } else { Status::Success })
 }
 
 /// The members with these names, or all if there is no name. A lone array is always taken.
@@ -191,7 +225,8 @@ fn find_partners(a: &[Entry], b: &[Entry]) -> Vec<Option<usize>> {
     partners
 }
 
-fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
+/// With `are_copies`, both lie in saved dicts that have the same bytes.
+fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance, are_copies: bool) -> Result<Verdict> {
     if !a.entry.is_array() || !b.entry.is_array() {
         let is_equal = same_bytes(a.bytes()?, b.bytes()?)?;
         let text = if is_equal { "same bytes" } else { "the bytes differ" };
@@ -211,9 +246,10 @@ fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance) -> Result<Verdict> {
             return Ok(shapes_differ(objects_a.shape(), objects_b.shape()));
         }
         tally = Tally::new(objects_a.shape(), order_of(&header));
-        // Equal bytes are the only proof that two objects of an unknown class are equal.
-        let are_pickles = a.entry.has_objects() && b.entry.has_objects();
-        if !(are_pickles && same_bytes(a.bytes()?, b.bytes()?)?) {
+        // Equal bytes are the only proof that two opaque objects are equal.
+        let are_pickles =
+            [a, b].iter().all(|side| side.entry.has_objects() && side.entry.location.is_none());
+        if !(are_copies || are_pickles && same_bytes(a.bytes()?, b.bytes()?)?) {
             let differences = values::compare_objects(&objects_a, &objects_b, tolerance);
             tally.add(&differences, &vec![0; differences.ndim()]);
         }
