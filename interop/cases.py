@@ -65,6 +65,7 @@ def typical_arrays() -> dict[str, Any]:
         "noise": noise,
         "field": np.outer(wave, wave + 2),
         "labels": rng.integers(0, 10, size),
+        "many labels": rng.integers(0, 700, size),
         "sparse": np.where(rng.random(size) < 0.95, 0, noise),
         "walk": rng.integers(-8, 9, size, "i2").cumsum(dtype="i2"),
         "wide walk": rng.integers(-90, 91, size, "i2").cumsum(dtype="i2"),
@@ -72,4 +73,20 @@ def typical_arrays() -> dict[str, Any]:
         "mask": rng.random(4 * size) < 0.1,
         "rounded": noise.astype("f8").round(2),
         "patches": np.where(np.arange(size) % 100_000 < 60_000, noise, 1),
+    }
+
+
+def periodic_arrays() -> dict[str, Any]:
+    """Kinds of data that a chunk must not spell out again, each several chunks long."""
+    noise = np.random.default_rng(0).standard_normal((40, 8000), "f4")
+    across, down = np.meshgrid(np.linspace(0, 1, 1500), np.linspace(0, 1, 700))
+    return {
+        "one row": np.tile(noise[0, :5000], (500, 1)),
+        "longest row": np.tile(noise[0], (300, 1)),
+        "repeated rows": np.repeat(noise[:, :2000], 30, 0),
+        "tiles": np.tile(noise[:16, :16], (96, 96)),
+        "across": across,
+        "down": down,
+        "grid": np.mgrid[:700, :700],
+        "odd period": np.resize(noise[0, :2501].view("u1")[:-1], 1 << 23),
     }

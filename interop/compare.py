@@ -17,7 +17,7 @@ import numpy as np
 import objects
 import rescue
 import scipy.sparse
-from cases import NUMBERS, pick, random_array, typical_arrays, zeros
+from cases import NUMBERS, periodic_arrays, pick, random_array, typical_arrays, zeros
 from environment import ROOT, install
 
 RANDOM_CASES = 4000
@@ -142,14 +142,15 @@ def command_slices(folder: Path) -> None:
         assert json.loads(shown.stdout) == eval(f"a[{text}]", {"a": array}).tolist(), text
 
 
-def deflated_size(array: Any, folder: Path) -> None:
+def deflated_size(array: Any, folder: Path, is_periodic: bool = False) -> None:
     np.savez_compressed(folder / "in.npz", x=array)
     ndnpy({"from": folder / "in.npz", "member": "x", "to": folder / "out.npz", "deflate": True})
     with zipfile.ZipFile(folder / "out.npz") as archive:
         assert archive.read("x.npy") == saved(array)
     subprocess.run(["unzip", "-tq", folder / "out.npz"], check=True, capture_output=True)
-    ratio = (folder / "out.npz").stat().st_size / (folder / "in.npz").stat().st_size
-    assert ratio <= 1.03, f"{ratio:.3f} times NumPy's size"
+    ours, theirs = ((folder / name).stat().st_size for name in ["out.npz", "in.npz"])
+    most = max(1.1 * theirs, theirs + 0.002 * array.nbytes) if is_periodic else 1.03 * theirs
+    assert ours <= most, f"{ours / theirs:.3f} times NumPy's size"
 
 
 def scipy_arrays() -> Iterator[tuple[str, Any]]:
@@ -212,6 +213,8 @@ def checks(folders: list[str], folder: Path) -> Iterator[Check]:
         yield rescuing.__name__, partial(rescuing, npy, folder)
     for name, array in [*typical_arrays().items(), *scipy_arrays()]:
         yield name, partial(deflated_size, array, folder)
+    for name, array in periodic_arrays().items():
+        yield name, partial(deflated_size, array, folder, True)
     for given in folders:
         paths = sorted(Path(given).resolve().rglob("*.np[yz]"))
         assert paths, f"{given} holds no .npy or .npz file"

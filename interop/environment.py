@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def install(suffix: str = "") -> Path:
-    """The suffix `_numpy1` gives a second environment, with the last release of NumPy 1."""
+    """A suffix gives another environment: `_numpy1` has NumPy 1, and `_benches` the peers."""
     home = ROOT / "target" / f"venv{suffix}"
     python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     requirements = ROOT / "interop" / f"requirements{suffix}.txt"
@@ -24,4 +24,4 @@ def install(suffix: str = "") -> Path:
 
 
 if __name__ == "__main__":
-    print(install())
+    print(install(*sys.argv[1:]))

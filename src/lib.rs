@@ -24,12 +24,17 @@
 //! | use any reader or writer | [`ReadNpyExt`], [`WriteNpyExt`] | the same, on a file object |
 //! | see the header, cast, or read a slice, rows or a column | [`NpyReader`] | `mmap_mode`, `astype` |
 //! | go through a file larger than memory | [`NpyReader::batches`] | |
+//! | serve shuffled rows from shards, on disk or in a bucket | [`Dataset`] | `mmap_mode`, `np.concatenate` |
+//! | read from a source of your own | [`ReadAt`] | |
 //! | load a dtype that you do not know | [`AnyArray`] | `np.load` |
 //! | store another dtype or order | [`WriteOptions`] | `astype` |
 //! | read or write an archive | [`NpzReader`], [`NpzWriter`] | `np.load`, `np.savez` |
+//! | load or save a struct or a sparse matrix | [`read_npz`], [`write_npz`] | `scipy.sparse.load_npz` |
+//! | fill one file from many threads or processes | [`SliceWriter`] | `open_memmap` |
+//! | pass data to another crate than ndarray | [`FlatArray`] | |
 //! | grow a file frame by frame | [`NpyAppender`] | |
 //! | use bytes or a mapped file in place | [`ViewNpyExt`], `MappedArray` | `open_memmap` |
-//! | read pickled objects without running them | `NpyReader::read_objects` | `allow_pickle` |
+//! | read pickled objects without running them | `NpyReader::unpickle`, `read_object` | `allow_pickle` |
 //!
 //! [`Element`](trait@Element) lists the Rust type for each dtype.
 //!
@@ -49,10 +54,12 @@
 //! | `compressed_npz` | deflated members | yes |
 //! | `num-complex-0_4` | `Complex<f32>` and `Complex<f64>` | yes |
 //! | `half` | `half::f16` and `half::bf16`; casting those files to `f32` needs no feature | |
-//! | `derive` | `#[derive(Element)]`, for records | |
-//! | `mmap` | `MappedArray`, `MappedArrayMut` and `NpzReader::map` | |
-//! | `pickle` | object arrays | |
-//! | `cli` | the `npy` command | |
+//! | `derive` | `#[derive(Element)]` for records, and `#[derive(Npz)]` for archives | |
+//! | `mmap` | `MappedArray`, `MappedArrayMut`, `Dataset::map` and `NpzReader::map` | |
+//! | `pickle` | object arrays, and Python's values | |
+//! | `npz-methods` | members packed with bzip2, LZMA or Zstandard | |
+//! | `remote` | files on web servers and in buckets; needs a C compiler | |
+//! | `cli`, `import` | the `npy` command, and its readers for other formats | |
 
 #![cfg_attr(not(feature = "npz"), allow(rustdoc::broken_intra_doc_links))]
 
@@ -231,6 +238,8 @@ pub mod __private {
 /// Has `cargo test` compile the Rust in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/archives.md")]
+#[doc = include_str!("../docs/datasets.md")]
 #[doc = include_str!("../docs/dtypes.md")]
 #[doc = include_str!("../docs/python-values.md")]
 #[doc = include_str!("../docs/recipes.md")]

@@ -14,6 +14,7 @@ impl NumPy {
         let mut install = Command::new("python3");
         let installed = install
             .arg(root.join("interop/environment.py"))
+            .arg("_benches")
             .stderr(Stdio::inherit())
             .output()
             .unwrap();

@@ -1,16 +1,15 @@
 //! Jobs on NPZ archives.
 
-use std::cell::Cell;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufReader, BufWriter};
 
 use ndarray::{Array1, ArrayD};
 use ndnpy::{Compression, NpzReader, NpzWriter};
 
-use crate::race::{Race, Times, Who};
-use crate::{Bench, print_row};
+use crate::Bench;
+use crate::race::{Race, Who};
 
-trait Number:
+pub trait Number:
     ndnpy::Element + ndarray_npy::ReadableElement + ndarray_npy::WritableElement + bytemuck::Pod
 {
 }
@@ -18,13 +17,13 @@ impl Number for f32 {}
 impl Number for i64 {}
 impl Number for i16 {}
 
-fn save<A: Number>(file: &str, array: &ArrayD<A>, compression: Compression, threads: usize) {
+pub fn save<A: Number>(file: &str, array: &ArrayD<A>, compression: Compression, threads: usize) {
     let mut npz = NpzWriter::create(file).unwrap().compression(compression).threads(threads);
     npz.add_array("x", array).unwrap();
     npz.finish().unwrap();
 }
 
-fn peer_save<A: Number>(
+pub fn peer_save<A: Number>(
     array: &ArrayD<A>,
     start: fn(BufWriter<File>) -> ndarray_npy::NpzWriter<BufWriter<File>>,
 ) {
@@ -33,7 +32,7 @@ fn peer_save<A: Number>(
     npz.finish().unwrap();
 }
 
-fn read_race<'a, A: Number>(bench: &'a Bench, file: &'a str) -> Race<'a> {
+pub fn read_race<'a, A: Number>(bench: &'a Bench, file: &'a str) -> Race<'a> {
     let peer =
         move || ndarray_npy::NpzReader::new(BufReader::new(File::open(file).unwrap())).unwrap();
     Race::new(&bench.numpy)
@@ -102,78 +101,4 @@ pub fn many_members(bench: &Bench) {
             .write_limit(&vec![1; names.len() * 800])
             .run()
     });
-}
-
-const DEFLATE_JOBS: [&str; 3] =
-    ["write deflated", "read deflated by NumPy", "read deflated by ndnpy"];
-
-pub fn deflated(bench: &Bench) {
-    let field = "(np.sin(np.arange(len(a))[:, None] / 300) * np.cos(np.arange(8192) / 200) \
-        + np.sin((np.arange(len(a))[:, None] * 1.3 + np.arange(8192)) / 777)).astype('f4')";
-    let kinds = [
-        deflated_kind::<f32>(bench, "noise", "a"),
-        deflated_kind::<f32>(bench, "smooth field", field),
-        deflated_kind::<i64>(bench, "labels", "rng.integers(0, 10, size // 8)"),
-        deflated_kind::<f32>(
-            bench,
-            "95% zeros",
-            "np.where(rng.random(a.shape, 'f4') < 0.95, 0, a)",
-        ),
-        deflated_kind::<i16>(
-            bench,
-            "random walk",
-            "rng.integers(-8, 9, size // 2, 'i2').cumsum(dtype='i2')",
-        ),
-    ];
-    for (job, name) in DEFLATE_JOBS.iter().enumerate() {
-        let product =
-            |who: usize| kinds.iter().map(|kind| kind.0[job]?[who]).product::<Option<f64>>();
-        let means: Times =
-            std::array::from_fn(|who| Some(product(who)?.powf(1.0 / kinds.len() as f64)));
-        if means[0].is_some() {
-            print_row(&format!("{name}: geometric mean"), &means);
-        }
-    }
-    let sizes: Vec<String> = kinds.into_iter().filter_map(|kind| kind.1).collect();
-    if !sizes.is_empty() {
-        println!("\nDeflated size over NumPy's: {}.", sizes.join(", "));
-    }
-}
-
-/// Returns the times of each of the jobs, and how the sizes compare.
-fn deflated_kind<A: Number>(
-    bench: &Bench,
-    kind: &str,
-    data: &str,
-) -> ([Option<Times>; 3], Option<String>) {
-    let prepared = Cell::new(false);
-    let prepare = || {
-        if !prepared.replace(true) {
-            bench.numpy.run(&format!("x = {data}; np.save('in.npy', x)"));
-            save::<A>("ndnpy.npz", &ndnpy::read_npy("in.npy").unwrap(), Compression::deflate(), 0);
-            bench.prepare("np.savez_compressed('numpy.npz', x=x)");
-        }
-    };
-    let [write, read_theirs, read_ours] = DEFLATE_JOBS.map(|job| format!("{job}: {kind}"));
-    let written = bench.job(&write, || {
-        prepare();
-        let x: ArrayD<A> = ndnpy::read_npy("in.npy").unwrap();
-        Race::new(&bench.numpy)
-            .we_write("out.npz", |threads| save("out.npz", &x, Compression::deflate(), threads))
-            .writes(Who::NdarrayNpy, "out.npz", || {
-                peer_save(&x, ndarray_npy::NpzWriter::new_compressed)
-            })
-            .numpy_writes("out.npz", "np.savez_compressed('out.npz', x=x)")
-            .write_limit(&fs::read("ndnpy.npz").unwrap())
-            .run()
-    });
-    let read = |name: &str, file| {
-        bench.job(name, || {
-            prepare();
-            read_race::<A>(bench, file).read_limit("in.npy").run()
-        })
-    };
-    let times = [written, read(&read_theirs, "numpy.npz"), read(&read_ours, "ndnpy.npz")];
-    let len = |file| fs::metadata(file).unwrap().len() as f64;
-    (times, prepared.get().then(|| format!("{kind} {:.3}", len("ndnpy.npz") / len("numpy.npz"))))
 }

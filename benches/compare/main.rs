@@ -6,8 +6,14 @@
 mod archives;
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(target_os = "linux")]
+mod datasets;
+mod deflated;
 mod files;
 mod race;
+#[cfg(feature = "remote")]
+mod remote;
+mod simulations;
 mod tables;
 
 use common::NumPy;
@@ -44,7 +50,7 @@ fn print_row(name: &str, times: &Times) {
             .zip(times[0])
             .map_or(String::new(), |(peer, own)| three_digits(peer / own))
     };
-    let cells: Vec<String> = [Who::NdarrayNpy, Who::NumPy]
+    let cells: Vec<String> = [Who::NdarrayNpy, Who::NumPy, Who::Other]
         .map(ratio)
         .into_iter()
         .chain(times.iter().map(time))
@@ -66,14 +72,19 @@ fn main() {
     );
 
     println!(
-        "| Job | × ndarray-npy | × NumPy | ndnpy, ms | one thread | ndarray-npy | npyz | NumPy | limit |"
+        "| Job | × ndarray-npy | × NumPy | × other | ndnpy, ms | one thread | ndarray-npy | npyz | NumPy | other | limit |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     files::reads(&bench);
     files::writes(&bench);
     files::small(&bench);
     tables::run(&bench);
     archives::stored(&bench);
     archives::many_members(&bench);
-    archives::deflated(&bench);
+    deflated::run(&bench);
+    simulations::run(&bench);
+    #[cfg(target_os = "linux")]
+    datasets::run(&bench);
+    #[cfg(feature = "remote")]
+    remote::run(&bench);
 }

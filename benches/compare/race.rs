@@ -13,12 +13,14 @@ pub enum Who {
     NdarrayNpy,
     Npyz,
     NumPy,
+    /// A peer that only this job has, which its name tells.
+    Other,
     /// The bare system calls or copy that the job cannot do without.
     Limit,
 }
 
 /// The best seconds of each [`Who`] that took part.
-pub type Times = [Option<f64>; 6];
+pub type Times = [Option<f64>; 7];
 
 /// Runs once. Returns the seconds and, if asked for one, a checksum of the result.
 type Contender<'a> = Box<dyn FnMut(bool) -> (f64, Option<u32>) + 'a>;
@@ -26,6 +28,8 @@ type Contender<'a> = Box<dyn FnMut(bool) -> (f64, Option<u32>) + 'a>;
 pub struct Race<'a> {
     numpy: &'a NumPy,
     contenders: Vec<(Who, Contender<'a>)>,
+    /// Python to run before each timing.
+    reset: &'a str,
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
@@ -53,7 +57,30 @@ impl<A: bytemuck::Pod> Checksum for Vec<A> {
 
 impl<'a> Race<'a> {
     pub fn new(numpy: &'a NumPy) -> Self {
-        Self { numpy, contenders: Vec::new() }
+        Self { numpy, contenders: Vec::new(), reset: "pass" }
+    }
+
+    pub fn before_each(self, reset: &'a str) -> Self {
+        Self { reset, ..self }
+    }
+
+    /// `fill` reuses memory that is already there.
+    pub fn fills<T: Checksum + 'a>(
+        mut self,
+        who: Who,
+        mut out: T,
+        mut fill: impl FnMut(&mut T) + 'a,
+    ) -> Self {
+        let run = move |check: bool| (timed(|| fill(&mut out)).0, check.then(|| out.checksum()));
+        self.contenders.push((who, Box::new(run)));
+        self
+    }
+
+    /// A peer in Python whose output NumPy cannot load.
+    pub fn other_runs(mut self, code: &'a str) -> Self {
+        let numpy = self.numpy;
+        self.contenders.push((Who::Other, Box::new(move |_| (numpy.run(code), None))));
+        self
     }
 
     pub fn reads<T: Checksum>(mut self, who: Who, mut read: impl FnMut() -> T + 'a) -> Self {
@@ -159,6 +186,7 @@ impl<'a> Race<'a> {
                     continue;
                 }
                 for check in [false, round == 0] {
+                    self.numpy.run(self.reset);
                     let (seconds, checksum) = contender(check);
                     *best = Some(best.map_or(seconds, |best| best.min(seconds)));
                     checksums.extend(checksum);

@@ -100,10 +100,15 @@ pub fn run(bench: &Bench) {
             .run()
     });
     bench.job("read a million pickled strings", || {
-        bench.prepare("np.save('in.npy', rng.integers(0, 10**16, 10**6).astype('U16').astype(object))");
+        bench.prepare(
+            "np.save('in.npy', rng.integers(0, 10**16, 10**6).astype('U16').astype(object))",
+        );
         race()
             .we_read(|threads| Words(open(threads).unpickle().unwrap().read().unwrap()))
-            .numpy_reads("np.load('in.npy', allow_pickle=True)", "np.frombuffer(''.join(r).encode(), 'u1')")
+            .numpy_reads(
+                "np.load('in.npy', allow_pickle=True)",
+                "np.frombuffer(''.join(r).encode(), 'u1')",
+            )
             .read_limit("in.npy")
             .run()
     });

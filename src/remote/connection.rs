@@ -76,7 +76,8 @@ impl Connection {
             }
             Client::Web(client) => {
                 let builder = HttpBuilder::new().with_url(&url[..url::Position::AfterQuery]);
-                let builder = builder.with_retry(retry(&self.options)).with_http_connector(client.clone());
+                let builder =
+                    builder.with_retry(retry(&self.options)).with_http_connector(client.clone());
                 Ok((Arc::new(builder.build().map_err(|error| explain(&error))?), Path::default()))
             }
         }
@@ -98,11 +99,14 @@ fn client_settings(options: &Options) -> [(ClientConfigKey, String); 4] {
     ]
 }
 
-fn with_headers<'a>(headers: impl IntoIterator<Item = &'a (String, String)>) -> Result<ClientOptions> {
+fn with_headers<'a>(
+    headers: impl IntoIterator<Item = &'a (String, String)>,
+) -> Result<ClientOptions> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
         let parsed = name.parse::<http::HeaderName>().ok().zip(HeaderValue::from_str(value).ok());
-        let (name, mut value) = parsed.ok_or_else(|| invalid("a header or the token is not valid in HTTP"))?;
+        let (name, mut value) =
+            parsed.ok_or_else(|| invalid("a header or the token is not valid in HTTP"))?;
         value.set_sensitive(true);
         map.try_append(name, value).map_err(|_| invalid("there are too many headers"))?;
     }
@@ -113,13 +117,15 @@ fn web(url: &Url, options: &Options) -> Result<Client> {
     if options.credentials.is_some() {
         return Err(invalid("a web server takes a `token` or a `header`, and no `credentials`"));
     }
-    let bearer = options.token.as_ref().map(|token| ("authorization".into(), format!("Bearer {token}")));
+    let bearer =
+        options.token.as_ref().map(|token| ("authorization".into(), format!("Bearer {token}")));
     let mut client = with_headers(options.headers.iter().chain(&bearer))?;
     for (key, value) in client_settings(options) {
         client = client.with_config(key, value);
     }
     // A redirect must not take a secure request to a plain server.
-    let client = ReqwestConnector::default().connect(&client.with_allow_http(url.scheme() == "http"));
+    let client =
+        ReqwestConnector::default().connect(&client.with_allow_http(url.scheme() == "http"));
     Ok(Client::Web(SharedClient(client.map_err(|error| explain(&error))?)))
 }
 
@@ -187,7 +193,8 @@ fn azure(origin: &str, options: &Options) -> Result<Client> {
     }
     if let Some((account, key)) = &options.credentials {
         let key = AzureAccessKey::try_new(key).map_err(|_| invalid("the key is not Base64"))?;
-        builder = builder.with_account(account).with_credentials(fixed(AzureCredential::AccessKey(key)));
+        builder =
+            builder.with_account(account).with_credentials(fixed(AzureCredential::AccessKey(key)));
     } else if let Some(token) = options.token.clone() {
         builder = builder.with_credentials(fixed(AzureCredential::BearerToken(token)));
     }

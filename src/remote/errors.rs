@@ -19,7 +19,8 @@ pub(super) fn invalid(message: &str) -> ErrorDetail {
 /// The server's status, and what it said.
 fn answer(error: &object_store::Error) -> Option<(u16, String)> {
     let text = chain(error).last()?.to_string();
-    let (status, body) = text.strip_prefix("Server returned non-2xx status code: ")?.split_at_checked(3)?;
+    let (status, body) =
+        text.strip_prefix("Server returned non-2xx status code: ")?.split_at_checked(3)?;
     Some((status.parse().ok()?, body.to_owned()))
 }
 
@@ -58,7 +59,10 @@ pub(super) fn explain(error: &object_store::Error) -> ErrorDetail {
     let root = chain(error).last().map_or(String::new(), ToString::to_string);
     let words = root.split(' ').filter(|word| !word.contains("://") && !word.contains('?'));
     let cause = shorten(words.collect::<Vec<_>>().join(" "));
-    let (what, kind) = match chain(error).find_map(|cause| cause.downcast_ref()).map(HttpError::kind) {
+    let (what, kind) = match chain(error)
+        .find_map(|cause| cause.downcast_ref())
+        .map(HttpError::kind)
+    {
         Some(HttpErrorKind::Timeout) => ("no answer came in time", ErrorKind::TimedOut),
         Some(HttpErrorKind::Connect) => ("cannot connect to the server", ErrorKind::NotConnected),
         Some(_) => ("the connection failed", ErrorKind::ConnectionAborted),

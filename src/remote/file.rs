@@ -47,19 +47,27 @@ struct Object {
 
 impl RemoteFile {
     pub(super) fn open(text: &str, options: &Options) -> io::Result<Self> {
-        let url = Url::parse(text).map_err(|cause| invalid(&format!("the URL is invalid: {cause}")).into_io())?;
-        let (scheme, host) = (url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPort]);
-        let place = Place { path: Some(format!("{scheme}://{host}{}", url.path()).into()), member: None };
+        let url = Url::parse(text)
+            .map_err(|cause| invalid(&format!("the URL is invalid: {cause}")).into_io())?;
+        let (scheme, host) =
+            (url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPort]);
+        let place =
+            Place { path: Some(format!("{scheme}://{host}{}", url.path()).into()), member: None };
         let open = || {
             if !url.username().is_empty() || url.password().is_some() {
-                return Err(invalid("a name or password goes into the options, and not into the URL"));
+                return Err(invalid(
+                    "a name or password goes into the options, and not into the URL",
+                ));
             }
             // As in the clouds' own tools, a key is taken as it is written, `%`, `#` and `?` included.
             let key = text.splitn(4, '/').nth(3).unwrap_or_default();
             let connection = Connection::to(&url, options)?;
             let (store, path) = connection.locate(&url, key)?;
-            let (object, (sender, receiver)) = (Object { connection, store, path }, mpsc::channel());
-            runtime()?.spawn(async move { sender.send(object.fetch_head().await.map(|found| (object, found))) });
+            let (object, (sender, receiver)) =
+                (Object { connection, store, path }, mpsc::channel());
+            runtime()?.spawn(async move {
+                sender.send(object.fetch_head().await.map(|found| (object, found)))
+            });
             receiver.recv().unwrap_or_else(|_| Err(lost()))
         };
         let (object, (meta, head)) = open().map_err(|error| error.at(&place).into_io())?;
@@ -71,7 +79,8 @@ impl RemoteFile {
         // Dropping this cancels the requests that an error has made useless.
         let (mut tasks, mut parts) = (JoinSet::new(), Vec::new());
         for (offset, buffer) in ranges {
-            let end = offset.checked_add(buffer.len() as u64).filter(|&end| end <= self.0.meta.size);
+            let end =
+                offset.checked_add(buffer.len() as u64).filter(|&end| end <= self.0.meta.size);
             if end.ok_or_else(|| past_the_end(*offset, buffer.len()))? <= self.0.head.len() as u64 {
                 self.0.head.fill_at(buffer, *offset)?;
                 continue;
@@ -80,7 +89,8 @@ impl RemoteFile {
                 let (range, number) = (start..start + part.len() as u64, parts.len());
                 let (version, sender) = (self.0.clone(), sender.clone());
                 let task = async move {
-                    let fetched = version.fetch(range, |bytes| drop(sender.send(Ok((number, bytes)))));
+                    let fetched =
+                        version.fetch(range, |bytes| drop(sender.send(Ok((number, bytes)))));
                     fetched.await.map_err(|error| sender.send(Err(error)).is_ok())
                 };
                 tasks.spawn_on(task, runtime()?);
@@ -91,7 +101,8 @@ impl RemoteFile {
         for piece in receiver {
             let (number, bytes) = piece?;
             let room = parts[number].split_off_mut(..bytes.len());
-            room.ok_or_else(|| error!(Io, "the server sent more than was asked for"))?.copy_from_slice(&bytes);
+            room.ok_or_else(|| error!(Io, "the server sent more than was asked for"))?
+                .copy_from_slice(&bytes);
         }
         if parts.iter().all(|unfilled| unfilled.is_empty()) { Ok(()) } else { Err(lost()) }
     }
@@ -104,7 +115,9 @@ fn lost() -> ErrorDetail {
 impl Object {
     async fn fetch_head(&self) -> Result<(ObjectMeta, Bytes)> {
         let _permit = self.connection.permits.acquire().await;
-        let get = |range: Option<Range<u64>>| self.store.get_opts(&self.path, GetOptions::new().with_range(range));
+        let get = |range: Option<Range<u64>>| {
+            self.store.get_opts(&self.path, GetOptions::new().with_range(range))
+        };
         let answer = match get(Some(0..HEAD)).await {
             // An empty file has no range, and a server need not cut one from a file this short.
             Err(error) if is_about_range(&error) => get(None).await,
@@ -134,7 +147,8 @@ impl Version {
         // version is compared too.
         let if_match = meta.e_tag.clone().filter(|tag| !tag.starts_with("W/"));
         let options = GetOptions::new().with_range(Some(range)).with_if_match(if_match);
-        let answer = object.store.get_opts(&object.path, options).await.map_err(|error| explain(&error))?;
+        let answer =
+            object.store.get_opts(&object.path, options).await.map_err(|error| explain(&error))?;
         // Replicas may differ in their dates, so these count only where there is no ETag.
         let is_same_date = meta.e_tag.is_some() || answer.meta.last_modified == meta.last_modified;
         if answer.meta.e_tag != meta.e_tag || answer.meta.size != meta.size || !is_same_date {
@@ -170,6 +184,8 @@ impl ReadAt for RemoteFile {
 impl fmt::Debug for RemoteFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("RemoteFile");
-        out.field("url", &self.0.place.path).field("size", &self.0.meta.size).finish_non_exhaustive()
+        out.field("url", &self.0.place.path)
+            .field("size", &self.0.meta.size)
+            .finish_non_exhaustive()
     }
 }

@@ -43,7 +43,8 @@ fn says<T: std::fmt::Debug, E: Error + 'static>(outcome: Result<T, E>, cause: &s
 #[track_caller]
 fn assert_took(server: &Server, most_requests: usize, most_bytes: usize) {
     let mut state = server.state();
-    let (requests, bytes) = (state.requests.drain(..).count(), std::mem::take(&mut state.bytes_sent));
+    let (requests, bytes) =
+        (state.requests.drain(..).count(), std::mem::take(&mut state.bytes_sent));
     assert!(requests <= most_requests && bytes <= most_bytes, "{requests} requests, {bytes} bytes");
 }
 
@@ -51,7 +52,8 @@ fn assert_took(server: &Server, most_requests: usize, most_bytes: usize) {
 fn a_read_fetches_little_more_than_it_needs() {
     let matrix = numbered(65_536);
     let server = Server::start(saved(&matrix));
-    let part: Array2<u32> = open(&server, &Options::new()).read_slice(s![40_000..40_100, ..]).unwrap();
+    let part: Array2<u32> =
+        open(&server, &Options::new()).read_slice(s![40_000..40_100, ..]).unwrap();
     assert_eq!(part, matrix.slice(s![40_000..40_100, ..]));
     assert!(server.state().requests.iter().all(|request| request.contains("?signature=secret")));
     assert_took(&server, 2, 1_000_000);
@@ -61,7 +63,9 @@ fn a_read_fetches_little_more_than_it_needs() {
     let dataset = open(&server, &Options::new());
     assert_eq!(dataset.read_rows::<Array2<u32>>(&rows).unwrap(), matrix.select(Axis(0), &rows));
     assert_took(&server, 257, 8_000_000);
-    assert!(dataset.read_slice::<Array2<u32>>(s![..5000, ..]).unwrap() == matrix.slice(s![..5000, ..]));
+    assert!(
+        dataset.read_slice::<Array2<u32>>(s![..5000, ..]).unwrap() == matrix.slice(s![..5000, ..])
+    );
 }
 
 #[test]
@@ -91,7 +95,9 @@ fn requests_overlap_up_to_the_limit_that_shards_share() {
 #[test]
 fn a_replaced_object_is_an_error() {
     let (old, new) = (saved(&numbered(100)), Arc::new(saved(&(numbered(100) + 1))));
-    for (etags, ignores_if_match) in [(["\"1\"", "\"2\""], false), (["\"1\"", "\"2\""], true), (["W/\"1\"", "W/\"2\""], false)] {
+    for (etags, ignores_if_match) in
+        [(["\"1\"", "\"2\""], false), (["\"1\"", "\"2\""], true), (["W/\"1\"", "W/\"2\""], false)]
+    {
         let server = Server::start(old.clone());
         server.state().etag = Some(etags[0]);
         server.state().ignores_if_match = ignores_if_match;
@@ -113,9 +119,16 @@ fn a_replaced_object_is_an_error() {
 #[test]
 fn a_refusal_names_its_cause_and_retries_are_bounded() {
     let (server, options) = (Server::start(saved(&numbered(100))), Options::new().retries(2));
-    for (status, kind, requests) in [(403, ErrorKind::PermissionDenied, 1), (404, ErrorKind::NotFound, 1), (503, ErrorKind::Other, 3)] {
+    for (status, kind, requests) in [
+        (403, ErrorKind::PermissionDenied, 1),
+        (404, ErrorKind::NotFound, 1),
+        (503, ErrorKind::Other, 3),
+    ] {
         server.state().refusals = (status, 99);
-        let error = says(options.open(&url(&server)), &format!("/x.npy: the server answered {status} (Refused)"));
+        let error = says(
+            options.open(&url(&server)),
+            &format!("/x.npy: the server answered {status} (Refused)"),
+        );
         assert_eq!((error.kind(), server.state().requests.drain(..).count()), (kind, requests));
     }
     server.state().refusals = (503, 2);
@@ -146,7 +159,10 @@ fn a_silent_or_absent_server_is_an_error() {
     // The port stays ours, and nothing listens on it.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    says(options.open(&format!("http://{}/x?s=SECRET", socket.local_addr().unwrap())), "cannot connect");
+    says(
+        options.open(&format!("http://{}/x?s=SECRET", socket.local_addr().unwrap())),
+        "cannot connect",
+    );
 }
 
 #[test]
@@ -168,7 +184,9 @@ fn redirects_are_followed_and_headers_sent() {
     let options = Options::new().token("abc").header("X-Team", "vision");
     let file = options.open(&format!("{}/moved", server.address)).unwrap();
     assert_eq!(Dataset::from_source(file).unwrap().read::<Array2<u32>>().unwrap(), matrix);
-    let has_both = |request: &String| request.contains("authorization: bearer abc") && request.contains("x-team: vision");
+    let has_both = |request: &String| {
+        request.contains("authorization: bearer abc") && request.contains("x-team: vision")
+    };
     assert!(server.state().requests.iter().all(has_both));
     says(Options::new().header("X-Team", "SECRET\r\nHost: other").open(&url(&server)), "not valid");
 }
@@ -189,8 +207,14 @@ fn each_cloud_is_asked_in_its_own_way() {
         let file = options.open(&format!("{scheme}://bucket/a b%.npy")).unwrap();
         assert_eq!(Dataset::from_source(file).unwrap().read::<Array2<u32>>().unwrap(), matrix);
         for request in server.state().requests.drain(..) {
-            assert!(request.replace("%2e", ".").starts_with("get /bucket/a%20b%25.npy "), "{request}");
-            assert!(proof.map_or(!request.contains("authorization"), |proof| request.contains(proof)), "{request}");
+            assert!(
+                request.replace("%2e", ".").starts_with("get /bucket/a%20b%25.npy "),
+                "{request}"
+            );
+            assert!(
+                proof.map_or(!request.contains("authorization"), |proof| request.contains(proof)),
+                "{request}"
+            );
         }
     }
 }
@@ -200,7 +224,12 @@ fn a_bad_url_is_refused_before_any_request() {
     let server = Server::start(Vec::new());
     let options = Options::new().endpoint(&server.address).anonymous(true);
     let with_password = server.address.replace("://", "://me:SECRET@");
-    for (url, cause) in [("x.npy?SECRET", "invalid"), ("ftp://bucket/x?SECRET", "must start with"), ("s3://bucket", "no valid object"), (&with_password, "password")] {
+    for (url, cause) in [
+        ("x.npy?SECRET", "invalid"),
+        ("ftp://bucket/x?SECRET", "must start with"),
+        ("s3://bucket", "no valid object"),
+        (&with_password, "password"),
+    ] {
         assert_eq!(says(options.open(url), cause).kind(), ErrorKind::InvalidInput);
     }
     assert!(server.state().requests.is_empty());
@@ -214,7 +243,8 @@ fn async_code_can_call_either_way_and_its_executor_goes_on() {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
         assert_eq!(open(&server, &Options::new()).read::<Array2<u32>>().unwrap(), matrix);
         let url = url(&server);
-        let dataset = remote::unblock(move || Dataset::from_source(remote::open(&url)?)).await.unwrap();
+        let dataset =
+            remote::unblock(move || Dataset::from_source(remote::open(&url)?)).await.unwrap();
 
         // The server cannot answer until this one thread has run another task.
         let stalled = server.state();

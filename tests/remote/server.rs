@@ -82,7 +82,9 @@ impl State {
             headers.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
         };
         let (target, size) = (request[0].split(' ').nth(1).unwrap(), self.object.len());
-        let mut headers = String::from("last-modified: Sat, 03 Feb 2001 04:05:06 GMT\r\n");
+        let mut headers = String::from(
+            "accept-ranges: bytes\r\nlast-modified: Sat, 03 Feb 2001 04:05:06 GMT\r\n",
+        );
         headers.extend(self.etag.map(|etag| format!("etag: {etag}\r\n")));
         // Real stores repeat the signature when they refuse it.
         let complaint = format!("<Error><Code>Refused</Code>{target}</Error>");
@@ -90,7 +92,8 @@ impl State {
             let (first, last) = range.trim_start_matches("bytes=").split_once('-').unwrap();
             first.parse::<usize>().unwrap()..size.min(last.parse::<usize>().unwrap() + 1)
         });
-        let is_stale = header("if-match").is_some_and(|tag| Some(tag) != self.etag || tag.starts_with("W/"));
+        let is_stale =
+            header("if-match").is_some_and(|tag| Some(tag) != self.etag || tag.starts_with("W/"));
         let (status, body) = match range {
             _ if target.starts_with("/moved") => {
                 headers += "location: /x.npy?signature=SECRET\r\n";
@@ -104,14 +107,17 @@ impl State {
             None => (200, &self.object[..]),
             Some(range) if range.start >= size => (416, complaint.as_bytes()),
             Some(range) => {
-                headers += &format!("content-range: bytes {}-{}/{size}\r\n", range.start, range.end - 1);
+                headers +=
+                    &format!("content-range: bytes {}-{}/{size}\r\n", range.start, range.end - 1);
                 (206, &self.object[range])
             }
         };
         let is_whole = self.cuts == 0;
         self.cuts = self.cuts.saturating_sub(1);
-        let head = format!("HTTP/1.1 {status} Test\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
-        let body = &body[..if is_whole { body.len() } else { body.len() / 2 }];
+        let head =
+            format!("HTTP/1.1 {status} Test\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
+        let len = if request[0].starts_with("HEAD") { 0 } else { body.len() };
+        let body = &body[..if is_whole { len } else { len / 2 }];
         self.bytes_sent += body.len();
         ([head.as_bytes(), body].concat(), is_whole)
     }

@@ -1,0 +1,85 @@
+//! Our inflater against zlib-rs. Seed it with the members of `fixtures/streams.npz`.
+//!
+//! The first byte says how to read. It may also ask for a stream that is long enough for threads,
+//! which is then made from the rest.
+
+#![no_main]
+
+use std::io::{Cursor, Read};
+
+use ndnpy::{NpzReader, NpzWriter};
+use zlib_rs::{Inflate, InflateFlush};
+
+const MOST: usize = 4 << 20;
+
+/// How many bytes the stream inflates to, as far as it is sound.
+fn reference(stream: &[u8], out: &mut [u8]) -> usize {
+    let mut state = Inflate::new(false, 15);
+    let _ = state.decompress(stream, out, InflateFlush::NoFlush);
+    state.total_out() as usize
+}
+
+/// An archive whose member `x` is `stream`, which claims to inflate to `len` bytes with this CRC.
+fn around(stream: &[u8], len: usize, crc: u32) -> Vec<u8> {
+    let mut npz = NpzWriter::new(Vec::new());
+    npz.add_file("x", stream).unwrap();
+    let mut archive = npz.finish().unwrap();
+    let entry = archive.len() - 22 - 47;
+    archive[entry + 10] = 8;
+    archive[entry + 16..][..4].copy_from_slice(&crc.to_le_bytes());
+    archive[entry + 24..][..4].copy_from_slice(&(len as u32).to_le_bytes());
+    archive
+}
+
+/// Deflates pieces of `seed` into a long stream, and damages it where the seed says.
+fn long_stream(seed: &[u8]) -> Vec<u8> {
+    let mut noise = crc32fast::hash(seed) | 1;
+    let mut next = || {
+        noise = noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (noise >> 8) as usize
+    };
+    let mut raw = Vec::new();
+    while raw.len() < 700_000 {
+        raw.extend(seed[next() % seed.len()..].iter().take(next() % 6));
+        raw.push((next() >> 16) as u8 >> (seed[0] % 3));
+    }
+    let mut stream = vec![0; 2 * raw.len()];
+    let config = zlib_rs::DeflateConfig {
+        level: 2,
+        window_bits: -15,
+        mem_level: 1 + i32::from(seed[0] % 9),
+        ..Default::default()
+    };
+    let len = zlib_rs::compress_slice(&mut stream, &raw, config).0.len();
+    stream.truncate(len);
+    (0..seed.len() % 3).for_each(|_| stream[next() % len] ^= 1 << (next() % 8));
+    stream
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [how, rest @ ..] = input else { return };
+    let is_long = *how == 255 && !rest.is_empty() && crc32fast::hash(rest).is_multiple_of(4);
+    let stream = &if is_long { long_stream(rest) } else { rest.to_vec() };
+    let mut wanted = vec![0; MOST.min(1032 * stream.len())];
+    let len = reference(stream, &mut wanted);
+    let wanted = &wanted[..len];
+
+    let archive = around(stream, len, crc32fast::hash(wanted));
+    let npz = NpzReader::from_bytes(&archive).unwrap().threads(3);
+    assert!(npz.read_bytes("x").unwrap() == wanted);
+    let npz = NpzReader::new(Cursor::new(&archive)).unwrap();
+    let (mut member, mut piece) =
+        (npz.open_member("x").unwrap(), vec![0; len / 9 + 1 + usize::from(*how)]);
+    for part in wanted.chunks(piece.len()) {
+        member.read_exact(&mut piece[..part.len()]).unwrap();
+        assert!(piece[..part.len()] == *part);
+    }
+    assert!(len == 0 || npz.max_bytes(len as u64 - 1).read_bytes("x").is_err());
+
+    // Where zlib-rs stops, we must not make up one more byte. A wrong CRC would mean that we had.
+    if len < MOST {
+        let npz = NpzReader::from_bytes(around(stream, len + 1, 0)).unwrap().threads(3);
+        let error = npz.read_bytes("x").map(drop).err().map(|error| error.to_string());
+        assert!(error.is_some_and(|error| !error.contains("CRC")));
+    }
+});
