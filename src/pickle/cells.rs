@@ -65,7 +65,7 @@ pub(super) enum Value<'a> {
 
 impl<'a> Value<'a> {
     /// `None` for a node that must first be made an object.
-    #[inline]
+    #[inline(always)]
     pub fn of_node(graph: &'a Graph, id: Id) -> Option<Self> {
         Some(match graph[id] {
             Node::None => Self::None,
@@ -249,7 +249,7 @@ impl<'a> Converter<'a> {
 }
 
 impl CellValues {
-    #[inline]
+    #[inline(always)]
     fn value(&self, cell: &[u8]) -> Value<'_> {
         match Cell::from_bytes(cell) {
             Cell::Node(id) => Value::of_node(&self.graph, id).unwrap_or(Value::None),

@@ -3,7 +3,7 @@
 use crate::budget::Budget;
 use crate::error::{ErrorDetail, Result, error};
 use crate::source::{Access, Source};
-use crate::sys::{check_headroom, out_of_memory};
+use crate::sys::{advise_growing, check_headroom, out_of_memory};
 
 /// Charges all memory and work, so that a small pickle cannot take much of either.
 pub(super) struct Meter {
@@ -66,6 +66,7 @@ impl Meter {
         if self.spent <= self.free_until { Ok(()) } else { self.check(bytes) }
     }
 
+    #[cold]
     fn check(&mut self, bytes: usize) -> Result<()> {
         let limit = self.limit();
         self.budget.spend(bytes as u64)?;
@@ -89,18 +90,22 @@ impl Meter {
     }
 
     /// Makes room for `more` items, or fails where `Vec` would abort.
-    #[inline]
+    #[inline(always)]
     pub fn reserve<T>(&mut self, items: &mut Vec<T>, more: usize) -> Result<()> {
         self.charge(more.saturating_mul(size_of::<T>()))?;
-        if items.capacity() - items.len() >= more {
-            return Ok(());
-        }
-        // Most are filled only once, and `try_reserve` would give a short one room to grow.
-        if items.is_empty() { items.try_reserve_exact(more) } else { items.try_reserve(more) }
-            .map_err(|_| out_of_memory(items.len().saturating_add(more), size_of::<T>()))
+        if items.capacity() - items.len() >= more { Ok(()) } else { Self::grow(items, more) }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn grow<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+        // Most are filled only once, and `try_reserve` would give a short one room to grow.
+        if items.is_empty() { items.try_reserve_exact(more) } else { items.try_reserve(more) }
+            .map_err(|_| out_of_memory(items.len().saturating_add(more), size_of::<T>()))?;
+        advise_growing(items);
+        Ok(())
+    }
+
+    #[inline(always)]
     pub fn push<T>(&mut self, items: &mut Vec<T>, item: T) -> Result<()> {
         self.reserve(items, 1).map(|()| items.push(item))
     }
@@ -197,9 +202,29 @@ impl<'a> Input<'a> {
     }
 
     /// Appends the next `len` bytes. Memory grows only as they really arrive.
-    #[inline]
+    #[inline(always)]
     pub fn append_to(&mut self, bytes: &mut Vec<u8>, len: u64, meter: &mut Meter) -> Result<()> {
-        let mut left = usize::try_from(len).unwrap_or(usize::MAX);
+        // Copying a fixed length and then cutting it back is quicker than a call of `memcpy`.
+        const SHORT: usize = 32;
+        let len = usize::try_from(len).unwrap_or(usize::MAX);
+        if len <= SHORT
+            && bytes.capacity() - bytes.len() >= SHORT
+            && let Some(chunk) = self.buffer[self.used..].first_chunk::<SHORT>()
+        {
+            bytes.extend_from_slice(chunk);
+            bytes.truncate(bytes.len() - (SHORT - len));
+            self.used += len;
+            return meter.charge(len);
+        }
+        self.append_in_parts(bytes, len, meter)
+    }
+
+    fn append_in_parts(
+        &mut self,
+        bytes: &mut Vec<u8>,
+        mut left: usize,
+        meter: &mut Meter,
+    ) -> Result<()> {
         let is_bulk = left >= MIN_BULK && self.earns;
         while left != 0 {
             let more = self.next(left, meter)?;

@@ -26,6 +26,12 @@ pub(super) fn run(input: &mut Input<'_>, meter: &mut Meter) -> Result<(Graph, Id
         machine.meter.charge(8)?;
         match machine.input.array(machine.meter)? {
             [b'.'] => return machine.pop().map(|root| (machine.graph, root)),
+            // SHORT_BINUNICODE and MEMOIZE are all that an array of strings has.
+            [0x8c] => {
+                let text = machine.counted::<1>()?;
+                machine.add(Node::Text(text)).and_then(|id| machine.push(id))?
+            }
+            [0x94] => machine.top().and_then(|id| machine.meter.push(&mut machine.memo, id))?,
             [opcode] => match machine.value(opcode)? {
                 Some(node) => machine.add(node).and_then(|id| machine.push(id))?,
                 None => machine.effect(opcode)?,
@@ -49,7 +55,6 @@ impl Machine<'_, '_> {
             0x8a => Node::Long(self.counted::<1>()?),  // LONG1
             0x8b => Node::Long(self.counted::<4>()?),  // LONG4
             b'G' => Node::Float(f64::from_be_bytes(input.array(meter)?)), // BINFLOAT
-            0x8c => Node::Text(self.counted::<1>()?),  // SHORT_BINUNICODE
             b'X' => Node::Text(self.counted::<4>()?),  // BINUNICODE
             0x8d => Node::Text(self.counted::<8>()?),  // BINUNICODE8
             b'C' => Node::Bytes(self.counted::<1>()?), // SHORT_BINBYTES
@@ -125,7 +130,6 @@ impl Machine<'_, '_> {
             b'0' => self.pop().map(drop),                    // POP
             b'1' => self.pop_to_mark().map(drop),            // POP_MARK
             b'2' => self.top().and_then(|id| self.push(id)), // DUP
-            0x94 => self.remember(self.memo.len() as u64),   // MEMOIZE
             b'p' => self.slot_in_line().and_then(|slot| self.remember(slot)), // PUT
             b'q' => input.count::<1>(meter).and_then(|slot| self.remember(slot)), // BINPUT
             b'r' => input.count::<4>(meter).and_then(|slot| self.remember(slot)), // LONG_BINPUT
@@ -152,7 +156,7 @@ impl Machine<'_, '_> {
         self.input.malformed(format_args!("{what}"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, node: Node) -> Result<Id> {
         self.meter.push(&mut self.graph.nodes, node).map(|()| self.graph.nodes.len() - 1)
     }
@@ -163,7 +167,7 @@ impl Machine<'_, '_> {
     }
 
     /// As many bytes as a count of `N` bytes says.
-    #[inline]
+    #[inline(always)]
     fn counted<const N: usize>(&mut self) -> Result<Span> {
         let (len, start) = (self.input.count::<N>(self.meter)?, self.graph.strings.len());
         self.input.append_to(&mut self.graph.strings, len, self.meter)?;

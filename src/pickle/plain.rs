@@ -313,13 +313,19 @@ impl Packer<'_> {
             }
             return Ok(());
         }
+        if dtype.kind() == Kind::Object {
+            for (&id, out) in items.iter().zip(out.chunks_mut(stride)) {
+                out[..CELL_SIZE]
+                    .copy_from_slice(&self.cell(id, Value::of_node(graph, id))?.to_bytes());
+            }
+            return Ok(());
+        }
         // These values came out of this very dtype, so no cast changes them.
         let mut converter =
             Converter::new(dtype, &Rules { cast: Cast::Lossy, ..self.resolver.settings.rules });
         for (&id, out) in items.iter().zip(out.chunks_mut(stride)) {
             let out = &mut out[..size];
             match (dtype.kind(), Value::of_node(graph, id)) {
-                (Kind::Object, value) => out.copy_from_slice(&self.cell(id, value)?.to_bytes()),
                 (Kind::Subarray, _) => self.subarray(dtype, id, out)?,
                 (_, Some(value)) if !matches!(value, Value::Text(text) if !text.is_ascii()) => {
                     converter.store(value, out)?

@@ -30,6 +30,37 @@ pub(super) fn advise_huge_pages(start: *mut u8, len: usize) {
 #[cfg(not(target_os = "linux"))]
 pub(super) fn advise_huge_pages(_start: *mut u8, _len: usize) {}
 
+/// Asks for huge pages for a vector that is still growing. The advice covers each page that the
+/// allocation touches, because the kernel can only move a mapping that has one advice throughout, and
+/// the allocator would otherwise have to copy it.
+#[cfg(feature = "pickle")]
+pub(crate) fn advise_growing<T>(items: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    {
+        // What glibc keeps after the bytes that it hands out.
+        const FOOTER: usize = 8;
+        let len = items.capacity() * size_of::<T>();
+        if len < 2 << 20 {
+            return;
+        }
+        // SAFETY: this only reads a constant of the system.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.max(1) as usize;
+        let start: *mut u8 = items.as_mut_ptr().cast();
+        let before = start.addr() % page;
+        // SAFETY: this advice changes neither the contents nor the protection of any memory, ours or
+        // a neighbour's. If it is refused, we only lose speed.
+        unsafe {
+            libc::madvise(
+                start.wrapping_sub(before).cast(),
+                before + len + FOOTER,
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = items;
+}
+
 /// Fails unless `bytes` more could be allocated. Call it before many small allocations, such as
 /// strings, each of which would abort the process if it failed. `total` is what all of them take.
 pub(crate) fn check_headroom(bytes: usize, total: usize) -> Result<()> {

@@ -17,6 +17,8 @@ mod strided;
 mod temporary;
 
 pub(crate) use lock::Locked;
+#[cfg(feature = "pickle")]
+pub(crate) use memory::advise_growing;
 pub(crate) use memory::{Buffer, check_headroom, out_of_memory};
 pub use plain::Plain;
 pub(crate) use plain::tick_count;

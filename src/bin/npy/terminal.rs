@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -78,12 +79,14 @@ pub fn write_table(out: &mut dyn Write, rows: &[Vec<String>]) -> io::Result<()> 
 /// A bar on stderr, if that is a terminal and the work is long. It vanishes when dropped.
 pub fn progress(bytes: u64) -> ProgressBar {
     const LONG: u64 = 64 << 20;
-    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}");
-    match style {
-        Ok(style) if bytes >= LONG => {
+    // Making a bar takes longer than copying a small member.
+    static HIDDEN: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
+    let template = "{wide_bar} {bytes}/{total_bytes} {eta}";
+    match (bytes >= LONG).then(|| ProgressStyle::with_template(template)) {
+        Some(Ok(style)) => {
             ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear)
         }
-        _ => ProgressBar::hidden(),
+        _ => HIDDEN.clone(),
     }
 }
 

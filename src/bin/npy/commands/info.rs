@@ -55,18 +55,14 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             if let Some(error) = &cut_short {
                 (status, has_failed) = (terminal::report(&**error), true);
             }
-            let name = if args.files.len() == 1 && input.has_members() {
-                escape(entry.title())
+            if args.json {
+                let cut_short = cut_short.map(|error| terminal::message(&*error));
+                objects.push(object(&input, entry, matrix.as_ref(), cut_short));
+            } else if args.files.len() == 1 && input.has_members() {
+                rows.push(row(escape(entry.title()), entry));
             } else {
-                input.label(entry)
-            };
-            rows.push(row(name, entry));
-            objects.push(object(
-                &input,
-                entry,
-                matrix.as_ref(),
-                cut_short.map(|error| terminal::message(&*error)),
-            ));
+                rows.push(row(input.label(entry), entry));
+            }
         }
         if let (Some(error), false) = (unopened, has_failed) {
             terminal::warn(terminal::message(&*error));
@@ -78,7 +74,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
     if args.json {
         writeln!(out, "{}", crate::json::text(&Value::from(objects)))?;
-    } else if !objects.is_empty() || status == Status::Success {
+    } else if rows.len() > 1 || status == Status::Success {
         terminal::write_table(out, &rows)?;
         matrices.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     }
