@@ -20,6 +20,7 @@ use crate::npy::read::{Input, Query, Reading, Wanted};
 use crate::npy::{AnyArray, FromNpy, NpyReader};
 use crate::sys::Plain;
 
+type Items<'a> = Box<dyn Iterator<Item = &'a Object> + 'a>;
 type MemoryReader = NpyReader<Cursor<Vec<u8>>>;
 
 impl<R: Read> NpyReader<R> {
@@ -142,7 +143,7 @@ impl Object {
     }
 
     /// The shape and the items of a value that adds axes to an array.
-    fn axes(&self) -> Option<(Vec<usize>, Box<dyn Iterator<Item = &Self> + '_>)> {
+    fn axes(&self) -> Option<(Vec<usize>, Items<'_>)> {
         match self {
             Self::List(items) | Self::Tuple(items) => {
                 Some((vec![items.len()], Box::new(items.iter())))

@@ -59,7 +59,7 @@ impl<S: ReadAt> MemberSource<S> {
                 Layers::Deflated { inflated, compressed_len, charged: AtomicU64::new(0) }
             }
             #[cfg(feature = "npz-methods")]
-            BZIP2 | LZMA | ZSTANDARD => Layers::Packed(Box::new(Unpacked::new(window, &entry))),
+            BZIP2 | LZMA | ZSTANDARD => Layers::Packed(Box::new(Unpacked::new(window, entry))),
             _ => Layers::Stored(window),
         };
         Self { bytes, crc: entry.crc }
