@@ -20,6 +20,7 @@ use crate::npy::read::{Input, Query, Reading, Wanted};
 use crate::npy::{AnyArray, FromNpy, NpyReader};
 use crate::sys::Plain;
 
+type Items<'a> = Box<dyn Iterator<Item = &'a Object> + 'a>;
 type MemoryReader = NpyReader<Cursor<Vec<u8>>>;
 
 impl<R: Read> NpyReader<R> {
@@ -142,7 +143,7 @@ impl Object {
     }
 
     /// The shape and the items of a value that adds axes to an array.
-    fn axes(&self) -> Option<(Vec<usize>, Box<dyn Iterator<Item = &Self> + '_>)> {
+    fn axes(&self) -> Option<(Vec<usize>, Items<'_>)> {
         match self {
             Self::List(items) | Self::Tuple(items) => {
                 Some((vec![items.len()], Box::new(items.iter())))
@@ -313,13 +314,19 @@ impl Packer<'_> {
             }
             return Ok(());
         }
+        if dtype.kind() == Kind::Object {
+            for (&id, out) in items.iter().zip(out.chunks_mut(stride)) {
+                out[..CELL_SIZE]
+                    .copy_from_slice(&self.cell(id, Value::of_node(graph, id))?.to_bytes());
+            }
+            return Ok(());
+        }
         // These values came out of this very dtype, so no cast changes them.
         let mut converter =
             Converter::new(dtype, &Rules { cast: Cast::Lossy, ..self.resolver.settings.rules });
         for (&id, out) in items.iter().zip(out.chunks_mut(stride)) {
             let out = &mut out[..size];
             match (dtype.kind(), Value::of_node(graph, id)) {
-                (Kind::Object, value) => out.copy_from_slice(&self.cell(id, value)?.to_bytes()),
                 (Kind::Subarray, _) => self.subarray(dtype, id, out)?,
                 (_, Some(value)) if !matches!(value, Value::Text(text) if !text.is_ascii()) => {
                     converter.store(value, out)?
