@@ -12,11 +12,11 @@ use zlib_rs::{Inflate, InflateFlush};
 
 const MOST: usize = 4 << 20;
 
-/// How many bytes the stream inflates to, as far as it is sound.
-fn reference(stream: &[u8], out: &mut [u8]) -> usize {
+/// How many bytes the stream inflates to, as far as it is sound, and whether it ends there.
+fn reference(stream: &[u8], out: &mut [u8]) -> (usize, bool) {
     let mut state = Inflate::new(false, 15);
-    let _ = state.decompress(stream, out, InflateFlush::NoFlush);
-    state.total_out() as usize
+    let outcome = state.decompress(stream, out, InflateFlush::NoFlush);
+    (state.total_out() as usize, matches!(outcome, Ok(zlib_rs::Status::StreamEnd)))
 }
 
 /// An archive whose member `x` is `stream`, which claims to inflate to `len` bytes with this CRC.
@@ -61,7 +61,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let is_long = *how == 255 && !rest.is_empty() && crc32fast::hash(rest).is_multiple_of(4);
     let stream = &if is_long { long_stream(rest) } else { rest.to_vec() };
     let mut wanted = vec![0; MOST.min(1032 * stream.len())];
-    let len = reference(stream, &mut wanted);
+    let (sound_len, has_ended) = reference(stream, &mut wanted);
+    // Damage just after the last byte may be reported, so that byte is not asked for.
+    let len = if has_ended { sound_len } else { sound_len.saturating_sub(1) };
     let wanted = &wanted[..len];
 
     let archive = around(stream, len, crc32fast::hash(wanted));
@@ -77,8 +79,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert!(len == 0 || npz.max_bytes(len as u64 - 1).read_bytes("x").is_err());
 
     // Where zlib-rs stops, we must not make up one more byte. A wrong CRC would mean that we had.
-    if len < MOST {
-        let npz = NpzReader::from_bytes(around(stream, len + 1, 0)).unwrap().threads(3);
+    if sound_len < MOST {
+        let npz = NpzReader::from_bytes(around(stream, sound_len + 1, 0)).unwrap().threads(3);
         let error = npz.read_bytes("x").map(drop).err().map(|error| error.to_string());
         assert!(error.is_some_and(|error| !error.contains("CRC")));
     }

@@ -1,5 +1,7 @@
 //! Remote files, on a server of the tests' own. Every bucket is given its endpoint and credentials.
 
+#[cfg(feature = "cli")]
+mod command;
 mod server;
 
 use std::error::Error;

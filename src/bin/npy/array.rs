@@ -5,11 +5,12 @@ use std::path::Path;
 
 use ndarray::{ArrayD, Order, SliceInfoElem};
 use ndnpy::{
-    AnyArray, Assume, Cast, Compression, Header, NpyReader, NpzReader, NpzWriter, Object,
-    PrintOptions, WriteOptions,
+    AnyArray, Assume, Cast, Compression, Header, NpyReader, NpzWriter, Object, PrintOptions,
+    WriteOptions,
 };
 
 use crate::error::in_context;
+use crate::formats::{OpenArchive, with_reader};
 use crate::{Result, terminal};
 
 pub type Blocks<'a> = Box<dyn Iterator<Item = Result<AnyArray>> + 'a>;
@@ -37,10 +38,10 @@ impl Archive<'_> {
         }
     }
 
-    pub fn copy_member(&mut self, from: &NpzReader<std::fs::File>, name: &str) -> Result<()> {
+    pub fn copy_member(&mut self, from: &OpenArchive, name: &str) -> Result<()> {
         match self {
-            Self::File(npz) => npz.copy_member(from, name)?,
-            Self::Stream(npz) => npz.copy_member(from, name)?,
+            Self::File(npz) => with_reader!(from, |from| npz.copy_member(from, name))?,
+            Self::Stream(npz) => with_reader!(from, |from| npz.copy_member(from, name))?,
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use crate::error::in_context;
 use crate::formats::foreign::keep_ml_dtype;
 use crate::formats::window::Window;
 use crate::formats::{self, Layout, NamedArrays, is_standard_stream};
+use crate::location::Location;
 use crate::options::ReadOptions;
 use crate::values::{self, Listing, SavedValue};
 use crate::{Result, slice, terminal};
@@ -26,9 +27,14 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
+    pub fn open(path: &Location, options: &ReadOptions) -> Result<Self> {
         let contents = formats::open(path, &options.opening)?;
-        Ok(Self { path: path.to_owned(), contents, options: options.clone(), opened: Vec::new() })
+        Ok(Self {
+            path: path.to_path_buf(),
+            contents,
+            options: options.clone(),
+            opened: Vec::new(),
+        })
     }
 
     /// Arrays that the command has made itself.
@@ -260,7 +266,7 @@ impl Input {
     }
 
     /// `None` unless the file is an NPZ archive.
-    pub fn archive(&self) -> Option<&ndnpy::NpzReader<std::fs::File>> {
+    pub fn archive(&self) -> Option<&formats::OpenArchive> {
         self.contents.archive()
     }
 

@@ -8,6 +8,7 @@ mod error;
 mod formats;
 mod input;
 mod json;
+mod location;
 mod number;
 mod options;
 mod slice;
@@ -39,8 +40,8 @@ enum Status {
 /// It also reads and writes safetensors, CSV and TSV. Built with the feature `import`, it reads HDF5,
 /// NetCDF, FITS and GRIB2.
 ///
-/// `-` is standard input. The exit status is 0 for success, 1 for a difference or a failed check,
-/// and 2 for an error.
+/// `-` is standard input. Built with the feature `remote`, it also reads URLs. The exit status is 0 for
+/// success, 1 for a difference or a failed check, and 2 for an error.
 #[derive(Parser)]
 #[command(name = "npy", version)]
 enum Command {

@@ -1,13 +1,13 @@
 //! The flags that say how inputs are read.
 
 use std::io::Read;
-use std::path::Path;
 
 use ndnpy::{Assume, NpyReader};
 
 use crate::Result;
 use crate::formats::csv::CsvOptions;
 use crate::input::Input;
+use crate::location::Location;
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Limits {
@@ -66,7 +66,7 @@ impl Limits {
 }
 
 impl OpenOptions {
-    pub fn open(&self, path: &Path) -> Result<Input> {
+    pub fn open(&self, path: &Location) -> Result<Input> {
         ReadOptions { opening: self.clone(), ..ReadOptions::default() }.open(path)
     }
 }
@@ -77,7 +77,7 @@ impl ReadOptions {
         self.bfloat16 || !self.assumptions.is_empty()
     }
 
-    pub fn open(&self, path: &Path) -> Result<Input> {
+    pub fn open(&self, path: &Location) -> Result<Input> {
         Input::open(path, self)
     }
 }

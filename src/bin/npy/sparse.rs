@@ -1,6 +1,6 @@
 //! An archive from SciPy's `save_npz`, seen as the one matrix that its members make.
 
-use std::fs::File;
+use std::io::{Read, Seek};
 
 use ndarray::{ArrayD, Order};
 use ndnpy::{
@@ -11,6 +11,7 @@ use num_complex::Complex;
 
 use crate::Result;
 use crate::entry::Entry;
+use crate::formats::{OpenArchive, with_reader};
 use crate::input::Input;
 use crate::terminal::{self, tuple};
 
@@ -45,8 +46,11 @@ pub struct Description {
 impl Description {
     /// `None` unless the input is a sparse matrix.
     pub fn of(input: &Input) -> Option<Self> {
+        with_reader!(input.archive()?, |npz| Self::read(npz))
+    }
+
+    fn read<R: Read + Seek>(npz: &NpzReader<R>) -> Option<Self> {
         const MAX_LEN: u64 = 1024;
-        let npz = input.archive()?;
         let tiny = |name| {
             let npy = npz.array(name).ok().filter(|npy| npy.header().data_len() <= MAX_LEN);
             npy.filter(|npy| !npy.header().dtype().has_objects()).map(|npy| npy.cast(Cast::Checked))
@@ -139,9 +143,9 @@ impl Matrix {
 }
 
 fn read<A: SparseElement + WritableElement>(
-    npz: &NpzReader<File>,
+    archive: &OpenArchive,
 ) -> Result<(Vec<usize>, AnyArray)> {
-    let mut matrix = SparseMatrix::<A>::from_npz(npz)?;
+    let mut matrix = with_reader!(archive, |npz| SparseMatrix::<A>::from_npz(npz))?;
     // This sorts far faster than comparing indices does, but takes memory for every row.
     if matches!(*matrix.shape(), [rows, _] if rows <= matrix.nnz()) {
         matrix = matrix.to_csr()?;

@@ -1,11 +1,11 @@
 //! `npy check`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
 use crate::entry::Entry;
 use crate::error::is_system_error;
 use crate::input::Input;
+use crate::location::Location;
 use crate::options::OpenOptions;
 use crate::terminal::{self, escape};
 use crate::{Failure, Result, Status};
@@ -13,7 +13,8 @@ use crate::{Failure, Result, Status};
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    files: Vec<Location>,
     #[command(flatten)]
     opening: OpenOptions,
 }
@@ -27,7 +28,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     Ok(worst)
 }
 
-fn check_file(path: &Path, opening: &OpenOptions, out: &mut dyn Write) -> Result<Status> {
+fn check_file(path: &Location, opening: &OpenOptions, out: &mut dyn Write) -> Result<Status> {
     let input = match opening.open(path) {
         Ok(input) => input,
         Err(error) => return fail(&error, out),

@@ -1,7 +1,6 @@
 //! `npy info`
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use indicatif::HumanBytes;
 use ndnpy::{Header, Member};
@@ -9,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::entry::Entry;
 use crate::input::Input;
+use crate::location::Location;
 use crate::options::OpenOptions;
 use crate::sparse::{self, Description};
 use crate::terminal::{self, escape, tuple};
@@ -17,7 +17,8 @@ use crate::{Failure, Result, Status};
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    files: Vec<Location>,
     /// Print a JSON list with an object for each array
     #[arg(long)]
     json: bool,

@@ -16,6 +16,8 @@ mod netcdf;
 mod npy;
 mod npz;
 mod pipe;
+#[cfg(feature = "remote")]
+mod remote;
 pub mod safetensors;
 mod slabs;
 pub mod window;
@@ -25,14 +27,17 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use ndnpy::{NpyReader, NpzReader, ReadAt, ReadNpyError};
+use ndnpy::{NpyReader, ReadAt, ReadNpyError};
 
 use crate::Result;
 use crate::array::Array;
 use crate::entry::Entry;
 use crate::error::{catch_panic, in_context};
+use crate::location::Location;
 use crate::options::OpenOptions;
 use foreign::ForeignArrays;
+pub use npz::OpenArchive;
+pub(crate) use npz::with_reader;
 use window::Window;
 
 pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
@@ -66,7 +71,7 @@ pub trait NamedArrays {
     fn bytes(&self, entry: &Entry) -> Result<Box<dyn Read + '_>>;
 
     /// `None` unless the file is an NPZ archive.
-    fn archive(&self) -> Option<&NpzReader<File>> {
+    fn archive(&self) -> Option<&OpenArchive> {
         None
     }
 
@@ -128,15 +133,15 @@ pub fn stem(path: &Path) -> String {
     stem.map_or("arr_0".into(), |stem| stem.to_string_lossy().into_owned())
 }
 
-pub fn open(path: &Path, options: &OpenOptions) -> Result<Box<dyn NamedArrays>> {
+pub fn open(path: &Location, options: &OpenOptions) -> Result<Box<dyn NamedArrays>> {
     let with_path = |error: io::Error| in_context(path.display(), error);
-    if is_regular_file(path) {
-        return open_file(File::open(path).map_err(with_path)?, path, options);
+    if path.url().is_some() || is_regular_file(path) {
+        return open_file(open_window(path)?, path, options);
     }
     let mut stream: Box<dyn Read> = if is_standard_stream(path) {
         Box::new(io::stdin())
     } else {
-        Box::new(File::open(path).map_err(with_path)?)
+        Box::new(File::open(&**path).map_err(with_path)?)
     };
     let start = pipe::read_start(&mut stream).map_err(|error| in_context(path.display(), error))?;
     if let Some(header) = start.long_array {
@@ -145,12 +150,30 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<Box<dyn NamedArrays>> 
     // What a file holds is known only at its end, so a pipe must be read to the end first.
     let mut copy = tempfile::tempfile().map_err(with_path)?;
     io::copy(&mut Cursor::new(start.bytes).chain(stream), &mut copy).map_err(with_path)?;
-    open_file(copy, path, options)
+    open_file(Window::whole(Arc::new(copy)).map_err(with_path)?, path, options)
 }
 
-fn open_file(file: File, path: &Path, options: &OpenOptions) -> Result<Box<dyn NamedArrays>> {
+/// Opens a regular file or a URL.
+pub fn open_window(path: &Location) -> Result<Window> {
     let with_path = |error: io::Error| in_context(path.display(), error);
-    let whole = Window::whole(Arc::new(file.try_clone().map_err(with_path)?)).map_err(with_path)?;
+    let file: Arc<dyn ReadAt + Send + Sync> = match path.url() {
+        None => Arc::new(File::open(&**path).map_err(with_path)?),
+        #[cfg(feature = "remote")]
+        Some(url) => Arc::new(remote::ReadAhead::open(url)?),
+        #[cfg(not(feature = "remote"))]
+        Some(_) => {
+            let advice = "install it with `cargo install --path . --features cli,remote`";
+            return Err(in_context(
+                path.display(),
+                format!("this build of `npy` reads no URLs; {advice}"),
+            ));
+        }
+    };
+    Window::whole(file).map_err(with_path)
+}
+
+fn open_file(whole: Window, path: &Path, options: &OpenOptions) -> Result<Box<dyn NamedArrays>> {
+    let with_path = |error: io::Error| in_context(path.display(), error);
     let format = detect(&whole, path, options).map_err(with_path)?;
     let read = || match format {
         Format::Csv => csv::read(&whole, path, options),
@@ -159,7 +182,7 @@ fn open_file(file: File, path: &Path, options: &OpenOptions) -> Result<Box<dyn N
     };
     Ok(match format {
         Format::Npy => Box::new(npy::NpyFile::open(whole, path, options)?),
-        Format::Npz => Box::new(npz::open(file, path, options)?),
+        Format::Npz => Box::new(OpenArchive::open(whole, path, options)?),
         _ => {
             let arrays = catch_panic(read).map_err(|error| in_context(path.display(), error))?;
             let layout = if format == Format::Csv { Layout::Single } else { Layout::Named };

@@ -1,22 +1,21 @@
 //! A part of a file, as a source of its own.
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use ndnpy::ReadAt;
 
 /// Each clone has a position of its own for `Read` and `Seek`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Window {
-    file: Arc<File>,
+    file: Arc<dyn ReadAt + Send + Sync>,
     start: u64,
     len: u64,
     position: u64,
 }
 
 impl Window {
-    pub fn whole(file: Arc<File>) -> io::Result<Self> {
+    pub fn whole(file: Arc<dyn ReadAt + Send + Sync>) -> io::Result<Self> {
         Ok(Self { len: file.size()?, file, start: 0, position: 0 })
     }
 
@@ -48,6 +47,15 @@ impl Window {
     }
 }
 
+impl std::fmt::Debug for Window {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Window")
+            .field("start", &self.start)
+            .field("len", &self.len)
+            .finish_non_exhaustive()
+    }
+}
+
 impl ReadAt for Window {
     fn size(&self) -> io::Result<u64> {
         Ok(self.len)
@@ -56,6 +64,14 @@ impl ReadAt for Window {
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.check_holds(offset, buffer.len() as u64)?;
         self.file.fill_at(buffer, self.start + offset)
+    }
+
+    fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        let moved = ranges.iter_mut().map(|(offset, buffer)| {
+            self.check_holds(*offset, buffer.len() as u64)
+                .map(|()| (self.start + *offset, &mut **buffer))
+        });
+        self.file.fill_ranges(&mut moved.collect::<io::Result<Vec<_>>>()?)
     }
 
     fn request_cost(&self) -> usize {

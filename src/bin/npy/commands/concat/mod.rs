@@ -3,7 +3,6 @@
 mod joined;
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use ndnpy::{ByteOrder, Cast, DType, Header, Kind, WriteOptions};
 
@@ -14,6 +13,7 @@ use crate::error::in_context;
 use crate::formats::foreign::{Foreign, ForeignArrays};
 use crate::formats::{Layout, is_regular_file, stem};
 use crate::input::Input;
+use crate::location::Location;
 use crate::options::ReadOptions;
 use crate::terminal::{self, tuple};
 use crate::{Result, Status, dtypes, slice};
@@ -22,7 +22,8 @@ use joined::{Joined, Piece, Spool};
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true, value_name = "IN")]
-    inputs: Vec<PathBuf>,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    inputs: Vec<Location>,
     #[command(flatten)]
     output: Output,
     /// The axis to join along; a negative one counts from the end

@@ -17,6 +17,7 @@ use crate::array::{Archive, Array, Target};
 use crate::entry::Entry;
 use crate::formats::{Layout, is_standard_stream};
 use crate::input::Input;
+use crate::location::{Location, is_url};
 use crate::options::ReadOptions;
 use crate::{Result, Status, dtypes, terminal};
 use format::Format;
@@ -25,7 +26,8 @@ use plan::{Job, Source};
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true, value_name = "IN")]
-    inputs: Vec<PathBuf>,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    inputs: Vec<Location>,
     #[command(flatten)]
     output: Output,
     /// Take only this member; may be repeated
@@ -162,6 +164,9 @@ impl Output {
 
     /// Finds the mistakes that need no input to be read.
     pub fn check(&self) -> Result<()> {
+        if is_url(&self.path) {
+            return Err("a URL can only be read; write to a file, and upload that".into());
+        }
         let format = self.format()?;
         if self.compress.is_some() && format != Format::Npz {
             return Err("only an archive can be compressed; give OUT the extension .npz".into());

@@ -11,6 +11,7 @@ use crate::entry::Entry;
 use crate::error::in_context;
 use crate::formats::{self, Layout, is_regular_file, is_standard_stream};
 use crate::input::Input;
+use crate::location::Location;
 use crate::number::is_number;
 use crate::options::ReadOptions;
 use crate::values::{self, has_unknown_class};
@@ -104,7 +105,7 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn source(&mut self, path: &Path, output: Option<&Path>) -> Result<Source> {
+    fn source(&mut self, path: &Location, output: Option<&Path>) -> Result<Source> {
         let args = self.args;
         let mut input = args.reading.open(path)?;
         let real_path = real_input_path(path);
@@ -246,7 +247,7 @@ impl Source {
         match &self.open {
             Some(input) => work(input),
             None => {
-                let mut input = self.reading.open(&self.path)?;
+                let mut input = self.reading.open(&self.path.as_path().into())?;
                 self.pickles.apply(&mut input)?;
                 work(&input)
             }

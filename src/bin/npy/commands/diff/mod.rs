@@ -9,7 +9,6 @@ mod values;
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::io::{Read, Write};
-use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -17,6 +16,7 @@ use crate::array::{Array, order_of};
 use crate::entry::Entry;
 use crate::formats::{Layout, is_standard_stream};
 use crate::input::Input;
+use crate::location::Location;
 use crate::options::ReadOptions;
 use crate::sparse::{Description, Matrix, is_part};
 use crate::terminal::{self, escape, tuple};
@@ -26,8 +26,10 @@ use tolerance::Tolerance;
 
 #[derive(clap::Args)]
 pub struct Args {
-    a: PathBuf,
-    b: PathBuf,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    a: Location,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    b: Location,
     /// Numbers agree if |a - b| <= atol + rtol * |b|
     #[arg(long, default_value_t = 0.0, value_parser = parse_tolerance)]
     rtol: f64,

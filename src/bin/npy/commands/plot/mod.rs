@@ -15,6 +15,7 @@ use ndnpy::{AtomicFile, Cast, Kind};
 use crate::entry::Entry;
 use crate::formats::extension;
 use crate::input::{Input, TemporaryCopy};
+use crate::location::Location;
 use crate::options::ReadOptions;
 use crate::terminal::{escape, tuple};
 use crate::{Result, Status, slice};
@@ -22,7 +23,8 @@ use figure::{ArrayAxis, Figure, Resolution};
 
 #[derive(clap::Args)]
 pub struct Args {
-    file: PathBuf,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    file: Location,
     /// One array of a file that has several
     member: Option<String>,
     /// A slice with NumPy's meaning, such as '0, ::2'

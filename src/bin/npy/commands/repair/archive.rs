@@ -14,14 +14,15 @@ use crate::formats::{NPY_MAGIC, extension, has_bytes};
 use crate::{Result, terminal};
 
 /// Only its name or its directory can tell that such a file is an archive.
-pub fn is_one_with_a_damaged_start(file: &Window, path: &Path) -> Result<bool> {
-    let is_named = matches!(&*extension(path), "npz" | "zip");
+pub fn is_one_with_a_damaged_start(file: &Window, path: &Path, name: &Path) -> Result<bool> {
+    let is_named = matches!(&*extension(name), "npz" | "zip");
     Ok(!has_bytes(file, 0, NPY_MAGIC)? && (is_named || NpzReader::open(path).is_ok()))
 }
 
-pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
-    let (npz, lost) = NpzReader::recover(&args.input)?;
-    let directory = NpzReader::open(&args.input).ok();
+/// `file` is at `path`.
+pub fn repair(file: &Window, path: &Path, args: &Args, report: &mut Report) -> Result<()> {
+    let (npz, lost) = NpzReader::recover(path)?;
+    let directory = NpzReader::open(path).ok();
     if !lost.is_empty() || directory.is_none() {
         for change in CHANGES {
             let Some(undone) = change.undo(file, &args.output)? else { continue };
@@ -36,11 +37,11 @@ pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
         }
     }
     if npz.is_empty() && (!lost.is_empty() || directory.is_none()) {
-        let why = lost.first().map(|error| format!(" ({})", describe(error, &args.input)));
+        let why = lost.first().map(|error| format!(" ({})", describe(error, path)));
         let why = format!("no member is whole, so nothing can be saved{}", why.unwrap_or_default());
         return Err(in_context(args.input.display(), why));
     }
-    let mut lost: Vec<String> = lost.iter().map(|error| describe(error, &args.input)).collect();
+    let mut lost: Vec<String> = lost.iter().map(|error| describe(error, path)).collect();
     match &directory {
         Some(directory) => {
             let told: HashSet<String> = lost.iter().map(|line| member_in(line).into()).collect();

@@ -71,7 +71,7 @@ pub fn repair(file: &Window, output: &Path, report: &mut Report) -> Result<()> {
     let mut refusal = None;
     for change in CHANGES {
         let Some(undone) = change.undo(file, output)? else { continue };
-        let before = super::open(undone.path())?;
+        let before = crate::formats::open_window(&undone.path().into())?;
         if is_sound(&before)? {
             report.say(format!("undid {}", change.name()));
             return save(&before, output, report);

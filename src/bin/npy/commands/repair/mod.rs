@@ -5,18 +5,17 @@ mod arrays;
 mod relabel;
 mod text;
 
-use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use ndnpy::DType;
+use tempfile::NamedTempFile;
 
 use super::convert::OrderFlag;
 use super::convert::format::Format;
 use crate::error::in_context;
-use crate::formats::window::Window;
-use crate::formats::{extension, has_bytes, is_regular_file, is_standard_stream};
+use crate::formats::{extension, has_bytes, is_regular_file, is_standard_stream, open_window};
+use crate::location::Location;
 use crate::terminal::escape;
 use crate::{Result, Status};
 use relabel::Shape;
@@ -26,7 +25,8 @@ use relabel::Shape;
 pub struct Args {
     /// A damaged .npy or .npz file, or raw data. It is never changed
     #[arg(value_name = "IN")]
-    input: PathBuf,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    input: Location,
     #[arg(value_name = "OUT")]
     output: PathBuf,
     /// The dtype that the data really has, such as f4 or '>i2'. No value is converted
@@ -69,7 +69,10 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     {
         return Err("`npy repair` reads a regular file and writes another; it takes no pipe".into());
     }
-    let file = open(input).map_err(|error| in_context(input.display(), error))?;
+    // A repair reads all of the file, and more than once.
+    let download = input.url().map(|_| download(input)).transpose()?;
+    let path = download.as_ref().map_or(&**input, NamedTempFile::path);
+    let file = open_window(&path.into())?;
     if is_same_file(input, output) {
         return Err(in_context(
             input.display(),
@@ -87,9 +90,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         check_name(output, Format::Npy)?;
         relabel::repair(&file, args, &mut report)
             .map_err(|error| in_context(input.display(), error))?;
-    } else if is_archive || archive::is_one_with_a_damaged_start(&file, input)? {
+    } else if is_archive || archive::is_one_with_a_damaged_start(&file, path, input)? {
         check_name(output, Format::Npz)?;
-        archive::repair(&file, args, &mut report)?;
+        archive::repair(&file, path, args, &mut report)?;
     } else {
         check_name(output, Format::Npy)?;
         arrays::repair(&file, output, &mut report)
@@ -102,8 +105,10 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Success)
 }
 
-fn open(path: &Path) -> std::io::Result<Window> {
-    Window::whole(Arc::new(File::open(path)?))
+fn download(url: &Location) -> Result<NamedTempFile> {
+    let mut copy = NamedTempFile::new()?;
+    std::io::copy(&mut open_window(url)?, &mut copy)?;
+    Ok(copy)
 }
 
 fn is_same_file(a: &Path, b: &Path) -> bool {

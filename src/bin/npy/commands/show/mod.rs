@@ -4,7 +4,6 @@ mod sparse;
 mod stats;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 
 use ndarray::Order;
 use ndnpy::{Object, PrintOptions};
@@ -13,6 +12,7 @@ use crate::array::{Array, block_items};
 use crate::entry::Entry;
 use crate::error::in_context;
 use crate::input::Input;
+use crate::location::Location;
 use crate::options::ReadOptions;
 use crate::sparse::{Matrix, is_part};
 use crate::terminal::{self, escape, tuple};
@@ -23,7 +23,8 @@ const MAX_PRINTED: u64 = 10_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    file: PathBuf,
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    file: Location,
     /// One array of an archive, instead of all
     member: Option<String>,
     /// A slice with NumPy's meaning, such as '10:20, ::2'

@@ -1,0 +1,53 @@
+//! Where an input is: at a path, or at a URL.
+
+use std::ffi::OsString;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+/// It derefs to what messages may show, which for a URL leaves out the password and the query.
+#[derive(Clone)]
+pub struct Location {
+    shown: PathBuf,
+    url: Option<String>,
+}
+
+impl Location {
+    pub fn url(&self) -> Option<&str> {
+        self.url.as_deref()
+    }
+}
+
+pub fn is_url(path: &Path) -> bool {
+    let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
+    scheme.is_some_and(|scheme| {
+        matches!(&*scheme.to_lowercase(), "http" | "https" | "s3" | "gs" | "az")
+    })
+}
+
+impl From<OsString> for Location {
+    fn from(text: OsString) -> Self {
+        let path = PathBuf::from(text);
+        let Some(url) = path.to_str().filter(|_| is_url(&path)) else {
+            return Self { shown: path, url: None };
+        };
+        let (scheme, rest) =
+            url.split('?').next().and_then(|front| front.split_once("://")).unwrap_or_default();
+        let (authority, object) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let host = authority.rsplit('@').next().unwrap_or_default();
+        Self { shown: format!("{scheme}://{host}{object}").into(), url: Some(url.to_owned()) }
+    }
+}
+
+impl From<&Path> for Location {
+    fn from(path: &Path) -> Self {
+        Self { shown: path.to_owned(), url: None }
+    }
+}
+
+impl Deref for Location {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.shown
+    }
+}
