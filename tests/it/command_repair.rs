@@ -183,6 +183,8 @@ fn an_archive_keeps_each_member_whose_crc_holds() {
 
     fs::write(shell.path("in.npz"), &stored[..100]).unwrap();
     assert!(shell.run("repair in.npz none.npz", 2).contains("nothing can be saved"));
+    fs::write(shell.path("in.npz"), "version https://git-lfs.github.com/spec/v1\n").unwrap();
+    assert!(shell.run("repair in.npz none.npz", 2).contains("git lfs pull"));
 }
 
 #[test]

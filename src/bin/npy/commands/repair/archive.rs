@@ -36,6 +36,10 @@ pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
         }
     }
     if npz.is_empty() && (!lost.is_empty() || directory.is_none()) {
+        if !has_bytes(file, 0, b"PK")? {
+            // It may be another kind of file altogether, which this error names.
+            NpzReader::open(&args.input)?;
+        }
         let why = lost.first().map(|error| format!(" ({})", describe(error, &args.input)));
         let why = format!("no member is whole, so nothing can be saved{}", why.unwrap_or_default());
         return Err(in_context(args.input.display(), why));

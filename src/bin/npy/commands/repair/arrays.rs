@@ -248,7 +248,10 @@ fn fit_rows(
     }
     let item_size = len.checked_div(header.len() as u64).unwrap_or(0);
     let is_number = crate::number::is_number(header.dtype().kind());
-    if is_number && item_size * header.len() as u64 == len && matches!(item_size, 1 | 2 | 4 | 8) {
+    if is_number
+        && item_size * header.len() as u64 == len
+        && matches!(item_size, 1 | 2 | 4 | 8 | 16)
+    {
         report.say(format!(
             "note: the data would also fill the shape {} with items of {}; if the dtype is what is \
              wrong, repair it with `--dtype` instead",
