@@ -15,6 +15,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(written.parse::<DType>().unwrap().to_string(), written);
     }
     for shape in [&[3, 1, 4][..], &[0, 2]] {
+        if let Ok(Ok(axis)) = text.parse().map(|axis| slice::axis(axis, shape.len())) {
+            assert!(axis < shape.len());
+        }
         if let Ok(slice) = slice::parse(text, shape) {
             ndarray::ArrayD::<u8>::zeros(shape).slice(&slice[..]);
         }
