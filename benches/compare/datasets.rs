@@ -60,6 +60,9 @@ pub fn run(bench: &Bench) {
                     bench.numpy.run("mapped = np.load('rows.npy', mmap_mode='r')");
                     let times = Race::new(&bench.numpy)
                         .fills(Who::Ndnpy, batch(), |batch| load(&dataset, &rows, batch))
+                        .fills(Who::OneThread, batch(), |batch| {
+                            load(&dataset.clone().threads(1), &rows, batch)
+                        })
                         .fills(Who::Other, batch(), |batch| load_by_hand(&rows, batch))
                         .numpy_reads(&numpy("mapped"), "r")
                         .run();

@@ -18,7 +18,7 @@ pub fn run(bench: &Bench) {
         [("stored", Compression::stored()), ("deflated", Compression::deflate())]
     {
         bench.job(
-            &format!("write a {name} member in frames of 32 KiB (other: `add_array`)"),
+            &format!("write a {name} member in frames of 1 MiB (other: `add_array`)"),
             || {
                 let (a, create) =
                     (matrix(), || NpzWriter::create("out.npz").unwrap().compression(compression));
@@ -26,7 +26,8 @@ pub fn run(bench: &Bench) {
                     .writes(Who::Ndnpy, "out.npz", || {
                         let mut npz = create();
                         let mut member = npz.start_array::<f32>("x", a.shape()).unwrap();
-                        a.rows().into_iter().for_each(|row| member.push(&row).unwrap());
+                        a.axis_chunks_iter(Axis(0), 32)
+                            .for_each(|rows| member.push_batch(&rows).unwrap());
                         member.finish().and_then(|()| npz.finish()).unwrap();
                     })
                     .writes(Who::Other, "out.npz", || {

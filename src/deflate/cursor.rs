@@ -194,7 +194,7 @@ impl Inflater {
 
     /// Fills some of `out` on several threads, if that is worthwhile.
     fn fill_in_parallel(&mut self, stretch: &Stretch<'_>, out: &mut Bytes<'_>) -> Result<bool> {
-        const INPUT_PER_THREAD: usize = 4 << 20;
+        const INPUT_PER_THREAD: usize = 8 << 20;
         // Long matches leave the other threads nothing to do.
         const MAX_RATIO: usize = 64;
         let (room, start) = (out.buffer.len() - out.len, out.len);
@@ -206,7 +206,10 @@ impl Inflater {
         {
             return Ok(false);
         }
-        let wanted = likely.min(INPUT_PER_THREAD * stretch.threads);
+        let wanted = match stretch.compressed {
+            Compressed::Memory(_) => likely,
+            Compressed::Source(_) => likely.min(INPUT_PER_THREAD * stretch.threads),
+        };
         let first = self.decoder.state.bit / 8;
         let input = match stretch.compressed {
             Compressed::Memory(input) => input,

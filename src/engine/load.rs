@@ -14,6 +14,21 @@ use crate::threads;
 /// for the same one.
 pub(super) const JOB: usize = 8 << 20;
 
+/// The scattered rows that a thread takes at a time. Reading them takes as long as starting a thread.
+pub(super) const ROWS_PER_JOB: usize = 64;
+
+/// The number of rows that each take a call to the system. Their time goes to that, and not to bytes.
+pub(super) fn scattered_rows(source: &dyn ReadAt, from: &Positions<'_>) -> usize {
+    let Some(rows) = from.rows.filter(|_| (1..=FILE_COST).contains(&source.request_cost())) else {
+        return 0;
+    };
+    let (first, last) = (rows.indices.iter().min(), rows.indices.iter().max());
+    let apart = last.zip(first).map_or(0, |(last, first)| (last - first) as u64);
+    let span = apart * from.layout.axes[rows.axis].stride.unsigned_abs();
+    // Rows that lie close share a call.
+    (rows.indices.len() as u64).min(span / (2 * FILE_COST as u64)) as usize
+}
+
 /// The memory that one thread reuses from block to block.
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -45,7 +60,14 @@ impl Loader<'_> {
             return self.load(&mut Scratch::default(), from, to);
         };
         let Self { is_random, plan, .. } = self;
+        let mut job_items = JOB / plan.widest_item();
         from.align(&mut to);
+        if let calls @ ROWS_PER_JOB.. = scattered_rows(source, &from)
+            && from.rows.is_some_and(|rows| rows.axis == 0)
+        {
+            let per_job = ROWS_PER_JOB.max(calls / (4 * threads));
+            job_items = job_items.min(from.count().div_ceil(calls).saturating_mul(per_job));
+        }
         let grid = match transposed_tile(to.layout(), plan) {
             // A band of tiles, so that each thread has its own part of the result.
             Some(mut tile) if self.reads_tiles(&from) => {
@@ -55,7 +77,7 @@ impl Loader<'_> {
                 Grid::new(from.shape(), tile)
             }
             Some(_) => Grid::slabs(from.shape(), TRANSPOSE_BLOCK / plan.widest_item()),
-            None => Grid::slabs(from.shape(), JOB / plan.widest_item()),
+            None => Grid::slabs(from.shape(), job_items),
         };
         threads::for_each(threads, &mut to.tiles(grid), &|(region, to), scratch| {
             Loader { source, is_random, plan }.load(scratch, from.narrow(&region), to)

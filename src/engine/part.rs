@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::TRANSPOSE_BLOCK;
-use super::load::{JOB, Loader, Scratch};
+use super::load::{JOB, Loader, ROWS_PER_JOB, Scratch, scattered_rows};
 use super::plan::{CastFailure, Cells, Plan, Rules, Stated};
 use super::positions::Positions;
 use super::ranges::read_ranges;
@@ -138,7 +138,11 @@ impl<'a> Part<'a> {
     }
 
     fn threads(&self, from: &Positions<'_>, item_size: usize) -> usize {
-        self.settings.threads.for_work((from.count() as u64).saturating_mul(item_size as u64), JOB)
+        let threads = self.settings.threads;
+        let calls = scattered_rows(self.source.bytes, from) as u64;
+        let for_bytes =
+            threads.for_work((from.count() as u64).saturating_mul(item_size as u64), JOB);
+        for_bytes.max(threads.for_work(calls, 2 * ROWS_PER_JOB))
     }
 
     /// Reads into contiguous memory of the result's shape and order.

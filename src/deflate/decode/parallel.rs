@@ -124,7 +124,7 @@ struct Recorder {
 impl Recorder {
     fn new(segment_len: usize) -> Self {
         let (literals, sequences) =
-            (vec![0; 4 * segment_len], vec![Sequence::default(); segment_len / 2]);
+            (vec![0; 4 * segment_len], vec![Sequence::default(); segment_len]);
         Self { decoder: Decoder::new(State::at_block(0)), literals, sequences }
     }
 
