@@ -17,7 +17,7 @@ pub(super) const JOB: usize = 8 << 20;
 /// The scattered rows that a thread takes at a time. Reading them takes as long as starting a thread.
 pub(super) const ROWS_PER_JOB: usize = 64;
 
-/// The number of rows that each take a call to the system. Their time goes to that, and not to bytes.
+/// The number of rows that need a system call each. The calls, not the bytes, dominate their time.
 pub(super) fn scattered_rows(source: &dyn ReadAt, from: &Positions<'_>) -> usize {
     let Some(rows) = from.rows.filter(|_| (1..=FILE_COST).contains(&source.request_cost())) else {
         return 0;

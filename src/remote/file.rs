@@ -85,7 +85,8 @@ impl RemoteFile {
                 self.0.head.fill_at(buffer, *offset)?;
                 continue;
             }
-            for (start, part) in (*offset..).step_by(PART).zip(buffer.chunks_mut(PART)) {
+            for (index, part) in buffer.chunks_mut(PART).enumerate() {
+                let start = *offset + (index * PART) as u64;
                 let (range, number) = (start..start + part.len() as u64, parts.len());
                 let (version, sender) = (self.0.clone(), sender.clone());
                 let task = async move {

@@ -26,8 +26,9 @@ impl<A: Element> FromNpz for SparseMatrix<A> {
         let array = |name| npz.array(name).map(|npy| npy.cast(Cast::Checked));
         let indices = |name| Ok::<_, ReadNpzError>(read_indices(array(name)?)?);
         let shape: Vec<u64> = array("shape")?.read()?;
-        let shape: Vec<usize> =
-            shape.into_iter().map(|len| len.try_into().unwrap_or(usize::MAX)).collect();
+        let shape = shape.into_iter().map(usize::try_from).collect::<Result<Vec<_>, _>>();
+        let shape = shape.map_err(|_| refuse(error!(Shape, "the shape is too large for this machine")))?;
+        validate::check_shape(&shape).map_err(refuse)?;
         let parts = match npz.read::<String>("format")?.as_str() {
             "csr" => SparseParts::Csr {
                 indptr: indices("indptr")?,
@@ -86,9 +87,12 @@ fn read_indices<R: Read>(mut npy: NpyReader<R>) -> Result<Indices, ReadNpyError>
 
 impl<A: WritableElement> ToNpz for SparseMatrix<A> {
     fn to_npz<W: Write>(&self, npz: &mut NpzWriter<W>) -> Result<(), WriteNpzError> {
-        // In an update, SciPy would take these from the matrix that was there before.
-        for file_name in ["coords.npy", "_is_array.npy"] {
-            npz.parts().1.remove(file_name).map_err(WriteNpzError::new)?;
+        // In an update, SciPy would take these from the matrix that was there before. It looks at
+        // `coords` only in that format, and in any other the name may be the caller's own.
+        let is_coo = matches!(self.parts, SparseParts::Coo { .. });
+        let archive = npz.parts().1;
+        for file_name in ["_is_array.npy"].into_iter().chain(is_coo.then_some("coords.npy")) {
+            archive.check_name(file_name).and_then(|()| archive.remove(file_name)).map_err(WriteNpzError::new)?;
         }
         let mut add =
             |name, indices: &Indices| with_indices!(indices, |values| npz.add_array(name, values));

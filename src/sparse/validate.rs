@@ -6,12 +6,21 @@ use std::collections::HashSet;
 use super::indices::with_indices;
 use super::{Indices, SparseParts};
 use crate::error::{Result, error};
+use crate::format::MAX_AXES;
 use crate::format::literal::Tuple;
 
-pub(super) fn check<A>(shape: &[usize], parts: &SparseParts<A>) -> Result<()> {
+pub(super) fn check_shape(shape: &[usize]) -> Result<()> {
+    if shape.len() > MAX_AXES {
+        return Err(error!(Shape, "{} axes are over SciPy's limit of {MAX_AXES}", shape.len()));
+    }
     if shape.iter().any(|&len| i64::try_from(len).is_err()) {
         return Err(error!(Shape, "the shape {} is too large for SciPy", Tuple(shape)));
     }
+    Ok(())
+}
+
+pub(super) fn check<A>(shape: &[usize], parts: &SparseParts<A>) -> Result<()> {
+    check_shape(shape)?;
     match (parts, shape) {
         (SparseParts::Csr { indptr, indices, data }, &[columns]) => {
             check_compressed(indptr, indices, data.len(), 1, columns)

@@ -83,3 +83,13 @@ fn an_archive_tells_what_it_hides() {
     let mut npz = NpzReader::from_bytes(second.finish().unwrap()).unwrap();
     assert_eq!((npz.names().unwrap(), npz.prefix_len()), (vec!["c".into()], first.len() as u64));
 }
+
+#[test]
+fn an_empty_member_of_a_stream_is_recovered() {
+    let mut zip = zip::ZipWriter::new_stream(Vec::new());
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    ["a", "b"].into_iter().for_each(|name| zip.start_file(name, stored).unwrap());
+    let (archive, folder) = (zip.finish().unwrap().into_inner(), crate::support::folder());
+    let cut = crate::support::written(&folder, "cut.npz", &archive[..archive.len() - 30]);
+    assert_eq!(NpzReader::recover(cut).unwrap().0.names().unwrap(), ["a", "b"]);
+}

@@ -178,3 +178,12 @@ fn an_array_is_built_from_a_header_and_bytes_and_given_up_without_a_copy() {
         assert_eq!((owned.as_ptr().cast(), owned[[0, 0, 0]]), (address, -12));
     }
 }
+
+#[test]
+fn false_end_records_cost_little() {
+    let record = [&b"PK\x05\x06"[..], &[0; 8], &(4u32 << 20).to_le_bytes(), &[0; 6]].concat();
+    let source = Counting::new([vec![0; 4 * MIB], record.repeat(100_000)].concat());
+    says(NpzReader::from_source(&source), &["no ZIP directory"]);
+    let (calls, bytes) = source.take();
+    assert!(calls < 1000 && bytes < 10 * MIB, "{calls} calls, {bytes} bytes");
+}

@@ -90,6 +90,7 @@ fn every_index_is_checked() {
     says(with("padded_dia_matrix", "offsets", &[1, 1, 2]), &["twice"]);
     says(with("bsr_matrix", "shape", &[7, 8]), &["blocks of 3 by 2"]);
     says(with("csr_matrix", "shape", &[-6, 8]), &["shape", "-6"]);
+    says(with("cube_array", "shape", &[1; 65]), &["65 axes"]);
     let far = with("padded_dia_matrix", "offsets", &[i64::MIN, i64::MAX, 0]).unwrap();
     assert_eq!(far.to_dense().unwrap().sum(), 33.0);
     let huge = with("repeats_coo_matrix", "shape", &[1 << 62, 1 << 62]).unwrap();
@@ -107,4 +108,20 @@ fn the_parts_are_given_without_a_copy() {
     assert!(
         matches!(matrix.into_parts(), SparseParts::Csr { data, .. } if data.as_ptr() == address)
     );
+}
+
+#[test]
+fn a_member_of_the_callers_is_never_taken_for_part_of_an_older_matrix() {
+    let folder = crate::support::folder();
+    let path = folder.path().join("graph.npz");
+    let mut npz = NpzWriter::create(&path).unwrap();
+    npz.add_array("coords", &[0.5, 1.5]).unwrap();
+    says(scipys("coo_matrix").to_npz(&mut npz), &["coords"]);
+    scipys("csr_array").to_npz(&mut npz).unwrap();
+    npz.finish().unwrap();
+    let mut npz = NpzWriter::update(&path).unwrap();
+    scipys("csc_matrix").to_npz(&mut npz).unwrap();
+    npz.finish().unwrap();
+    assert_eq!(NpzReader::open(&path).unwrap().read::<Vec<f64>>("coords").unwrap(), [0.5, 1.5]);
+    assert_eq!(load(&std::fs::read(path).unwrap()).unwrap(), scipys("csc_matrix"));
 }

@@ -79,13 +79,14 @@ fn copies_get_true_sizes_and_alignment_in_their_own_headers() {
 fn what_an_archive_hides_survives_an_update() {
     let folder = folder();
     let mixed = fs::read(crate::support::fixture("archives/mixed.npz")).unwrap();
-    let path = written(&folder, "x.npz", &[odd_file("three.npz"), mixed].concat());
+    let path = written(&folder, "x.npz", &[odd_file("three.npz"), mixed, saved(&9)].concat());
     let mut npz = NpzWriter::update(&path).unwrap();
     npz.add_array("new", &1).unwrap();
     npz.finish().unwrap();
     let npz = NpzReader::open(&path).unwrap();
     assert_eq!((npz.hidden_members().len(), npz.read::<i64>("twice").unwrap()), (1, 2));
-    assert!(fs::read(&path).unwrap().starts_with(&odd_file("three.npz")));
+    let new = fs::read(&path).unwrap();
+    assert!(new.starts_with(&odd_file("three.npz")) && new.ends_with(&saved(&9)));
 }
 
 #[test]
@@ -120,6 +121,10 @@ fn an_update_that_is_dropped_or_impossible_changes_nothing() {
     let path = written(&folder, "x.npz", &old);
     NpzWriter::update(&path).unwrap().add_array("a", &0).unwrap();
     assert_eq!((fs::read(&path).unwrap(), names_in(folder.path()).len()), (old, 1));
+    let mut npz = NpzWriter::update(&path).unwrap();
+    drop(npz.start_array::<i64>("a", &[1]).unwrap());
+    npz.remove("a").and_then(|()| npz.finish()).unwrap();
+    assert_eq!(NpzReader::open(&path).unwrap().read::<i64>("a").unwrap(), 1);
     says(NpzWriter::update(written(&folder, "x.npy", &saved(&1))), &["x.npy"]);
 }
 

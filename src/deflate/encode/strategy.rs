@@ -88,13 +88,20 @@ impl Workspace {
     }
 
     fn run_level(&mut self, level: u8, bytes: &[u8], start: usize, out: &mut Vec<u8>) -> usize {
-        let at = self.levels.iter().position(|&(own, _)| own == level).unwrap_or_else(|| {
-            let config =
-                DeflateConfig { level: level.into(), window_bits: -15, ..Default::default() };
-            self.levels.push((level, Deflate::new_with_config(config)));
-            self.levels.len() - 1
-        });
-        let (state, (before, new)) = (&mut self.levels[at].1, bytes.split_at(start));
+        let (before, new) = bytes.split_at(start);
+        let fresh = || Deflate::new_with_config(DeflateConfig { level: level.into(), window_bits: -15, ..Default::default() });
+        let mut for_once;
+        // With a dictionary, zlib-rs hashes one byte that is left over from the state's last use.
+        let state = if before.is_empty() {
+            let at = self.levels.iter().position(|&(own, _)| own == level).unwrap_or_else(|| {
+                self.levels.push((level, fresh()));
+                self.levels.len() - 1
+            });
+            &mut self.levels[at].1
+        } else {
+            for_once = fresh();
+            &mut for_once
+        };
         let room = new.len() + new.len() / 4 + 64;
         out.resize(room.max(out.len()), 0);
         state.reset();

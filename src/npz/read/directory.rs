@@ -151,6 +151,11 @@ impl Directory {
         self.find_exact(name).or_else(|| self.find_exact(&format!("{name}.npy")))
     }
 
+    /// The offsets of the bytes that follow the archive.
+    pub fn suffix(&self) -> std::ops::Range<u64> {
+        self.raw.archive_end.min(self.archive_len)..self.archive_len
+    }
+
     pub fn index_of(&self, name: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| {
             let names = list_names(self.file_names.iter().map(|name| key(name)));

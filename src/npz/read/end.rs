@@ -13,18 +13,22 @@ pub(super) struct RawDirectory {
     /// Where it starts in the source.
     pub start: u64,
     pub end: End,
+    /// Just past the end record and its comment.
+    pub archive_end: u64,
 }
 
 /// Searches backwards, since a comment or other bytes may follow the end record. One read of the
 /// tail usually brings the directory too.
 pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<RawDirectory>> {
     const RECORDS: usize = End::ZIP64_LEN + End::LEN;
+    // Each false end record costs requests, and chance makes only one in every 4 GiB.
+    const MAX_CANDIDATES: usize = 256;
     let cost = archive.request_cost();
     // The longest comment fits. Where requests are expensive, more is read for the directory's sake.
     let tail_len = (RECORDS + usize::from(u16::MAX)).max(cost.saturating_mul(2).min(1 << 20));
     // Small archives seldom have a comment, and their time goes to copying the tail.
     let mut step = if cost < DEFAULT_COST { 4 << 10 } else { tail_len };
-    let mut searched_from = len;
+    let (mut searched_from, mut candidates) = (len, 0);
     while searched_from != 0 {
         let start = searched_from.saturating_sub(step as u64);
         let stop = len.min(searched_from.saturating_add(tail_len as u64));
@@ -33,10 +37,13 @@ pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<Ra
         // A record this near the front might have ZIP64 records before it, so it waits its turn.
         let first = if start == 0 { 0 } else { End::ZIP64_LEN };
         for at in (first..(searched_from - start) as usize).rev() {
-            if tail.bytes[at..].starts_with(END_SIGNATURE)
-                && let Some(directory) = tail.directory_for(at)?
-            {
-                return Ok(Some(directory));
+            if !tail.bytes[at..].starts_with(END_SIGNATURE) {
+                continue;
+            }
+            candidates += 1;
+            let directory = tail.directory_for(at, candidates == 1)?;
+            if directory.is_some() || candidates == MAX_CANDIDATES {
+                return Ok(directory);
             }
         }
         // Searching all of an archive that is cut short would download it.
@@ -56,32 +63,33 @@ struct Tail<'a> {
 }
 
 impl Tail<'_> {
-    /// The directory that an end record at `at` points to. `None` if the signature is chance.
-    fn directory_for(&self, at: usize) -> Result<Option<RawDirectory>> {
-        let Some((end, at)) = End::parse(&self.bytes, at) else { return Ok(None) };
+    /// The directory that an end record points to. `None` if the signature is chance.
+    fn directory_for(&self, signature_at: usize, is_likely: bool) -> Result<Option<RawDirectory>> {
+        let Some((end, at)) = End::parse(&self.bytes, signature_at) else { return Ok(None) };
+        let archive_end = self.start + (signature_at + End::LEN + end.comment.len()) as u64;
         let Some(just_before) = (self.start + at as u64).checked_sub(end.directory_len) else {
             return Ok(None);
         };
         if end.directory_len == 0 {
-            let empty = RawDirectory { bytes: Buffer::default(), start: just_before, end };
+            let empty = RawDirectory { bytes: Buffer::default(), start: just_before, end, archive_end };
             return Ok(Some(empty).filter(|empty| empty.end.count == 0));
         }
         // The stated offset does not count bytes that were later put in front of the archive.
         for start in [just_before, end.directory_offset] {
             if (end.directory_offset..=just_before).contains(&start)
-                && let Some(bytes) = self.entries(start..start + end.directory_len)?
+                && let Some(bytes) = self.entries(start..start + end.directory_len, is_likely)?
             {
-                return Ok(Some(RawDirectory { bytes, start, end }));
+                return Ok(Some(RawDirectory { bytes, start, end, archive_end }));
             }
         }
         Ok(None)
     }
 
     /// The bytes in `range`, if they start with a directory entry.
-    fn entries(&self, range: Range<u64>) -> Result<Option<Buffer>> {
+    fn entries(&self, range: Range<u64>, is_likely: bool) -> Result<Option<Buffer>> {
         const READ_ON_TRUST: u64 = 4 << 20;
         let len = range.end - range.start;
-        if len > READ_ON_TRUST {
+        if len > READ_ON_TRUST || !is_likely {
             let mut signature = [0; 4];
             self.archive.fill_at(&mut signature, range.start)?;
             if signature != *ENTRY_SIGNATURE {

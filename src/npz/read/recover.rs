@@ -131,6 +131,10 @@ impl<'a> Search<'a> {
     fn note(&mut self, bytes: &[u8], is_zip64: bool, data_end: u64, end: u64) {
         const MAX_HEADER: u64 = LocalHeader::LEN as u64 + 2 * u16::MAX as u64;
         let Some(descriptor) = Descriptor::parse(bytes, is_zip64, end) else { return };
+        // The short descriptor of an empty member can pass for a long one, with the next record in it.
+        if descriptor.compressed_len == 0 && descriptor.len != 0 {
+            return;
+        }
         let Some(start) = data_end.checked_sub(descriptor.compressed_len) else { return };
         let before = self.headers.partition_point(|&header| header < start);
         if self.headers[..before].last().is_some_and(|header| start - header <= MAX_HEADER) {
@@ -254,5 +258,5 @@ fn directory_of(entries: &[u8], archive_len: u64) -> Result<Directory> {
     bytes.copy_from_slice(entries);
     let directory_len = entries.len() as u64;
     let end = End { count: 0, directory_len, directory_offset: archive_len, comment: Vec::new() };
-    Directory::parse(RawDirectory { bytes, start: archive_len, end }, archive_len)
+    Directory::parse(RawDirectory { bytes, start: archive_len, end, archive_end: archive_len }, archive_len)
 }

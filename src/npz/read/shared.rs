@@ -42,6 +42,10 @@ impl<R: Read + Seek + Send + Sync + 'static> NpzReader<R> {
             .filter(|_| self.is_watched)
             .map(|archive| (archive, self.directory.archive_len()));
         let mut member = MemberSource::new(window, &entry);
+        #[cfg(feature = "npz-methods")]
+        {
+            member = member.within(&self.settings.budget);
+        }
         member.expect_random_reads();
         Ok(SharedMember { member, watched })
     }

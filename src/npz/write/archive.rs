@@ -142,8 +142,12 @@ impl Archive {
             self.entries[index] = None;
         }
         let was_unfinished = self.unfinished.extract_if(.., |name| name == file_name).count() != 0;
+        // Giving up a replacement keeps the member that it was to replace.
+        if was_unfinished {
+            return Ok(true);
+        }
         let was_old = self.update.as_mut().is_some_and(|update| update.remove(file_name));
-        Ok(own.is_some() || was_unfinished || was_old)
+        Ok(own.is_some() || was_old)
     }
 
     pub fn finish(mut self, writer: &mut dyn Write) -> Result<()> {

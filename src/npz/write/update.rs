@@ -117,8 +117,13 @@ impl Archive {
             return pending.publish(&file, self.sync);
         };
         let (current, stamp) = update.lock_current()?;
-        self.copy_untouched(&update, &current, to)?;
+        let directory = Directory::read(&*current, current.size()?)?;
+        self.copy_untouched(&update, &current, &directory, to)?;
         self.write_directory(to)?;
+        // What follows the archive may be another array, so it is kept too.
+        let mut old: &File = &current;
+        old.seek(io::SeekFrom::Start(directory.suffix().start))?;
+        io::copy(&mut old, &mut &file)?;
         if self.sync {
             // Now, so that little time passes between the last check and the rename.
             crate::sys::file::sync(&file)?;
@@ -135,10 +140,10 @@ impl Archive {
         &mut self,
         update: &Update,
         current: &File,
+        directory: &Directory,
         to: &mut Destination<'_>,
     ) -> Result<()> {
-        let directory = Directory::read(current, current.size()?)?;
-        update.check_conflicts(&directory, self.by_file_name.keys())?;
+        update.check_conflicts(directory, self.by_file_name.keys())?;
         let mut listed = Vec::new();
         for entry in directory.all_entries() {
             let file_name = names::decode(&entry);
