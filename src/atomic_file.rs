@@ -18,7 +18,7 @@ use crate::sys::{Existing, PendingFile};
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("two.npy");
 ///
-/// let mut file = AtomicFile::create(&path)?;
+/// let mut file = AtomicFile::create(&path)?.sync(true);
 /// [1, 2].write_npy(&mut file)?;
 /// [3].write_npy(&mut file)?;
 /// assert!(!path.exists());
@@ -32,6 +32,7 @@ pub struct AtomicFile {
     file: File,
     pending: PendingFile,
     path: PathBuf,
+    sync: bool,
 }
 
 impl AtomicFile {
@@ -44,7 +45,13 @@ impl AtomicFile {
         let path = path.as_ref();
         let (file, pending) =
             PendingFile::create(path, Existing::Replace).map_err(|error| at_path(error, path))?;
-        Ok(Self { file, pending, path: path.to_owned() })
+        Ok(Self { file, pending, path: path.to_owned(), sync: false })
+    }
+
+    /// Makes [`finish`](Self::finish) wait until the file is on the disk, as
+    /// [`WriteOptions::sync`](crate::WriteOptions::sync) does.
+    pub fn sync(self, sync: bool) -> Self {
+        Self { sync, ..self }
     }
 
     /// Puts what was written in place of the old file.
@@ -53,7 +60,7 @@ impl AtomicFile {
     ///
     /// If the file cannot be closed or renamed. The old file is then unchanged.
     pub fn finish(self) -> io::Result<()> {
-        self.pending.publish(&self.file, false).map_err(|error| at_path(error, &self.path))
+        self.pending.publish(&self.file, self.sync).map_err(|error| at_path(error, &self.path))
     }
 }
 

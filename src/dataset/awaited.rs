@@ -13,9 +13,9 @@ impl Dataset {
     /// use ndarray::Array2;
     /// use ndnpy::{Dataset, ReadNpyError};
     ///
-    /// async fn two_batches(train: &Dataset) -> Result<[Array2<f32>; 2], ReadNpyError> {
-    ///     let (first, second) = (train.read_rows_async(&[3, 0]), train.read_rows_async(&[1, 2]));
-    ///     Ok([first.await?, second.await?])
+    /// async fn load(train: &Dataset, test: &Dataset) -> Result<[Array2<f32>; 2], ReadNpyError> {
+    ///     let (batch, whole) = (train.read_rows_async(&[3, 0]), test.read_async());
+    ///     Ok([batch.await?, whole.await?])
     /// }
     /// ```
     ///
@@ -30,8 +30,9 @@ impl Dataset {
         unblock(move || dataset.read_rows(&rows))
     }
 
-    /// As [`read`](Self::read), in the way of [`read_rows_async`](Self::read_rows_async). For a part,
-    /// call it on a [`slice`](Self::slice) of a clone.
+    /// As [`read`](Self::read), without blocking the executor; see
+    /// [`read_rows_async`](Self::read_rows_async) for an example. For a part, call it on a
+    /// [`slice`](Self::slice) of a clone.
     ///
     /// # Errors
     ///

@@ -25,7 +25,7 @@ impl Dataset {
     ///
     /// They may differ in byte order, memory order and container, and may be empty. Each gives what
     /// it has selected. The result has the byte order and the settings of the first. It never reads
-    /// a member as a whole, so only those with an index have their CRCs checked.
+    /// a member as a whole, so a CRC is checked only in large members that this crate deflated.
     ///
     /// # Errors
     ///

@@ -17,28 +17,48 @@ use crate::engine::plan::{Assume, Cast};
 use crate::error::{ReadNpyError, Result};
 use crate::format::{DType, Header};
 use crate::npy::read::{Input, Query, ReadState, Reading, Wanted, keep_result};
-use crate::npy::{Batches, FromNpy, LazyArray, NpyReader};
+use crate::npy::{AnyArray, Batches, FromNpy, LazyArray, NpyReader};
 use crate::source::Source;
 use crate::threads::Threads;
 
 /// An array that stays where it is, and serves rows and slices to any number of threads: a file, a
 /// map, an archive member, any [`ReadAt`](crate::ReadAt), or many of those joined.
 ///
-/// Cloning is cheap, and reads take `&self`. The methods are those of [`NpyReader`].
+/// Cloning is cheap, and reads take `&self`. Its settings and reads have the names and meanings of
+/// those of [`NpyReader`]. It cannot read objects, or a second array in the same file.
 ///
 /// ```
-/// use ndarray::{Array2, s};
-/// use ndnpy::{Cast, Dataset};
+/// use ndarray::{Array1, Array2, s};
+/// use ndnpy::{Assume, Cast, Dataset, Order, WriteNpyExt};
 ///
 /// let shard = Dataset::open("fixtures/example.npy")?;
 /// let train = Dataset::concat([shard.clone(), shard])?.cast(Cast::Lossless);
-/// assert_eq!(train.shape(), [8, 3]);
+/// assert_eq!((train.shape(), train.len(), train.is_empty()), (&[8, 3][..], 8, false));
 ///
+/// // Shuffled rows, into one buffer or into a new array.
 /// let mut batch = Array2::<f64>::zeros((2, 3));
 /// train.read_rows_into(&[7, 3], &mut batch)?;
-/// assert_eq!(batch.row(0), batch.row(1));
-/// let column: Vec<f64> = train.read_slice(s![.., 0])?;
-/// # Ok::<(), ndnpy::ReadNpyError>(())
+/// assert_eq!(batch, train.read_rows::<Array2<f64>>(&[3, 3])?);
+///
+/// // Slices, and all of it piece by piece.
+/// train.read_slice_into(s![..2, ..], &mut batch)?;
+/// let mut column: Array1<f64> = train.read_slice(s![.., 0])?;
+/// assert_eq!(train.batches::<Array2<f64>>(5)?.count(), 2);
+/// assert_eq!(train.blocks::<Array2<f64>>(6)?.count(), 4);
+///
+/// // A selection and its settings belong to one clone.
+/// let last = train.clone().slice(s![.., -1]).order(Order::C);
+/// let last = last.assume(Assume::BFloat16).threads(1).max_bytes(1 << 20);
+/// assert_eq!(last.header().shape(), [8, 3]);
+/// assert_eq!(last.selected_header()?.shape(), [8]);
+/// assert_eq!(last.read_any()?.dtype(), last.dtype());
+/// last.read_into(&mut column)?;
+/// assert_eq!(column, last.read::<Array1<f64>>()?);
+///
+/// // The shards as one file.
+/// let mut file = Vec::new();
+/// train.into_lazy().write_npy(&mut file)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct Dataset {
@@ -103,6 +123,11 @@ impl Dataset {
     }
 
     /// Selects one field of each record, as [`NpyReader::field`] does. A wrong name fails the reads.
+    ///
+    /// ```no_run
+    /// let prices: Vec<i32> = ndnpy::Dataset::open("stock.npy")?.field("price").read_rows(&[7, 3])?;
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
     #[must_use]
     pub fn field(self, name: &str) -> Self {
         self.with(|query| query.select_field(name))
@@ -148,6 +173,15 @@ impl Dataset {
     /// As [`NpyReader::read`], and if a file has changed since it was opened.
     pub fn read<T: FromNpy>(&self) -> Result<T, ReadNpyError> {
         self.get(Wanted::All, T::from_part)
+    }
+
+    /// Reads all that is selected, in whatever dtype it is stored. No cast applies.
+    ///
+    /// # Errors
+    ///
+    /// As [`read`](Self::read).
+    pub fn read_any(&self) -> Result<AnyArray, ReadNpyError> {
+        self.read()
     }
 
     /// Reads a slice, given as ndarray's [`s!`](ndarray::s).

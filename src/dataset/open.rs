@@ -32,6 +32,13 @@ impl Dataset {
     /// Maps an NPY file into memory, which serves cached rows faster than [`open`](Self::open). It
     /// keeps no file open.
     ///
+    /// ```
+    /// // SAFETY: nothing writes to this file.
+    /// let rows = unsafe { ndnpy::Dataset::map("fixtures/example.npy")? };
+    /// assert_eq!(rows.len(), 4);
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// As [`MappedArray::open`](crate::MappedArray::open): nothing may write to the file or shorten

@@ -23,7 +23,8 @@ use crate::format::literal::Tuple;
 ///
 /// let rows: FlatArray<Vec<f64>> = NpyReader::from_bytes(&file)?.order(Order::C).read()?;
 /// assert_eq!((rows.shape(), rows.order()), (&[2, 3][..], Order::C));
-/// assert_eq!(rows.into_data(), [1.0, 3.0, 5.0, 2.0, 4.0, 6.0]);
+/// assert_eq!(rows.data(), [1.0, 3.0, 5.0, 2.0, 4.0, 6.0]);
+/// let owned: Vec<f64> = rows.into_data();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,7 +77,7 @@ impl<V> FlatArray<V> {
         self.order
     }
 
-    /// Gives the elements up.
+    /// Returns the elements, without a copy.
     pub fn into_data(self) -> V {
         self.data
     }

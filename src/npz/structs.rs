@@ -7,12 +7,26 @@ use super::{NpzReader, NpzWriter};
 use crate::error::{ReadNpzError, WriteNpzError};
 
 /// A value that can be read from the members of an archive. `#[derive(Npz)]` implements it.
+///
+/// Call it in place of [`read_npz`] to allow a cast, or for an archive that is not at a path:
+///
+/// ```
+/// use ndnpy::{Cast, FromNpz, NpzReader, NpzWriter, SparseMatrix, SparseParts, ToNpz};
+///
+/// let parts = SparseParts::Coo { coords: vec![vec![1].into(), vec![2].into()], data: vec![0.5f64] };
+/// let mut out = NpzWriter::new(Vec::new());
+/// SparseMatrix::new(&[2, 3], parts)?.to_npz(&mut out)?;
+///
+/// let npz = NpzReader::from_bytes(out.finish()?)?.cast(Cast::Lossy);
+/// assert_eq!(SparseMatrix::<f32>::from_npz(&npz)?.triplets()?, [(1, 2, 0.5)]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "an NPZ archive cannot be read as `{Self}`",
     note = "a struct needs `#[derive(Npz)]`; `NpzReader` reads single members"
 )]
 pub trait FromNpz: Sized {
-    /// Reads the value, under the reader's cast and cap.
+    /// Reads the value, under the reader's `cast` and `max_bytes`.
     ///
     /// # Errors
     ///
@@ -21,6 +35,9 @@ pub trait FromNpz: Sized {
 }
 
 /// A value that can be written as members of an archive. `#[derive(Npz)]` implements it.
+///
+/// Call it in place of [`write_npz`] to compress, to sync, or to add other members. [`FromNpz`] has
+/// an example.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be written as an NPZ archive",
     note = "a struct needs `#[derive(Npz)]`; `NpzWriter` writes single members"
@@ -45,7 +62,8 @@ pub fn read_npz<P: AsRef<Path>, T: FromNpz>(path: P) -> Result<T, ReadNpzError> 
 }
 
 /// Saves a struct or a [`SparseMatrix`](crate::SparseMatrix) as an archive of stored members, all or
-/// nothing. To compress them, create an [`NpzWriter`] and call [`ToNpz::to_npz`].
+/// nothing. The latter has an example. To compress the members, or to survive a power cut, create an
+/// [`NpzWriter`] and call [`ToNpz::to_npz`].
 ///
 /// # Errors
 ///

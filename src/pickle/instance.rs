@@ -25,7 +25,9 @@ use crate::format::DType;
 ///
 /// let run = NpyReader::open("fixtures/objects/standard.npy")?.read_object()?;
 /// assert_eq!(run["date"].as_str(), Some("2024-02-29"));
-/// assert!(matches!(&run["date"], Object::Instance(date) if date.class() == "datetime.date"));
+/// let Object::Instance(date) = &run["date"] else { unreachable!() };
+/// assert_eq!((date.class(), date.is_known()), ("datetime.date", true));
+/// assert_eq!(date.value(), &Object::from("2024-02-29"));
 /// # Ok::<(), ndnpy::ReadNpyError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]

@@ -48,7 +48,7 @@ impl<R: Read> NpyReader<R> {
     ///
     /// The value is the instance's state, which is usually a dict of its attributes. If the class is
     /// called with arguments, it is a tuple of those, or with both a dict of `arguments` and `state`.
-    /// An instance stays opaque below 64 levels of nesting, and after it has been met 64 times.
+    /// An instance stays opaque if it is nested over 64 levels deep, or has been met 64 times.
     ///
     /// ```
     /// let mut npy = ndnpy::NpyReader::open("fixtures/objects/subclasses.npy")?.keep_state(true);

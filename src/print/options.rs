@@ -9,10 +9,11 @@ use super::Outline;
 /// use ndnpy::{AnyArray, PrintOptions};
 ///
 /// let thirds = AnyArray::new(&[1.0 / 3.0, 2.0 / 3.0])?;
-/// assert_eq!(thirds.reader().preview_with(&PrintOptions::new().precision(2))?, "[0.33 0.67]");
+/// let options = PrintOptions::new().precision(2).all(true);
+/// assert_eq!(thirds.reader().preview_with(&options)?, "[0.33 0.67]");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct PrintOptions {
     pub(super) precision: Option<u8>,

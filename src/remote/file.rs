@@ -23,7 +23,7 @@ const HEAD: u64 = 4 << 10;
 /// A longer range is cut into parts, since one connection seldom fills a link.
 const PART: usize = 4 << 20;
 
-/// A file on a server, from [`open`](super::open). Cloning is cheap.
+/// A file on a server, from [`open`](super::open). Cloning is cheap. The [module](super) has an example.
 ///
 /// Each read gives bytes of the version that was opened, or an error. That version is known by its
 /// ETag, size and date. A plain web server may have no ETag, or make it from a date in whole seconds,

@@ -25,7 +25,8 @@ pub use file::RemoteFile;
 pub use options::Options;
 pub use runtime::unblock;
 
-/// Opens `http://`, `https://`, `s3://`, `gs://` or `az://`, with one request.
+/// Opens `http://`, `https://`, `s3://`, `gs://` or `az://`, with one request. The [module](self) has
+/// an example.
 ///
 /// A bucket's credentials come from the variables that start with `AWS_`, `GOOGLE_` or `AZURE_`, or
 /// else from the cloud machine that the program runs on. [`Options`] gives them in code.

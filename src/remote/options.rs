@@ -13,11 +13,21 @@ use super::RemoteFile;
 /// ```no_run
 /// use std::time::Duration;
 ///
-/// let options = ndnpy::remote::Options::new()
+/// use ndnpy::remote::Options;
+///
+/// let own_store = Options::new()
 ///     .endpoint("http://localhost:9000")
 ///     .credentials("key id", "secret key")
-///     .timeout(Duration::from_secs(5));
-/// let file = options.open("s3://bucket/images.npy")?;
+///     .timeout(Duration::from_secs(5))
+///     .retries(2)
+///     .max_requests(16);
+/// let images = own_store.open("s3://bucket/images.npy")?;
+///
+/// let public = Options::new().region("eu-west-1").anonymous(true);
+/// let labels = public.open("s3://other/labels.npy")?;
+///
+/// let web = Options::new().token("bearer token").header("x-project", "vision");
+/// let masks = web.open("https://example.com/masks.npy")?;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Clone, PartialEq, Eq)]
@@ -87,7 +97,7 @@ impl Options {
         Self { timeout, ..self }
     }
 
-    /// Sets how often a request is tried again after a passing failure. The default is 5, with waits
+    /// Sets how often a request is tried again after a transient failure. The default is 5, with waits
     /// that grow from 0.1 seconds.
     pub fn retries(self, retries: usize) -> Self {
         Self { retries, ..self }

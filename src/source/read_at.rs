@@ -34,6 +34,24 @@ pub(crate) const DEFAULT_COST: usize = 64 << 10;
 ///     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
 ///         self.0.fill_at(buffer, offset + 100)
 ///     }
+///
+///     // The rest is optional.
+///     fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+///         // A client of a server would send all these requests at once.
+///         ranges.iter_mut().try_for_each(|(offset, buffer)| self.fill_at(buffer, *offset))
+///     }
+///
+///     fn request_cost(&self) -> usize {
+///         0
+///     }
+///
+///     fn in_memory(&self) -> Option<&[u8]> {
+///         self.0.get(100..)
+///     }
+///
+///     fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+///         Some(Box::new(self))
+///     }
 /// }
 ///
 /// let source = Embedded([vec![0; 100], std::fs::read("fixtures/example.npy")?].concat());
@@ -67,7 +85,7 @@ pub trait ReadAt {
     }
 
     /// Fills those of `ranges` that need no wait, starts loading the others, and returns their
-    /// numbers. `None` if the source cannot tell them apart, and has done nothing.
+    /// indices. `None` if the source cannot tell them apart, and has done nothing.
     #[doc(hidden)]
     fn npy_fill_cached(&self, _ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
         Ok(None)

@@ -10,7 +10,7 @@ use crate::format::literal::Tuple;
 use crate::sys::out_of_memory;
 
 /// A value of a [`SparseMatrix`] that can be converted: a number or a `bool`. It cannot be
-/// implemented elsewhere.
+/// implemented elsewhere. [`SparseMatrix`] has an example.
 pub trait SparseElement: Element + Copy + Default + PartialEq + sealed::Sum {}
 
 mod sealed {

@@ -5,8 +5,10 @@
 /// ```
 /// let indices = ndnpy::Indices::from(vec![4, 0, 2]);
 /// assert_eq!(indices.iter().map(|index| index as usize).collect::<Vec<_>>(), [4, 0, 2]);
+/// assert_eq!((indices.len(), indices.is_empty()), (3, false));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Indices {
     /// NumPy's `int32`.
     I32(Vec<i32>),

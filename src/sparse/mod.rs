@@ -29,6 +29,13 @@ use crate::error::WriteNpyError;
 /// let matrix: SparseMatrix<f64> = read_npz(&path)?;
 /// assert_eq!(matrix.triplets()?, [(0, 0, 2.0), (1, 2, 1.5)]);
 /// assert_eq!(matrix.to_dense()?[[1, 2]], 1.5);
+/// assert_eq!((matrix.shape(), matrix.nnz(), matrix.parts().format()), (&[2, 3][..], 2, "csr"));
+///
+/// // SciPy would load this as a `coo_array`, and not as a `coo_matrix`.
+/// assert!(matrix.to_coo()?.with_array_class(true).is_array());
+///
+/// let SparseParts::Csc { data, .. } = matrix.to_csc()?.into_parts() else { unreachable!() };
+/// assert_eq!(data, [2.0, 1.5]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -38,7 +45,8 @@ pub struct SparseMatrix<A> {
     is_array: bool,
 }
 
-/// The arrays of a [`SparseMatrix`] in each of SciPy's formats, under SciPy's names.
+/// The arrays of a [`SparseMatrix`] in each of SciPy's formats, under SciPy's names. That type has an
+/// example.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum SparseParts<A> {
@@ -120,7 +128,7 @@ impl<A> SparseMatrix<A> {
         &self.parts
     }
 
-    /// Gives the arrays up, without a copy.
+    /// Returns the arrays, without a copy.
     pub fn into_parts(self) -> SparseParts<A> {
         self.parts
     }

@@ -12,7 +12,8 @@ use crate::engine::read_header;
 use crate::error::{Cause, ReadNpyError, Result};
 use crate::format::Header;
 
-/// The arrays of a file that `np.save` wrote to several times, from [`NpyReader::arrays`].
+/// The arrays of a file that `np.save` wrote to several times, from [`NpyReader::arrays`], which
+/// has an example.
 ///
 /// The iterator ends after an error.
 #[must_use = "iterators are lazy, and read nothing until they are consumed"]
@@ -58,6 +59,7 @@ impl<R: Read> NpyReader<R> {
     /// assert!(npy.next_array()?);
     /// assert_eq!(npy.read::<String>()?, "done");
     /// assert!(!npy.next_array()?);
+    /// assert_eq!(npy.data_end()?, log.len() as u64);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
@@ -71,7 +73,8 @@ impl<R: Read> NpyReader<R> {
         Ok(next.map(|(header, data_offset)| self.query.move_to(header, data_offset)).is_some())
     }
 
-    /// Where the data ends, in bytes from the start of the file.
+    /// Where the data ends, in bytes from the start of the file. [`next_array`](Self::next_array) has
+    /// an example.
     ///
     /// The header does not tell that for an object array, so its pickle is read through. On a
     /// stream, that uses it up.

@@ -104,7 +104,8 @@ impl<S: ReadAt> Input<SourceReader<S>> {
     }
 }
 
-/// The input of another reader, on loan from [`NpyReader::by_ref`](super::NpyReader::by_ref).
+/// The input of another reader, on loan from [`NpyReader::by_ref`](super::NpyReader::by_ref), which
+/// has an example.
 pub struct BorrowedInput<'a, R>(&'a mut Input<R>);
 
 impl<R: Read> Read for BorrowedInput<'_, R> {

@@ -30,6 +30,8 @@ use crate::threads::Threads;
 /// assert_eq!(npy.header().shape(), [100, 8]);
 /// let part: Array2<f32> = npy.read_slice(s![10..20, ..;4])?;
 /// let last: Array1<f32> = npy.read_slice(s![-1, ..])?;
+/// let mut batch = Array2::<f32>::zeros((3, 8));
+/// npy.read_rows_into(&[42, 7, 42], &mut batch)?;
 /// assert_eq!((part.dim(), last.dim()), ((10, 2), 8));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -101,7 +103,8 @@ impl<R: Read> NpyReader<R> {
     }
 
     /// Sets the most threads for one read. Zero, the default, means one for each core, up to 16.
-    /// Reads of less than 16 MiB start none.
+    /// Small reads start none: those of less than 16 MiB, unless they take hundreds of scattered
+    /// rows from a file or wait for several shards.
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         self.query.settings.threads = Threads(threads);
@@ -138,8 +141,8 @@ impl<R: Read> NpyReader<R> {
     }
 
     /// Reads a slice, given as ndarray's [`s!`](ndarray::s): `np.load(path, mmap_mode="r")[...]`.
-    /// On a file, the cost follows the size of the slice. A CRC is checked only if the slice leaves
-    /// nothing out.
+    /// On a file, the cost follows the size of the slice. An archive member's CRC is checked if the
+    /// slice leaves nothing out; otherwise it is as for [`read_rows`](Self::read_rows).
     ///
     /// # Errors
     ///
@@ -152,7 +155,8 @@ impl<R: Read> NpyReader<R> {
     }
 
     /// Reads the rows with these indices on the first axis, in this order, repeats included:
-    /// NumPy's `a[rows]`. No CRC is checked.
+    /// NumPy's `a[rows]`. A CRC is checked only in a large member that this crate deflated, which has
+    /// one for each chunk.
     ///
     /// # Errors
     ///
@@ -220,7 +224,7 @@ impl<R: Read> NpyReader<R> {
     }
 
     /// Gives the input back. A stream stands just after the header, or after the array if that has
-    /// been read.
+    /// been read. [`SourceReader`](crate::SourceReader) has an example.
     pub fn into_inner(self) -> R {
         self.input.reader
     }

@@ -81,7 +81,7 @@ impl WriteOptions {
 
     /// Makes [`save`](Self::save) wait until the file is on the disk, so that a power cut leaves
     /// either the old file or the new one. Without this, that holds only if the process dies.
-    /// Archives and appenders have a `sync` of their own.
+    /// The other writers have a `sync` of their own.
     pub fn sync(mut self, sync: bool) -> Self {
         self.sync = sync;
         self

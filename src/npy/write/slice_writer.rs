@@ -35,7 +35,13 @@ use crate::sys::{self, Existing, PendingFile};
 ///     let top = scope.spawn(|| grid.write_slice(s![..2, ..], &Array2::from_elem((2, 3), 1)));
 ///     grid.write_slice(s![2.., ..], &Array2::from_elem((2, 3), 2)).and(top.join().unwrap())
 /// })?;
-/// assert_eq!(ndnpy::read_npy::<_, Array2<i32>>(&path)?.sum(), 18);
+///
+/// // Another process opens the file instead.
+/// let grid = SliceWriter::<i32>::open(&path)?;
+/// assert_eq!(grid.header().shape(), [4, 3]);
+/// grid.write_slice(s![0, ..], &[0, 0, 0])?;
+/// grid.sync()?;
+/// assert_eq!(ndnpy::read_npy::<_, Array2<i32>>(&path)?.sum(), 15);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct SliceWriter<A> {
@@ -71,6 +77,18 @@ impl<A: WritableElement> SliceWriter<A> {
 
     /// As [`create`](Self::create), in the dtype, byte order and order of `options`, under their cast.
     ///
+    /// ```
+    /// use ndnpy::{Cast, SliceWriter, WriteOptions};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("small.npy");
+    ///
+    /// let as_f32 = WriteOptions::new().dtype("f4".parse()?).cast(Cast::Lossy);
+    /// SliceWriter::<f64>::create_with(&path, &[3], &as_f32)?;
+    /// SliceWriter::<f64>::open_with(&path, &as_f32)?.write_slice(ndarray::s![1..], &[0.1, 0.2])?;
+    /// assert_eq!(ndnpy::read_npy::<_, Vec<f32>>(&path)?, [0.0, 0.1, 0.2]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As [`create`](Self::create), and if no cast leads to the dtype.
@@ -94,6 +112,7 @@ impl<A: WritableElement> SliceWriter<A> {
     }
 
     /// As [`open`](Self::open), converting to the dtype of `options`, under their cast.
+    /// [`create_with`](Self::create_with) has an example.
     ///
     /// # Errors
     ///

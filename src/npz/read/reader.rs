@@ -45,6 +45,14 @@ use crate::threads::Threads;
 /// let step: i64 = npz.read("step")?;
 /// let row: Array1<f64> = npz.array("w")?.cast(Cast::Lossless).read_slice(s![0, ..])?;
 /// assert_eq!((step, row), (7, array![1.0, 2.0]));
+///
+/// // What `np.load` would pass over in silence.
+/// assert_eq!((npz.hidden_members().len(), npz.prefix_len(), npz.comment()), (0, 0, &b""[..]));
+///
+/// // One cast for all members.
+/// let npz = npz.cast(Cast::Checked);
+/// assert_eq!(npz.read::<u8>("step")?, 7);
+/// let file: Option<std::fs::File> = npz.into_inner();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct NpzReader<R> {

@@ -14,7 +14,7 @@ use crate::npy::Frame;
 use crate::npy::write::frames::{FrameFormat, count_frames};
 
 /// An archive member that takes its array frame by frame, in constant memory, from
-/// [`NpzWriter::start_array`](crate::NpzWriter::start_array).
+/// [`NpzWriter::start_array`](crate::NpzWriter::start_array), which has an example.
 ///
 /// It joins the archive only when [`finish`](Self::finish) succeeds. If it is dropped before, the
 /// archive's own `finish` fails, unless the member has been added again or removed.

@@ -29,6 +29,7 @@ use crate::threads::Threads;
 /// out.add_array("w", &array![[1f32, 2.0], [3.0, 4.0]])?;
 /// out.add_array("classes", &["cat", "dog"])?;
 /// out.add_array("step", &7i64)?;
+/// out.set_comment(b"the best so far")?;
 /// out.finish()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -169,15 +170,21 @@ impl<W: Write> NpzWriter<W> {
     ///
     /// ```
     /// use ndarray::Array2;
+    /// use ndnpy::{NpzWriter, WriteOptions};
     ///
-    /// let mut npz = ndnpy::NpzWriter::new(Vec::new());
+    /// let mut npz = NpzWriter::new(Vec::new());
     /// let mut member = npz.start_array::<f32>("u", &[100, 5, 5])?;
     /// for step in 0..100 {
     ///     member.push(&Array2::from_elem((5, 5), step as f32))?;
     /// }
     /// member.finish()?;
+    ///
+    /// let six_characters = WriteOptions::new().dtype("U6".parse()?);
+    /// let mut member = npz.start_array_with::<&str>("phases", &[2], &six_characters)?;
+    /// member.push_batch(&["warm", "steady"])?;
+    /// member.finish()?;
     /// npz.finish()?;
-    /// # Ok::<(), ndnpy::WriteNpzError>(())
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors
@@ -193,7 +200,7 @@ impl<W: Write> NpzWriter<W> {
     }
 
     /// As [`start_array`](Self::start_array), storing frames in the dtype and byte order of `options`,
-    /// under their cast. The order is always C.
+    /// under their cast. The order is always C. That method's example shows this one too.
     ///
     /// # Errors
     ///
@@ -268,8 +275,8 @@ impl<W: Write> NpzWriter<W> {
     ///
     /// # Errors
     ///
-    /// [`WriteNpzError::InvalidName`] if there is no such member, or it has already gone to a writer
-    /// that is no archive at a path.
+    /// [`WriteNpzError::InvalidName`] if there is no such member, or it has already been written
+    /// to the writer given to [`new`](Self::new), which cannot take bytes back.
     pub fn remove(&mut self, name: &str) -> Result<(), WriteNpzError> {
         let archive = self.archive();
         let mut remove = || {
