@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::error::{ErrorDetail, Result, error};
 
-/// What headers may take before they count, so that a cap can be the size of the data alone.
+/// The bytes that headers may take without being charged, so that a cap can be the size of the data
+/// alone.
 const FREE_FOR_HEADERS: u64 = 256 << 10;
 
 /// Clones share one account. The default has no cap.

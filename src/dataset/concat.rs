@@ -62,7 +62,7 @@ fn join(datasets: Vec<Dataset>) -> Result<Dataset> {
 }
 
 struct Joined {
-    /// Those that have any bytes.
+    /// The shards that are not empty.
     shards: Vec<Shard>,
     len: u64,
     request_cost: usize,
@@ -117,7 +117,7 @@ impl Shard {
         self.dataset.source.source(self.dataset.query.settings.threads)
     }
 
-    /// The offset that [`Self::fill`] takes for this one among the joined bytes.
+    /// Converts an offset in the joined bytes to the offset that [`Self::fill`] takes.
     fn own_offset(&self, joined: u64) -> u64 {
         match self.access {
             ShardAccess::Direct(offset) => offset + (joined - self.start),
@@ -125,7 +125,7 @@ impl Shard {
         }
     }
 
-    /// Fills `targets`. With `may_defer`, it returns the numbers of those that are still loading.
+    /// Fills `targets`. With `may_defer`, it returns the indices of those that are still loading.
     fn fill(&self, targets: &mut [Target<'_>], may_defer: bool) -> Result<Vec<usize>> {
         let (query, source) = (&self.dataset.query, self.source());
         let mut fill = || {
@@ -210,13 +210,14 @@ impl Joined {
             .chunk_by(usize::eq)
             .filter_map(|same| Some((&self.shards[same[0]], rest.split_off_mut(..same.len())?)));
         if self.request_cost > DEFAULT_COST {
-            // Each shard is a wait for a server or the inflating of a chunk, so they overlap.
+            // Each shard waits for a server or inflates a chunk, so shards are read on several
+            // threads.
             let threads = numbers.chunk_by(usize::eq).count().min(MAX_WAITING_THREADS);
             return threads::for_each(threads, &mut by_shard, &|(shard, targets), (): &mut ()| {
                 shard.fill(targets, false).map(drop)
             });
         }
-        // The disk hears of all that is not cached, in every shard, before anything waits for it.
+        // Start loading the uncached ranges of every shard before waiting for any of them.
         let may_defer = numbers.len() > 1;
         let mut loading = Vec::new();
         for (shard, targets) in by_shard {

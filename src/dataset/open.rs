@@ -110,7 +110,7 @@ impl Dataset {
 struct Whole<S> {
     bytes: S,
     len: u64,
-    /// Whether it is the caller's, and must be watched for a change of size.
+    /// Whether the caller provided the source, so that reads must check that its size is unchanged.
     is_watched: bool,
 }
 

@@ -95,7 +95,8 @@ fn read_once(source: &Source<'_>, start: u64, budget: &Budget) -> Result<(Header
 }
 
 fn next_byte_is_newline(source: &Source<'_>, offset: u64) -> bool {
-    // A stream could not give the byte back. No writer ends a header with a bare carriage return.
+    // On a stream the newline is assumed, since a byte cannot be put back. That is safe, because
+    // no writer ends a header with a bare carriage return.
     let mut next = [0];
     source.len().is_none() || (source.fill_at(&mut next, offset).is_ok() && next == *b"\n")
 }

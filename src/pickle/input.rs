@@ -131,7 +131,8 @@ pub(super) struct Input<'a> {
     /// Reading may run ahead to here. On a stream it must not pass the end of the pickle, so only
     /// a frame allows it.
     readable: u64,
-    /// Whether these bytes raise the limit. Those that lie within another pickle have already.
+    /// Whether these bytes raise the limit. Those that lie within another pickle have already
+    /// raised it.
     earns: bool,
 }
 

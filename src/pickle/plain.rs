@@ -170,7 +170,7 @@ fn in_item(error: ErrorDetail, index: Vec<usize>) -> ErrorDetail {
     error!(Value, "in this item: {error}").at_position(0).locate(|_| index)
 }
 
-/// A reader that asks of `bytes` what `query` asks of its own array.
+/// A reader on `bytes`, with the fields, slices and settings of `query`.
 fn in_memory(mut query: Query, header: Header, bytes: Vec<u8>) -> MemoryReader {
     query.move_to(header, 0);
     let len = bytes.len() as u64;

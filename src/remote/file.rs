@@ -175,7 +175,8 @@ impl ReadAt for RemoteFile {
         self.fill(ranges).map_err(|error| error.at(&self.0.place).through_io())
     }
 
-    /// A request takes as long as megabytes would, but dozens wait at the same time.
+    /// A request's latency would pay for megabytes, but dozens of requests overlap, so the cost is
+    /// set lower.
     fn request_cost(&self) -> usize {
         128 << 10
     }

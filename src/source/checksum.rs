@@ -58,7 +58,8 @@ impl Checksum {
                 return Ok(());
             }
         }
-        // The reads left gaps or overlapped, as for one field. If not, this finds the damage too.
+        // Either the reads left gaps or overlapped, as when one field is read, or their CRC was
+        // wrong. Reading everything again settles both cases.
         match (crc_of(source, 0..self.len)?, self.expected) {
             (found, expected) if found == expected => Ok(()),
             (found, expected) => Err(error!(
@@ -131,7 +132,8 @@ impl<S: ReadAt> ReadAt for Checked<'_, S> {
             }
         }
         let crc = if inner.request_cost() > DEFAULT_COST {
-            // A source this expensive spreads one large read over threads or connections.
+            // A source with expensive requests spreads one large read over threads or connections
+            // itself, so the read is not cut into blocks.
             inner.fill_at(buffer, offset)?;
             checksum.hash(buffer)
         } else {

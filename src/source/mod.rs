@@ -141,8 +141,8 @@ impl<'a> Source<'a> {
 
     /// Fails if the caller's source has changed its size, after a read of `read_len()` bytes.
     ///
-    /// The question is one more request, so it is not asked after a small read from a large source
-    /// whose requests are expensive.
+    /// Asking for the size is one more request, so it is skipped after a small read from a large
+    /// source whose requests are expensive.
     pub fn check_unchanged(&self, read_len: impl FnOnce() -> u64) -> Result<()> {
         let Some((source, opened_len)) = self.watched else { return Ok(()) };
         let cost = source.request_cost();

@@ -31,7 +31,7 @@ impl PooledFile {
         Ok(Self { path: std::path::absolute(path)?, stamp: Stamp::of(file)?, slot: Arc::default() })
     }
 
-    /// Takes a handle on that version, which spares opening it again.
+    /// Keeps a handle that is already open on that version, so the first read need not open one.
     pub fn adopt(&self, file: File) -> Arc<File> {
         let file = Arc::new(file);
         if lock(&self.slot).replace(file.clone()).is_some() {
@@ -39,7 +39,7 @@ impl PooledFile {
         }
         let mut open = lock(&OPEN);
         open.push_back(Arc::downgrade(&self.slot));
-        // The rest of the limit is the program's.
+        // The other three quarters of the limit are left to the rest of the program.
         let capacity = (open_file_limit() / 4).max(1);
         if open.len() > capacity {
             open.retain(|slot| slot.strong_count() != 0);

@@ -120,7 +120,8 @@ pub(crate) fn past_the_end(offset: u64, len: usize) -> io::Error {
     io::Error::new(ErrorKind::UnexpectedEof, format!("the source ends before byte {end}"))
 }
 
-/// Takes what is cached first. By the second round, the disk has been loading all the rest at once.
+/// The first round copies the cached ranges and starts loading the others. The second waits for
+/// those, which the disk has meanwhile been loading all at once.
 pub(super) fn fill_in_two_rounds(
     source: &impl ReadAt,
     ranges: &mut [(u64, &mut [u8])],

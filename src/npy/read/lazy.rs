@@ -71,7 +71,8 @@ fn offer_values(
 ) -> Result<()> {
     let query = reading.query;
     let (header, selection) = (query.selected_header()?, query.selection()?);
-    // Disk space is about to be reserved for the array, so make sure that there is one.
+    // Disk space is about to be reserved for the array, so make sure that the source really holds
+    // it.
     let is_there = selection.layout().and_then(|_| reading.source.check_reaches(query.data_end()));
     is_there.map_err(|error| query.explain(&reading.source, error))?;
     let item_size = header.dtype().item_size();

@@ -1,4 +1,4 @@
-//! What a reader knows about its array and has been told, apart from its input.
+//! A reader's header, selection and settings: all of it but its input.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -60,7 +60,7 @@ impl Query {
         Self { header, data_offset, settings, place, fortran, steps, selection, has_gaps: false }
     }
 
-    /// Asks the same of another array.
+    /// Applies the same fields, slices and settings to the next array in the file.
     pub fn move_to(&mut self, header: Header, data_offset: u64) {
         let whole = Selection::whole(&header, data_offset);
         self.selection = Ok(if self.settings.cells.is_some() { whole.unpickled() } else { whole });

@@ -12,7 +12,8 @@ use crate::source::{ReadAt, Source, spool};
 /// Makes the result of a read from its part.
 pub(crate) type Consume<'a> = &'a mut dyn FnMut(&mut Part<'_>) -> Result<()>;
 
-/// Returns what `make` makes in a read, which itself is compiled for no type of result.
+/// Runs a read and returns the value that `make` built in it. The value is passed around the read,
+/// so that the read is not generic over its type and is compiled once.
 pub(crate) fn keep_result<T>(
     mut make: impl FnMut(&mut Part<'_>) -> Result<T>,
     read: impl FnOnce(Consume<'_>) -> Result<()>,
@@ -33,7 +34,7 @@ pub(crate) struct ReadState {
     /// so its other arrays need not check it again.
     #[cfg(feature = "npz")]
     verified_by: Option<u64>,
-    /// Whether there will be no next read, so that a copy of the data would not pay.
+    /// Whether there will be no next read, so that a temporary copy of the data would be wasted.
     is_for_one_read: bool,
 }
 
@@ -64,7 +65,7 @@ impl Reading<'_> {
     }
 
     fn try_read(&mut self, wanted: Wanted<'_>, consume: Consume<'_>) -> Result<()> {
-        // Checking so little takes no time that anyone would notice.
+        // A preview checks the CRC of a member up to this size, which takes no noticeable time.
         const CHECKED_IN_PREVIEW: u64 = 4 << 20;
         let query = self.query;
         let (mut selection, mut rows) = (query.selection()?, None);

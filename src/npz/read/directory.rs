@@ -27,7 +27,8 @@ pub(in crate::npz) struct Directory {
     /// Where the first member starts.
     first_offset: u64,
     archive_len: u64,
-    /// Whether no two entries point at one member. Only those with a second name need to ask.
+    /// Whether no two entries point at one member. It is computed only if an entry has a Unicode
+    /// name, since the check of local names cannot rule it out then.
     are_distinct: OnceLock<bool>,
 }
 
@@ -42,7 +43,7 @@ impl Directory {
         let mut start = vec![0; len.min(Preamble::MIN_LEN as u64) as usize];
         archive.fill_at(&mut start, 0)?;
         match (directory, signature::describe(&start)) {
-            // An array may have an archive among its values.
+            // An NPY file whose data holds an archive must not be taken for one.
             (Some(directory), _) if !start.starts_with(MAGIC) => Ok(directory),
             _ if len == 0 => Err(error!(Archive, "no archive: the input is empty")),
             _ if start.starts_with(b"PK") => Err(error!(

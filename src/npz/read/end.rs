@@ -22,7 +22,8 @@ pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<Ra
     let cost = archive.request_cost();
     // The longest comment fits. Where requests are expensive, more is read for the directory's sake.
     let tail_len = (RECORDS + usize::from(u16::MAX)).max(cost.saturating_mul(2).min(1 << 20));
-    // Small archives seldom have a comment, and their time goes to copying the tail.
+    // Where requests are cheap, start with less: few archives have a comment, and copying the whole
+    // tail would dominate the time to open a small one.
     let mut step = if cost < DEFAULT_COST { 4 << 10 } else { tail_len };
     let mut searched_from = len;
     while searched_from != 0 {
@@ -30,7 +31,8 @@ pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<Ra
         let stop = len.min(searched_from.saturating_add(tail_len as u64));
         let mut tail = Tail { archive, start, bytes: Buffer::zeroed((stop - start) as usize, 1)? };
         archive.fill_at(&mut tail.bytes, start)?;
-        // A record this near the front might have ZIP64 records before it, so it waits its turn.
+        // A record this near the front might have ZIP64 records before it, so it is left for the
+        // next, earlier block.
         let first = if start == 0 { 0 } else { End::ZIP64_LEN };
         for at in (first..(searched_from - start) as usize).rev() {
             if tail.bytes[at..].starts_with(END_SIGNATURE)
@@ -56,7 +58,8 @@ struct Tail<'a> {
 }
 
 impl Tail<'_> {
-    /// The directory that an end record at `at` points to. `None` if the signature is chance.
+    /// The directory that an end record at `at` points to. `None` if the signature is only data
+    /// that looks like one.
     fn directory_for(&self, at: usize) -> Result<Option<RawDirectory>> {
         let Some((end, at)) = End::parse(&self.bytes, at) else { return Ok(None) };
         let Some(just_before) = (self.start + at as u64).checked_sub(end.directory_len) else {

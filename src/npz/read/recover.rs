@@ -66,7 +66,8 @@ struct Search<'a> {
     archive: &'a dyn ReadAt,
     len: u64,
     path: &'a Path,
-    /// Where each local signature is. Some may be chance, or lie inside a member.
+    /// Where each local signature is. Some may be only data that looks like one, or lie inside a
+    /// member.
     headers: Vec<u64>,
     /// What may be data descriptors, by where their data would start.
     descriptors: HashMap<u64, Descriptor>,
@@ -74,7 +75,7 @@ struct Search<'a> {
     found: Vec<Vec<u8>>,
     lost: Vec<ReadNpzError>,
     /// The bytes that may still be read for members that turn out to be damaged.
-    patience: u64,
+    read_allowance: u64,
 }
 
 impl<'a> Search<'a> {
@@ -88,7 +89,7 @@ impl<'a> Search<'a> {
             descriptors: HashMap::new(),
             found: Vec::new(),
             lost: Vec::new(),
-            patience: len.saturating_mul(16),
+            read_allowance: len.saturating_mul(16),
         })
     }
 
@@ -164,7 +165,7 @@ impl<'a> Search<'a> {
                     is_explained = true;
                 }
             }
-            if self.patience == 0 {
+            if self.read_allowance == 0 {
                 return Err(error!(Limit, "the file has too many false headers to try them all"));
             }
         }
@@ -197,7 +198,7 @@ impl<'a> Search<'a> {
     }
 
     fn spend(&mut self, bytes: u64) {
-        self.patience = self.patience.saturating_sub(bytes);
+        self.read_allowance = self.read_allowance.saturating_sub(bytes);
     }
 
     /// Reports bytes between members, unless they are a directory.

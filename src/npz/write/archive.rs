@@ -38,7 +38,7 @@ pub(crate) struct Archive {
     pub(super) place: Place,
 }
 
-/// For an archive at a path: a second handle on the file, and its name to be.
+/// For an archive at a path: a second handle on the file, and the name that it will take.
 pub(super) struct Target {
     pub file: File,
     pub pending: PendingFile,
@@ -157,7 +157,8 @@ impl Archive {
                 Some(error) => return Err(error),
                 None => self.finish_at_path(target),
             },
-            // The other members are out already, and stay readable.
+            // The other members have already been written, so they get their directory even after
+            // an error.
             None => self
                 .write_directory(&mut Destination { writer, file: None })
                 .and(unfinished.map_or(Ok(()), Err)),

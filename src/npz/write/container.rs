@@ -153,8 +153,9 @@ impl Container {
         if is_unwritten || to.file.is_some() {
             self.pending.truncate((offset - self.written) as usize);
         } else {
-            // The bytes are out, and can only be left off the directory. For readers that go by the
-            // local headers, they get a length of zero and a CRC that no empty member has.
+            // The writer already has the bytes, so the member can only be left off the directory.
+            // For readers that go by the local headers, they get a length of zero and a CRC that no
+            // empty member has.
             let mut broken = Entry::new("", STORED);
             broken.crc = u32::MAX;
             broken.encode_descriptor(is_zip64, &mut self.pending);

@@ -120,7 +120,7 @@ impl Archive {
         self.copy_untouched(&update, &current, to)?;
         self.write_directory(to)?;
         if self.sync {
-            // Now, so that little time passes between the last check and the rename.
+            // Sync first, so that little time passes between the last check and the rename.
             crate::sys::file::sync(&file)?;
         }
         // Other programs take no lock, and some file systems have none.
