@@ -239,7 +239,7 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/archives.md")]
-#[doc = include_str!("../docs/datasets.md")]
+#[cfg_attr(feature = "remote", doc = include_str!("../docs/datasets.md"))]
 #[doc = include_str!("../docs/dtypes.md")]
 #[doc = include_str!("../docs/python-values.md")]
 #[doc = include_str!("../docs/recipes.md")]
