@@ -164,7 +164,15 @@ impl ErrorDetail {
         self
     }
 
-    pub(crate) fn at_path(self, path: &Path) -> Self {
+    /// Names the file. If that does not exist because the caller gave a URL, it says so.
+    pub(crate) fn at_path(mut self, mut path: &Path) -> Self {
+        let is_missing = matches!(self.io_kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename);
+        if is_missing && let Some(url) = url_without_query(path) {
+            path = Path::new(url);
+            self.0.message = "this is a URL, but the call takes a path; a URL can only be read, \
+                              with `remote::open` and `from_source` (feature `remote`)"
+                .to_owned();
+        }
         self.at(&Place { path: Some(path.to_owned()), member: None })
     }
 
@@ -205,6 +213,12 @@ impl ErrorDetail {
     pub(crate) fn io_kind(&self) -> ErrorKind {
         self.io_error().map_or(self.0.kind, io::Error::kind)
     }
+}
+
+/// `None` if `path` is no URL. The query is left out, since it may hold a signature.
+fn url_without_query(path: &Path) -> Option<&str> {
+    let url = path.to_str()?.split('?').next()?;
+    matches!(url.split_once("://")?.0, "http" | "https" | "s3" | "gs" | "az").then_some(url)
 }
 
 /// See [`ErrorDetail::through_io`].

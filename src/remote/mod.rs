@@ -9,6 +9,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! Only `from_source` takes such a file. A call that takes a path refuses a URL, and sends no request:
+//!
+//! ```
+//! let error = ndnpy::Dataset::open("http://127.0.0.1/a.npy?secret").unwrap_err().to_string();
+//! assert!(error.contains("`remote::open`") && !error.contains("secret"));
+//! ```
+//!
 //! Requests run on threads of this module, so the calls work from any thread, inside an async runtime
 //! or not. They do block their caller. In async code, use [`unblock`] and
 //! [`Dataset::read_rows_async`](crate::Dataset::read_rows_async).

@@ -163,8 +163,8 @@ impl Plan {
             true => Err(error!(
                 DType,
                 "the dtype {} holds pickled Python objects; `NpyReader::unpickle` reads numbers, text \
-                 and tables, `read_ragged` arrays, and `read_objects` any value (feature `pickle`); \
-                 none of them runs code",
+                 and tables, `read_ragged` arrays, `read_object` a dict, and `read_objects` any \
+                 value (feature `pickle`); none of them runs code",
                 shorten(stored)
             )),
             false => Ok(()),
