@@ -32,6 +32,13 @@ impl Dataset {
     /// Maps an NPY file into memory, which serves cached rows faster than [`open`](Self::open). It
     /// keeps no file open.
     ///
+    /// ```
+    /// // SAFETY: nothing writes to this file.
+    /// let rows = unsafe { ndnpy::Dataset::map("fixtures/example.npy")? };
+    /// assert_eq!(rows.len(), 4);
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// As [`MappedArray::open`](crate::MappedArray::open): nothing may write to the file or shorten
@@ -103,7 +110,7 @@ impl Dataset {
 struct Whole<S> {
     bytes: S,
     len: u64,
-    /// Whether it is the caller's, and must be watched for a change of size.
+    /// Whether the caller provided the source, so that reads must check that its size is unchanged.
     is_watched: bool,
 }
 

@@ -23,7 +23,7 @@ const HEAD: u64 = 4 << 10;
 /// A longer range is cut into parts, since one connection seldom fills a link.
 const PART: usize = 4 << 20;
 
-/// A file on a server, from [`open`](super::open). Cloning is cheap.
+/// A file on a server, from [`open`](super::open). Cloning is cheap. The [module](super) has an example.
 ///
 /// Each read gives bytes of the version that was opened, or an error. That version is known by its
 /// ETag, size and date. A plain web server may have no ETag, or make it from a date in whole seconds,
@@ -176,7 +176,8 @@ impl ReadAt for RemoteFile {
         self.fill(ranges).map_err(|error| error.at(&self.0.place).through_io())
     }
 
-    /// A request takes as long as megabytes would, but dozens wait at the same time.
+    /// A request's latency would pay for megabytes, but dozens of requests overlap, so the cost is
+    /// set lower.
     fn request_cost(&self) -> usize {
         128 << 10
     }

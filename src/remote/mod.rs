@@ -9,6 +9,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! Only `from_source` takes such a file. A call that takes a path refuses a URL, and sends no request:
+//!
+//! ```
+//! let error = ndnpy::Dataset::open("http://127.0.0.1/a.npy?secret").unwrap_err().to_string();
+//! assert!(error.contains("`remote::open`") && !error.contains("secret"));
+//! ```
+//!
 //! Requests run on threads of this module, so the calls work from any thread, inside an async runtime
 //! or not. They do block their caller. In async code, use [`unblock`] and
 //! [`Dataset::read_rows_async`](crate::Dataset::read_rows_async).
@@ -25,7 +32,8 @@ pub use file::RemoteFile;
 pub use options::Options;
 pub use runtime::unblock;
 
-/// Opens `http://`, `https://`, `s3://`, `gs://` or `az://`, with one request.
+/// Opens `http://`, `https://`, `s3://`, `gs://` or `az://`, with one request. The [module](self) has
+/// an example.
 ///
 /// A bucket's credentials come from the variables that start with `AWS_`, `GOOGLE_` or `AZURE_`, or
 /// else from the cloud machine that the program runs on. [`Options`] gives them in code.

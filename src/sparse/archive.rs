@@ -27,7 +27,8 @@ impl<A: Element> FromNpz for SparseMatrix<A> {
         let indices = |name| Ok::<_, ReadNpzError>(read_indices(array(name)?)?);
         let shape: Vec<u64> = array("shape")?.read()?;
         let shape = shape.into_iter().map(usize::try_from).collect::<Result<Vec<_>, _>>();
-        let shape = shape.map_err(|_| refuse(error!(Shape, "the shape is too large for this machine")))?;
+        let shape =
+            shape.map_err(|_| refuse(error!(Shape, "the shape is too large for this machine")))?;
         validate::check_shape(&shape).map_err(refuse)?;
         let parts = match npz.read::<String>("format")?.as_str() {
             "csr" => SparseParts::Csr {
@@ -92,7 +93,10 @@ impl<A: WritableElement> ToNpz for SparseMatrix<A> {
         let is_coo = matches!(self.parts, SparseParts::Coo { .. });
         let archive = npz.parts().1;
         for file_name in ["_is_array.npy"].into_iter().chain(is_coo.then_some("coords.npy")) {
-            archive.check_name(file_name).and_then(|()| archive.remove(file_name)).map_err(WriteNpzError::new)?;
+            archive
+                .check_name(file_name)
+                .and_then(|()| archive.remove(file_name))
+                .map_err(WriteNpzError::new)?;
         }
         let mut add =
             |name, indices: &Indices| with_indices!(indices, |values| npz.add_array(name, values));

@@ -87,7 +87,8 @@ fn an_archive_tells_what_it_hides() {
 #[test]
 fn an_empty_member_of_a_stream_is_recovered() {
     let mut zip = zip::ZipWriter::new_stream(Vec::new());
-    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    let stored =
+        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
     ["a", "b"].into_iter().for_each(|name| zip.start_file(name, stored).unwrap());
     let (archive, folder) = (zip.finish().unwrap().into_inner(), crate::support::folder());
     let cut = crate::support::written(&folder, "cut.npz", &archive[..archive.len() - 30]);

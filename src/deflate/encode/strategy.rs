@@ -89,7 +89,13 @@ impl Workspace {
 
     fn run_level(&mut self, level: u8, bytes: &[u8], start: usize, out: &mut Vec<u8>) -> usize {
         let (before, new) = bytes.split_at(start);
-        let fresh = || Deflate::new_with_config(DeflateConfig { level: level.into(), window_bits: -15, ..Default::default() });
+        let fresh = || {
+            Deflate::new_with_config(DeflateConfig {
+                level: level.into(),
+                window_bits: -15,
+                ..Default::default()
+            })
+        };
         let mut for_once;
         // With a dictionary, zlib-rs hashes one byte that is left over from the state's last use.
         let state = if before.is_empty() {

@@ -125,7 +125,7 @@ impl Archive {
         old.seek(io::SeekFrom::Start(directory.suffix().start))?;
         io::copy(&mut old, &mut &file)?;
         if self.sync {
-            // Now, so that little time passes between the last check and the rename.
+            // Sync first, so that little time passes between the last check and the rename.
             crate::sys::file::sync(&file)?;
         }
         // Other programs take no lock, and some file systems have none.
