@@ -49,7 +49,7 @@ pub(crate) fn open_file_limit() -> usize {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Stamp {
     pub len: u64,
-    /// The device and the inode, where there are such.
+    /// The device and the inode, or on Windows the volume and the file's index.
     identity: (u64, u64),
     modified: Option<SystemTime>,
     /// A new file often gets the inode of one that was just deleted.
@@ -64,7 +64,9 @@ impl Stamp {
             use std::os::unix::fs::MetadataExt;
             (metadata.dev(), metadata.ino())
         };
-        #[cfg(not(unix))]
+        #[cfg(windows)]
+        let identity = super::windows::FileInformation::of(file)?.identity();
+        #[cfg(not(any(unix, windows)))]
         let identity = (0, 0);
         let (modified, created) = (metadata.modified().ok(), metadata.created().ok());
         Ok(Self { len: metadata.len(), identity, modified, created })
@@ -221,7 +223,14 @@ pub(crate) fn has_lost_name(file: &File, path: &Path) -> io::Result<bool> {
     Ok(file.metadata()?.nlink() == 0 && !path.metadata().is_ok_and(|now| now.nlink() == 0))
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
+pub(crate) fn has_lost_name(file: &File, path: &Path) -> io::Result<bool> {
+    let has_no_links = |file: &File| Ok(super::windows::FileInformation::of(file)?.links == 0);
+    // Some file systems count no links at all.
+    Ok(has_no_links(file)? && !File::open(path).and_then(|now| has_no_links(&now)).unwrap_or(false))
+}
+
+#[cfg(not(any(unix, windows)))]
 pub(crate) fn has_lost_name(_file: &File, _path: &Path) -> io::Result<bool> {
     Ok(false)
 }

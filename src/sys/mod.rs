@@ -15,6 +15,8 @@ pub(crate) mod simd;
 mod slots;
 mod strided;
 mod temporary;
+#[cfg(windows)]
+pub(crate) mod windows;
 
 pub(crate) use lock::Locked;
 #[cfg(feature = "pickle")]

@@ -161,7 +161,11 @@ impl PendingFile {
                 Err(_) => {}
             }
         }
-        fs::rename(draft, &self.target)
+        #[cfg(windows)]
+        use super::windows::rename;
+        #[cfg(not(windows))]
+        use fs::rename;
+        rename(draft, &self.target)
             .map_err(|error| explain_failed_rename(error, folder_of(&self.target)))
     }
 }
@@ -186,6 +190,10 @@ fn explain_failed_rename(error: io::Error, folder: &Path) -> ErrorDetail {
     if error.kind() == ErrorKind::PermissionDenied && is_sticky(folder) {
         let why = "the folder has the sticky bit, so only the file's owner may replace it";
         return ErrorDetail::explain_io(error, format_args!("{why} ({WRITE_IN_PLACE})"));
+    }
+    if error.kind() == ErrorKind::PermissionDenied && cfg!(windows) {
+        let why = "not every file system can replace a file that is open";
+        return ErrorDetail::explain_io(error, format_args!("cannot replace the file ({why})"));
     }
     error.into()
 }

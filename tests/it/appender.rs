@@ -8,7 +8,8 @@ use ndarray::{Array1, Array2, Array3, Axis, s};
 use ndnpy::{NpyAppender, WriteNpyError, read_npy};
 
 use crate::support::{
-    array, as_child, child, file_of, folder, names_in, read, saved, says, special, storing,
+    array, as_child, child, file_of, folder, names_in, native, read, saved, says, special, storing,
+    with_native_order,
 };
 
 #[test]
@@ -30,7 +31,7 @@ fn frames_and_batches_make_the_file_that_numpy_saves() {
     log.push_batch(&frames.slice(s![9.., .., ..])).unwrap();
     log.sync().unwrap();
     log.finish().unwrap();
-    assert_eq!(fs::read(&path).unwrap(), special("frames"));
+    assert_eq!(fs::read(&path).unwrap(), native(special("frames")));
 
     assert!(NpyAppender::<u32>::create(&path, &[]).unwrap().is_empty());
     assert_eq!(names_in(folder.path()), ["log.npy"]);
@@ -71,9 +72,10 @@ fn a_wrong_frame_changes_nothing() {
 fn a_file_that_cannot_grow_is_refused_and_left_alone() {
     let folder = folder();
     let path = folder.path().join("log.npy");
+    let wrong_dtype = with_native_order("found dtype <f4, wanted =i4");
     let cases = [
         (array("i4_big_fortran"), "Fortran order"),
-        (array("f4"), "found dtype <f4, wanted <i4"),
+        (array("f4"), &*wrong_dtype),
         (array("column"), "frames of shape (1,)"),
         (saved(&1), "0-d"),
         (array("i4")[..200].to_vec(), "cut short"),
@@ -130,8 +132,8 @@ fn a_second_appender_is_refused() {
     assert_eq!(NpyAppender::<u8>::open(&path).unwrap().len(), 1);
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(not(unix), ignore = "only fork hands an open file to another process")]
 fn the_lock_is_free_at_once_even_while_processes_are_starting() {
     let folder = folder();
     let path = folder.path().join("log.npy");
@@ -188,10 +190,9 @@ fn a_log_of_bfloat16_is_resumed() {
         let mut log = NpyAppender::<f32>::open_or_create_with(&path, &[], &options).unwrap();
         log.push_batch(&values).unwrap();
     }
-    assert_eq!(fs::read(&path).unwrap(), array("bfloat16"));
+    assert_eq!(fs::read(&path).unwrap(), native(array("bfloat16")));
 }
 
-#[cfg(unix)]
 #[test]
 fn frames_never_go_quietly_to_a_file_without_a_name() {
     let folder = folder();
@@ -217,7 +218,7 @@ fn after_a_sync_only_the_caller_makes_frames_count() {
 
 #[test]
 fn a_log_goes_back_to_a_checkpoint() {
-    let (wanted, folder) = (special("frames"), folder());
+    let (wanted, folder) = (native(special("frames")), folder());
     let (frames, path): (ndarray::Array3<u32>, _) = (read(&wanted), folder.path().join("x.npy"));
     let mut log = NpyAppender::<u32>::create(&path, &[2, 3]).unwrap();
     log.push_batch(&frames.slice(ndarray::s![..5, .., ..])).unwrap();

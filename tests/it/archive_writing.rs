@@ -5,7 +5,9 @@ use std::io::Cursor;
 
 use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter, WriteNpzError};
 
-use crate::support::{all, array, expected, folder, names_in, read, saved, says, storing, unzip};
+use crate::support::{
+    all, array, expected, folder, names_in, native, read, saved, says, storing, unzip,
+};
 
 #[test]
 fn members_are_numpys_files_in_every_kind_of_archive() {
@@ -114,7 +116,7 @@ fn a_member_that_fails_halfway_is_left_out() {
 fn dropping_finishes_a_stream_and_discards_a_file() {
     let mut bytes = Vec::new();
     NpzWriter::new(&mut bytes).add_array("x", &2.5).unwrap();
-    assert_eq!(unzip(&bytes, "x.npy"), array("scalar"));
+    assert_eq!(unzip(&bytes, "x.npy"), native(array("scalar")));
 
     let folder = folder();
     let path = folder.path().join("x.npz");

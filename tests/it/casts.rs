@@ -7,7 +7,10 @@ use ndnpy::{
 };
 use num_complex::Complex;
 
-use crate::support::{array, file_of, npy, read, saved, saved_with, says, special, storing, unzip};
+use crate::support::{
+    array, file_of, native, npy, read, saved, saved_with, says, special, storing, unzip,
+    with_native_order,
+};
 
 const CODES: [&str; 14] =
     ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"];
@@ -20,7 +23,7 @@ fn check_target<A: Element>(target: &str) {
                 &format!("{source} {target} {part}.npy"),
             )
         };
-        let (from, to, same) = (part("from"), part("to"), read::<Vec<bool>>(&part("same")));
+        let (from, to, same) = (part("from"), native(part("to")), read::<Vec<bool>>(&part("same")));
         let any: AnyArray = read(&from);
         let big = saved_with(&WriteOptions::new().byte_order(ByteOrder::Big), &any);
         for file in [&from, &big] {
@@ -101,7 +104,7 @@ fn checked_names_the_index_in_the_stored_array_and_the_value() {
 fn the_strict_error_points_to_the_cast_that_works() {
     says(
         npy(&array("f2")).read::<ndarray::ArrayD<f32>>(),
-        &["<f2", "<f4", "`.cast(Cast::Lossless)`"],
+        &["<f2", &with_native_order("=f4"), "`.cast(Cast::Lossless)`"],
     );
     says(npy(&array("text")).cast(Cast::Lossy).read::<Array2<f32>>(), &["<U5", "`String`"]);
     says(storing("f4").write(Vec::new(), &0.1), &["0.1", "Cast::Lossy"]);
@@ -110,7 +113,7 @@ fn the_strict_error_points_to_the_cast_that_works() {
 #[test]
 fn halves_widen_and_narrow_bit_for_bit() {
     let singles: Vec<f32> = npy(&special("halves")).cast(Cast::Lossless).read().unwrap();
-    assert_eq!(saved(&singles), special("halves_as_f4"));
+    assert_eq!(saved(&singles), native(special("halves_as_f4")));
     assert_eq!(saved_with(&storing("<f2"), &singles), special("halves"));
 }
 
@@ -120,8 +123,8 @@ fn opaque_bytes_are_bfloat16_only_if_the_caller_says_so() {
     says(npy(&file).cast(Cast::Lossy).read::<Vec<f32>>(), &["<V2", "Assume::BFloat16"]);
     let widened: Vec<f32> =
         npy(&file).assume(Assume::BFloat16).cast(Cast::Lossless).read().unwrap();
-    assert_eq!(saved(&widened), special("bfloat16_as_f4"));
-    assert_eq!(saved(&read::<Vec<bf16>>(&file)), file);
+    assert_eq!(saved(&widened), native(special("bfloat16_as_f4")));
+    assert_eq!(saved(&read::<Vec<bf16>>(&file)), native(&file));
     assert_eq!(
         saved_with(&storing("bfloat16").cast(Cast::Lossy), &read::<Vec<f32>>(&special("singles"))),
         file
@@ -137,7 +140,7 @@ fn long_doubles_convert_on_request() {
         says(x87().cast(Cast::Lossless).read::<Vec<f64>>(), &["f16", "Cast::Lossy"]);
         assert_eq!(
             saved(&x87().cast(Cast::Lossy).read::<Vec<f64>>().unwrap()),
-            special("x87_as_f8")
+            native(special("x87_as_f8"))
         );
         says(x87().cast(Cast::Checked).read::<Vec<f64>>(), &["[3]", "0.333"]);
     }

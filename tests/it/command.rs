@@ -24,7 +24,7 @@ impl Shell {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_npy"));
+        let mut command = crate::support::program("", env!("CARGO_BIN_EXE_npy"));
         command
             .args(line.split(' ').map(|word| word.strip_prefix('@').map_or(word.into(), fixture)));
         command

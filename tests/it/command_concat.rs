@@ -54,8 +54,8 @@ fn archives_join_member_by_member() {
     assert!(shell.run("concat a.npz @example.npy all.npz", 2).contains("same names"));
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn neither_memory_nor_open_files_limit_a_join() {
     let shell = Shell::new();
     ndnpy::write_zeroed_npy::<u64, _>(&fs::File::create(shell.path("a.npy")).unwrap(), [512, 512])

@@ -25,8 +25,8 @@ fn a_name_that_promises_another_format_gets_it_or_a_refusal() {
     }
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(not(unix), ignore = "needs ulimit")]
 fn there_may_be_more_inputs_than_open_files() {
     let shell = Shell::new();
     fs::create_dir(shell.path("in")).unwrap();
@@ -34,8 +34,7 @@ fn there_may_be_more_inputs_than_open_files() {
         write_npy(shell.path(&format!("in/{n}.npy")), &n).unwrap();
         shell.archive(&format!("in/{n}.npz"), &[(&format!("member{n}"), &[n.into()])]);
     }
-    let script =
-        "ulimit -n 64; for out in out/ out/ all.npz; do \"$0\" convert in/* $out || exit; done";
+    let script = "ulimit -n 64; for out in out/ out/ all.npz; do $NDNPY_TEST_EMULATOR \"$0\" convert in/* $out || exit; done";
     let mut command = std::process::Command::new("sh");
     command.args(["-c", script, env!("CARGO_BIN_EXE_npy")]).current_dir(shell.path("."));
     assert!(command.status().unwrap().success());
@@ -54,8 +53,8 @@ fn a_folder_may_replace_an_input_only_by_its_own_conversion() {
     assert_eq!(ndnpy::read_npy::<_, f32>(shell.path("a.npy")).unwrap(), 1.0);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has files without a name")]
 fn an_interrupted_convert_leaves_no_file() {
     use std::io::Write;
     let file = crate::support::saved(&vec![1u8; 64 << 20]);

@@ -35,8 +35,8 @@ fn no_rounding_makes_two_values_equal() {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "the command knows only x86's long double")]
 fn long_doubles_keep_their_precision_and_range() {
     let shell = Shell::new();
     take_pair(&shell, "unequal/long_last_bit");

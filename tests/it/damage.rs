@@ -156,8 +156,9 @@ fn check_claims() {
     }
 }
 
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+#[cfg(target_pointer_width = "64")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn huge_claims_fail_within_two_gibibytes_and_five_seconds() {
     use crate::support::{as_child, assert_passes, child};
     if as_child().is_none() {
@@ -170,7 +171,7 @@ fn huge_claims_fail_within_two_gibibytes_and_five_seconds() {
     assert!(matches!(says(outcome, &["8000000000 bytes"]), ReadNpyError::OutOfMemory(_)));
 }
 
-#[cfg(all(not(target_os = "linux"), target_pointer_width = "64"))]
+#[cfg(target_pointer_width = "64")]
 #[test]
 fn huge_claims_fail() {
     check_claims();

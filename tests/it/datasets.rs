@@ -169,8 +169,8 @@ fn a_shard_that_was_rewritten_in_place_is_an_error() {
     says(dataset.read_rows::<Vec<i32>>(&[0]), &["x.npy", "changed or replaced"]);
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(not(unix), ignore = "needs ulimit")]
 fn ten_thousand_shards_need_few_open_files_and_never_mix_versions() {
     use crate::support::{as_child, assert_passes, child};
     let Some(folder) = as_child() else {

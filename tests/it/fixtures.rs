@@ -4,7 +4,7 @@ use ndarray::{ArrayD, Order};
 use ndnpy::{AnyArray, ByteOrder, NpyReader, WriteOptions};
 use num_complex::Complex;
 
-use crate::support::{all, array, expected, file_of, npy, read, saved, saved_with};
+use crate::support::{all, array, expected, file_of, native, npy, read, saved, saved_with};
 
 fn plain(array: &AnyArray) -> Vec<u8> {
     saved_with(&WriteOptions::new().order(Order::C).byte_order(ByteOrder::Little), array)
@@ -55,7 +55,7 @@ fn every_number_type_reads_and_writes_as_in_numpy() {
     macro_rules! check {
         ($($code:literal: $type:ty),*) => {$(
             let little: ArrayD<$type> = read(&array($code));
-            assert_eq!(saved(&little), array($code));
+            assert_eq!(saved(&little), native(array($code)));
             let big = array(concat!($code, "_big_fortran"));
             each_source!(&big, |open| {
                 let typed: ArrayD<$type> = open().read().unwrap();

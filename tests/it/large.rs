@@ -218,8 +218,8 @@ fn a_slice_of_a_huge_file_reads_only_its_part() {
     assert_eq!(npy(&saved(&0u8)).data_offset(), 128);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn a_read_holds_the_result_and_little_more() {
     use crate::support::{as_child, assert_passes, child};
     #[derive(Element)]

@@ -1,5 +1,4 @@
 //! Small files that ask for much memory, in a process that has little.
-#![cfg(target_os = "linux")]
 
 use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter, ReadNpyError};
 
@@ -32,6 +31,7 @@ fn with_huge_header() -> Vec<u8> {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn a_cap_bounds_a_huge_header() {
     in_small_process(with_huge_header, |archive| {
         let before = peak_memory();
@@ -43,6 +43,7 @@ fn a_cap_bounds_a_huge_header() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn a_huge_header_without_a_cap_is_an_error_too() {
     in_small_process(with_huge_header, |archive| {
         says(NpzReader::from_bytes(archive).unwrap().read::<AnyArray>("x"), &["memory"]);
@@ -50,6 +51,7 @@ fn a_huge_header_without_a_cap_is_an_error_too() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn a_cap_bounds_many_small_headers() {
     let make = || {
         let file = file_of(&format!("'{}'", "b,".repeat(1900)), "(0,)", &[]);
@@ -67,6 +69,7 @@ fn a_cap_bounds_many_small_headers() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn strings_that_do_not_fit_in_memory_are_an_error() {
     // Each takes a byte in the file, and over fifty in memory.
     let make = || file_of("'|S1'", "(12000000,)", &vec![b'a'; 12_000_000]);

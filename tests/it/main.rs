@@ -54,10 +54,8 @@ mod odd_files;
 mod pickle_limits;
 mod python_values;
 mod records;
-#[cfg(unix)]
 mod replacing;
 mod round_trips;
-#[cfg(unix)]
 mod saves;
 mod slice_writer;
 mod slices;

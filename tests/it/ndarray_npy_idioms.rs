@@ -109,7 +109,8 @@ macro_rules! idioms {
                     other => panic!("{other:?}"),
                 }
                 assert!(matches!(view::<bool>(&array("bool_bytes")), Err(ViewNpyError::InvalidData(_))));
-                let shifted = [&[0][..], &array("i4")].concat();
+                let native = if cfg!(target_endian = "little") { "i4" } else { "i4_big_fortran" };
+                let shifted = [&[0][..], &array(native)].concat();
                 assert!(matches!(ndarray::ArrayView3::<i32>::view_npy(&shifted[1..]), Err(ViewNpyError::MisalignedData)));
                 assert!(matches!(NpzReader::new(Cursor::new([0; 40])), Err(ReadNpzError::Zip(_))));
                 let full = Array3::<f64>::zeros((9, 9, 9)).write_npy(&mut [0; 10][..]);

@@ -11,7 +11,9 @@ use ndnpy::{
 };
 use num_complex::Complex;
 
-use crate::support::{array, fixture, npy, read, saved, saved_with, says, special};
+use crate::support::{
+    array, fixture, native, npy, read, saved, saved_with, says, special, with_native_order,
+};
 
 fn counting() -> Array3<i32> {
     Array::from_iter(0..24).into_shape_with_order((2, 3, 4)).unwrap()
@@ -39,38 +41,38 @@ fn a_bool_byte_above_one_is_true() {
 fn zero_dimensional_arrays_are_scalars() {
     assert_eq!(read::<f64>(&array("scalar")), 2.5);
     assert_eq!(read::<Array0<f64>>(&array("scalar")).into_scalar(), 2.5);
-    assert_eq!(saved(&2.5), array("scalar"));
+    assert_eq!(saved(&2.5), native(array("scalar")));
 }
 
 #[test]
 fn views_with_any_strides_are_written_as_numpy_writes_them() {
     let cube = counting();
-    assert_eq!(saved(&cube.t()), special("view_transposed"));
-    assert_eq!(saved(&cube.view().permuted_axes([2, 0, 1])), special("view_permuted"));
-    assert_eq!(saved(&*cube.slice(s![..;-1, 1.., ..;2])), special("view_stepped"));
+    assert_eq!(saved(&cube.t()), native(special("view_transposed")));
+    assert_eq!(saved(&cube.view().permuted_axes([2, 0, 1])), native(special("view_permuted")));
+    assert_eq!(saved(&*cube.slice(s![..;-1, 1.., ..;2])), native(special("view_stepped")));
     assert_eq!(
         saved(&cube.slice(s![0, 0, ..]).broadcast((3, 4)).unwrap()),
-        special("view_broadcast")
+        native(special("view_broadcast"))
     );
-    assert_eq!(saved(&ndarray::array![[0, 1, 2]].t()), array("column"));
+    assert_eq!(saved(&ndarray::array![[0, 1, 2]].t()), native(array("column")));
     assert_eq!(
         saved_with(&WriteOptions::new().order(Order::F), &cube.t().as_standard_layout()),
-        special("view_transposed")
+        native(special("view_transposed"))
     );
 }
 
 #[test]
 fn a_header_that_ends_on_the_boundary_gets_a_whole_block_of_padding() {
     let shape = [&[1; 13][..], &[100]].concat();
-    assert_eq!(saved(&ArrayD::<f64>::zeros(IxDyn(&shape))), array("header_on_boundary"));
+    assert_eq!(saved(&ArrayD::<f64>::zeros(IxDyn(&shape))), native(array("header_on_boundary")));
 }
 
 #[test]
 fn rust_arrays_are_the_last_axis() {
     let rows: Array2<[i32; 4]> = read(&array("i4_big_fortran"));
     assert_eq!(rows[[1, 2]], [8, 9, 10, 11]);
-    assert_eq!(saved(&rows), array("i4"));
-    assert_eq!(saved(&read::<[[[i32; 4]; 3]; 2]>(&array("i4"))), array("i4"));
+    assert_eq!(saved(&rows), native(array("i4")));
+    assert_eq!(saved(&read::<[[[i32; 4]; 3]; 2]>(&array("i4"))), native(array("i4")));
     says(npy(&array("i4")).read::<Array2<[i32; 3]>>(), &["(2, 3, 4)", "(3,)"]);
 }
 
@@ -91,7 +93,10 @@ fn a_stream_gives_up_exactly_one_array_at_a_time() {
 fn the_dtype_is_checked_before_the_rank_and_both_before_the_data() {
     let file = array("f8");
     let mut stream = NpyReader::new(&file[..]).unwrap();
-    let error = says(stream.read::<Array1<f32>>(), &["<f8", "<f4", "Cast::Checked", "Cast::Lossy"]);
+    let error = says(
+        stream.read::<Array1<f32>>(),
+        &["<f8", &with_native_order("=f4"), "Cast::Checked", "Cast::Lossy"],
+    );
     assert!(matches!(error, ReadNpyError::WrongDescriptor(_)));
     let error = says(stream.read::<Array1<f64>>(), &["(2, 3, 4)", "1-d", "Array3"]);
     assert!(

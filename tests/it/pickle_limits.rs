@@ -6,7 +6,6 @@ use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter, Object};
 use crate::support::{npy, saved};
 
 /// Pickles of at most a megabyte that name one value so often that they would take over 10 GB.
-#[cfg(target_os = "linux")]
 fn multiplying() -> Vec<(&'static str, Vec<u8>)> {
     let counted =
         |opcode: &[u8], len: u32| [opcode, &len.to_le_bytes(), &vec![b'a'; len as usize]].concat();
@@ -39,8 +38,8 @@ fn multiplying() -> Vec<(&'static str, Vec<u8>)> {
     pickles.into_iter().map(|(name, opcodes)| (name, file(opcodes))).collect()
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn a_pickle_that_multiplies_itself_is_an_error_where_memory_is_short() {
     use ndnpy::ReadNpyError::{LimitExceeded, OutOfMemory};
 
@@ -67,8 +66,9 @@ fn a_pickle_that_multiplies_itself_is_an_error_where_memory_is_short() {
     }
 }
 
-#[cfg(all(target_os = "linux", feature = "cli"))]
+#[cfg(feature = "cli")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn the_command_reports_such_a_pickle_too() {
     let shell = crate::command::Shell::new();
     for (name, file) in multiplying() {

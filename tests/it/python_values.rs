@@ -5,7 +5,7 @@ use std::fs;
 use ndarray::{Array, ArrayD, array};
 use ndnpy::{AnyArray, Cast, NpzReader, NpzWriter, Object, WriteNpyExt};
 
-use crate::support::{file_of, fixture, npy, saved, says, storing};
+use crate::support::{file_of, fixture, native, npy, saved, says, storing};
 
 fn file(name: &str) -> Vec<u8> {
     fs::read(fixture(&format!("{name}.npy"))).unwrap()
@@ -181,7 +181,7 @@ fn values_built_in_rust_are_saved_as_numpy_would() {
     let ragged = saved(&Object::from(vec![row(&[1.0]), row(&[2.0, 3.0])]));
     assert_eq!(npy(&ragged).header().shape(), [2]);
     assert_eq!(npy(&ragged).read_ragged::<Vec<f64>>().unwrap(), [vec![1.0], vec![2.0, 3.0]]);
-    assert_eq!(saved(&Object::from(2.5)), crate::support::array("scalar"));
+    assert_eq!(saved(&Object::from(2.5)), native(crate::support::array("scalar")));
     assert_eq!(saved(&row(&[1.0])), saved(&[1.0][..]));
 }
 

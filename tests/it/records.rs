@@ -4,7 +4,9 @@ use ndarray::{Array1, Array2, Array3, Order, array, s};
 use ndnpy::units::{Seconds, Unit};
 use ndnpy::{AnyArray, Cast, DateTime64, Element, ReadNpyError};
 
-use crate::support::{array, npy, read, saved, saved_with, says, special, storing};
+use crate::support::{
+    array, native, npy, read, saved, saved_with, says, special, storing, with_native_order,
+};
 
 #[derive(Element, Debug, PartialEq)]
 struct Stock {
@@ -27,7 +29,7 @@ fn a_table_round_trips_to_numpys_bytes() {
     each_source!(&array("stock"), |open| {
         let table: Vec<Stock> = open().read().unwrap();
         assert_eq!(table[0], Stock { nama: "apel".into(), stok: 10, price: 5000 });
-        assert_eq!(saved(&table), array("stock"));
+        assert_eq!(saved(&table), native(array("stock")));
     });
 }
 
@@ -50,7 +52,7 @@ fn records_nest_and_hold_subarrays_and_newtypes() {
         rows[1],
         Row { id: Id(1), at, m: [[1, 2, 3], [4, 5, 6]], tags: ["a".into(), "bc".into()], p }
     );
-    assert_eq!(saved(&rows), array("record_nested"));
+    assert_eq!(saved(&rows), native(array("record_nested")));
     assert_eq!(read::<Array3<Id>>(&array("u2"))[[0, 0, 1]], Id(11));
 }
 
@@ -113,7 +115,9 @@ fn a_stated_dtype_is_checked_on_writing_and_needs_no_cast_on_reading() {
         when: DateTime64::from_ticks(3),
     };
     let file = saved(&[row(255, "ab")]);
-    let dtype = "[('count', '|u1'), ('share', '<f4'), ('weight', '<V2'), ('type', '|S2'), ('when', '<M8[ms]')]";
+    let dtype = with_native_order(
+        "[('count', '|u1'), ('share', '=f4'), ('weight', '=V2'), ('type', '|S2'), ('when', '=M8[ms]')]",
+    );
     assert_eq!(npy(&file).header().dtype().to_string(), dtype);
     assert_eq!(
         read::<Vec<Narrow<Seconds>>>(&file),
@@ -134,7 +138,7 @@ fn a_struct_that_borrows_can_be_written() {
     let rows = [("apel", 10, 5000), ("mangga", 0, -1), ("", 7, i32::MAX)];
     assert_eq!(
         saved(&rows.map(|(nama, stok, harga)| Borrowed { nama, stok, harga })),
-        array("stock")
+        native(array("stock"))
     );
 }
 

@@ -1,12 +1,11 @@
 //! What a save keeps of the file that it replaces, and `AtomicFile`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{ErrorKind, Write};
-use std::os::fd::AsRawFd;
 
 use ndnpy::{AtomicFile, write_npy};
 
-use crate::support::{array, folder, names_in, says, storing};
+use crate::support::{folder, names_in, says};
 
 #[test]
 fn an_atomic_file_replaces_the_old_one_only_when_it_is_finished() {
@@ -25,21 +24,25 @@ fn an_atomic_file_replaces_the_old_one_only_when_it_is_finished() {
     assert_eq!(error.kind(), ErrorKind::NotFound);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_save_to_a_descriptor_replaces_the_contents_of_its_file() {
+    use std::os::fd::AsRawFd;
+
+    use crate::support::{array, native, storing};
     let folder = folder();
     let path = folder.path().join("x.npy");
-    let file = File::create(&path).unwrap();
+    let file = fs::File::create(&path).unwrap();
     let descriptor = format!("/dev/fd/{}", file.as_raw_fd());
     write_npy(&descriptor, &[0u8; 1000]).unwrap();
     write_npy(&descriptor, &2.5).unwrap();
     says(storing("u1").save(&descriptor, &-1), &["-1"]);
-    assert_eq!(fs::read(&path).unwrap(), array("scalar"));
+    assert_eq!(fs::read(&path).unwrap(), native(array("scalar")));
     assert_eq!(file.metadata().unwrap().len(), array("scalar").len() as u64);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux keeps them")]
 fn acls_and_extended_attributes_are_those_of_the_old_file() {
     let folder = folder();
     // The standard library has no calls for attributes, so Python sets and lists them.

@@ -1,8 +1,7 @@
 //! Saves are all or nothing.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{BufRead, BufReader, ErrorKind};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 
 use ndnpy::{
@@ -11,7 +10,7 @@ use ndnpy::{
 };
 
 use crate::support::{
-    array, as_child, assert_passes, child, folder, names_in, says, storing, unzip,
+    array, as_child, assert_passes, child, folder, names_in, native, says, storing, unzip,
 };
 
 #[test]
@@ -25,11 +24,17 @@ fn an_error_keeps_the_old_file_and_leaves_no_litter() {
     create_new_npy(folder.path().join("n".repeat(255)), &1).unwrap();
     says(write_npy(folder.path(), &1), &["directory"]);
     says(write_npy(folder.path().join("missing/x.npy"), &1), &["does the folder exist"]);
-    assert_eq!((fs::read(&path).unwrap(), names_in(folder.path()).len()), (array("scalar"), 2));
+    assert_eq!(
+        (fs::read(&path).unwrap(), names_in(folder.path()).len()),
+        (native(array("scalar")), 2)
+    );
 }
 
+#[cfg(unix)]
 #[test]
 fn permissions_are_those_of_the_old_file_or_the_usual_ones() {
+    use std::fs::Permissions;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
     let folder = folder();
     let (path, usual) = (folder.path().join("x.npy"), folder.path().join("usual"));
     let mode = |path| fs::metadata(path).unwrap().mode() & 0o7777;
@@ -44,11 +49,13 @@ fn permissions_are_those_of_the_old_file_or_the_usual_ones() {
     fs::set_permissions(&path, Permissions::from_mode(0o444)).unwrap();
     says(write_npy(&path, &3), &["read-only"]);
     says(NpzWriter::create(&path), &["read-only"]);
-    assert_eq!(fs::read(&path).unwrap(), array("scalar"));
+    assert_eq!(fs::read(&path).unwrap(), native(array("scalar")));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_symlink_is_followed_even_to_a_file_that_is_not_there_yet() {
+    use std::os::unix::fs::symlink;
     let folder = folder();
     let (link, target) = (folder.path().join("link"), folder.path().join("real/x.npy"));
     fs::create_dir(folder.path().join("real")).unwrap();
@@ -63,6 +70,7 @@ fn a_symlink_is_followed_even_to_a_file_that_is_not_there_yet() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs /dev")]
 fn a_fifo_or_device_is_written_in_place() {
     let folder = folder();
     let fifo = folder.path().join("fifo");
@@ -77,13 +85,14 @@ fn a_fifo_or_device_is_written_in_place() {
             npz.add_array("x", &2.5).unwrap();
             npz.finish().unwrap();
         });
-        assert_eq!(unzip(&fs::read(&fifo).unwrap(), "x.npy"), array("scalar"));
+        assert_eq!(unzip(&fs::read(&fifo).unwrap(), "x.npy"), native(array("scalar")));
     });
     write_npy("/dev/null", &1).unwrap();
     assert!(!fifo.is_file() && !std::path::Path::new("/dev/null").is_file());
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs /dev")]
 fn a_standard_stream_that_is_redirected_to_a_file_is_written_in_place() {
     if as_child().is_some() {
         return (0..2).for_each(|_| write_npy("/dev/stderr", &2.5).unwrap());
@@ -93,17 +102,18 @@ fn a_standard_stream_that_is_redirected_to_a_file_is_written_in_place() {
     let mut command = child("", &path);
     command.stderr(fs::File::create(&path).unwrap());
     assert_passes(command);
-    assert_eq!(fs::read(&path).unwrap(), array("scalar").repeat(2));
+    assert_eq!(fs::read(&path).unwrap(), native(array("scalar")).repeat(2));
 }
 
 /// Even root can make no file in this folder, and may write to the file.
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn a_folder_that_takes_no_new_file_points_to_an_opened_one() {
     says(write_npy("/proc/self/comm", &1), &["beside", "open a `File`"]);
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs ulimit")]
 fn a_file_size_limit_loses_nothing() {
     let Some(folder) = as_child() else {
         return assert_passes(child("trap '' XFSZ; ulimit -f 2048", folder().path()));
@@ -114,7 +124,7 @@ fn a_file_size_limit_loses_nothing() {
     assert!(
         matches!(write_npy(&npy, &large), Err(WriteNpyError::Io(error)) if error.kind() == ErrorKind::FileTooLarge)
     );
-    assert_eq!(fs::read(&npy).unwrap(), array("scalar"));
+    assert_eq!(fs::read(&npy).unwrap(), native(array("scalar")));
 
     let mut archive = NpzWriter::create(&npz).unwrap();
     archive.add_array("before", &1).unwrap();

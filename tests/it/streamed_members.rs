@@ -5,7 +5,9 @@ use std::io::Write;
 use ndarray::{Array2, Array3, s};
 use ndnpy::{Cast, Compression, NpzReader, NpzWriter};
 
-use crate::support::{folder, names_in, numbered, read, saved, says, special, storing, unzip};
+use crate::support::{
+    folder, names_in, native, numbered, read, saved, says, special, storing, unzip,
+};
 
 fn push_all<W: Write>(npz: &mut NpzWriter<W>, frames: &Array3<u32>) {
     let mut member = npz.start_array::<u32>("u", frames.shape()).unwrap();
@@ -17,7 +19,7 @@ fn push_all<W: Write>(npz: &mut NpzWriter<W>, frames: &Array3<u32>) {
 
 #[test]
 fn frames_make_the_member_that_numpy_saves() {
-    let (wanted, folder) = (special("frames"), folder());
+    let (wanted, folder) = (native(special("frames")), folder());
     for compression in [Compression::stored(), Compression::deflate()] {
         let path = folder.path().join("x.npz");
         let mut on_disk = NpzWriter::create(&path).unwrap().compression(compression);

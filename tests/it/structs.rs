@@ -5,7 +5,7 @@ use ndnpy::{
     Cast, Compression, FlatArray, FromNpz, Npz, NpzReader, NpzWriter, ToNpz, read_npz, write_npz,
 };
 
-use crate::support::{array, fixture, folder, read, saved, says, unzip};
+use crate::support::{array, fixture, folder, native, read, saved, says, unzip};
 
 #[derive(Npz, Debug, PartialEq)]
 struct Saved {
@@ -84,7 +84,10 @@ fn a_flat_array_keeps_the_shape_and_order_of_numpys_file() {
         (&[2, 3, 4][..], Order::F, &[-12, 0, -8][..])
     );
     let values: Vec<i32> = (-12..12).collect();
-    assert_eq!(saved(&FlatArray::new(&values[..], &[2, 3, 4], Order::C).unwrap()), array("i4"));
+    assert_eq!(
+        saved(&FlatArray::new(&values[..], &[2, 3, 4], Order::C).unwrap()),
+        native(array("i4"))
+    );
     says(FlatArray::new(values, &[5, 5], Order::C), &["24", "(5, 5)"]);
     assert_eq!(read::<FlatArray<Vec<f64>>>(&array("scalar")).into_data(), [2.5]);
 }

@@ -1,5 +1,6 @@
 //! What the tests share: fixtures, sources and child processes.
 
+use std::ffi::OsString;
 use std::fmt::{Debug, Display};
 use std::fs;
 use std::io::{self, Cursor, Read, Write};
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ndarray::Array2;
-use ndnpy::{Compression, NpzWriter, ReadAt, WriteNpyExt, WriteOptions};
+use ndnpy::{ByteOrder, Compression, NpzWriter, ReadAt, WriteNpyExt, WriteOptions};
 use tempfile::TempDir;
 
 pub fn fixture(path: &str) -> PathBuf {
@@ -74,6 +75,28 @@ pub fn saved_with<T: WriteNpyExt + ?Sized>(options: &WriteOptions, array: &T) ->
     let mut file = Vec::new();
     options.write(&mut file, array).unwrap();
     file
+}
+
+/// NumPy wrote the fixtures on a little-endian machine, and a save takes the machine's byte order.
+/// This is the file that NumPy would have written here.
+pub fn native(file: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut file = file.as_ref().to_vec();
+    if cfg!(target_endian = "little") {
+        return file;
+    }
+    // Opaque bytes are never swapped, but these stand for bfloat16.
+    if let Some(at) = file.windows(14).position(|text| text == b"'descr': '<V2'") {
+        let data = npy(&file).data_offset() as usize;
+        file[at + 10] = b'>';
+        file[data..].chunks_mut(2).for_each(<[u8]>::reverse);
+        return file;
+    }
+    saved_with(&WriteOptions::new().byte_order(ByteOrder::Big), &read::<ndnpy::AnyArray>(&file))
+}
+
+/// `text`, with the sign for the machine's byte order in place of each `=`.
+pub fn with_native_order(text: &str) -> String {
+    text.replace('=', if cfg!(target_endian = "little") { "<" } else { ">" })
 }
 
 pub fn storing(dtype: &str) -> WriteOptions {
@@ -180,14 +203,23 @@ pub fn as_child() -> Option<PathBuf> {
     std::env::var_os(CHILD).map(PathBuf::from)
 }
 
+/// Starts a program that was built with these tests, after the shell commands in `limits`. Where
+/// the tests run in an emulator, `NDNPY_TEST_EMULATOR` names it.
+pub fn program(limits: &str, path: impl Into<OsString>) -> Command {
+    let mut words = Vec::new();
+    if !limits.is_empty() {
+        words.extend(["sh", "-c", &format!("{limits}; exec \"$@\""), "sh"].map(OsString::from));
+    }
+    words.extend(std::env::var_os("NDNPY_TEST_EMULATOR"));
+    words.push(path.into());
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
+}
+
 /// Runs the calling test again in a process of its own, after the shell commands in `limits`.
 pub fn child(limits: &str, path: &Path) -> Command {
-    let program = std::env::current_exe().unwrap();
-    let mut command =
-        Command::new(if limits.is_empty() { program.as_path() } else { Path::new("sh") });
-    if !limits.is_empty() {
-        command.args(["-c", &format!("{limits}; exec \"$@\""), "sh"]).arg(program);
-    }
+    let mut command = program(limits, std::env::current_exe().unwrap());
     command
         .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
         .env(CHILD, path);

@@ -3,18 +3,21 @@
 use ndarray::{Array2, Order, array};
 use ndnpy::{ByteString, ReadNpyError, WriteOptions};
 
-use crate::support::{array, npy, read, saved, saved_with, says, storing};
+use crate::support::{array, native, npy, read, saved, saved_with, says, storing};
 
 #[test]
 fn strings_are_numpys() {
     let words = array![["", "a", "héllo"], ["π\0x", "😀 ", "it's"]];
-    assert_eq!(saved(&words), array("text"));
+    assert_eq!(saved(&words), native(array("text")));
     assert_eq!(saved_with(&storing(">U7").order(Order::F), &words), array("text_big_fortran"));
     each_source!(&array("text_big_fortran"), |open| {
         assert_eq!(open().read::<Array2<String>>().unwrap(), words);
-        assert_eq!(saved(&open().order(Order::C).read::<Array2<String>>().unwrap()), array("text"));
+        assert_eq!(
+            saved(&open().order(Order::C).read::<Array2<String>>().unwrap()),
+            native(array("text"))
+        );
     });
-    assert_eq!(saved("hello"), array("text_scalar"));
+    assert_eq!(saved("hello"), native(array("text_scalar")));
     assert_eq!(read::<String>(&array("text_scalar")), "hello");
     assert_eq!(read::<Vec<String>>(&array("text_zero_width")), [""; 3]);
     assert_eq!(npy(&saved(&[""])).header().dtype().item_size(), 4);
@@ -24,7 +27,7 @@ fn strings_are_numpys() {
 fn rows_of_strings_are_an_axis() {
     let rows: Vec<[String; 3]> = read(&array("text_big_fortran"));
     assert_eq!(rows[0], ["", "a", "héllo"]);
-    assert_eq!(saved_with(&WriteOptions::new(), &rows), array("text"));
+    assert_eq!(saved_with(&WriteOptions::new(), &rows), native(array("text")));
 }
 
 #[test]

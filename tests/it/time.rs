@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ndnpy::units::*;
 use ndnpy::{AnyArray, Cast, DateTime64, TimeDelta64};
 
-use crate::support::{array, npy, read, saved, saved_with, says, storing, unzip};
+use crate::support::{
+    array, native, npy, read, saved, saved_with, says, storing, unzip, with_native_order,
+};
 
 const TICKS: [i64; 5] = [0, 1, -1, 1234, i64::MIN];
 
@@ -13,7 +15,7 @@ const TICKS: [i64; 5] = [0, 1, -1, 1234, i64::MIN];
 fn every_unit_has_a_type() {
     fn check<U: Unit, const N: u32>(name: &str) {
         let dates = TICKS.map(DateTime64::<U, N>::from_ticks);
-        assert_eq!(saved(&dates), array(name));
+        assert_eq!(saved(&dates), native(array(name)));
         assert_eq!(read::<Vec<DateTime64<U, N>>>(&array(name)), dates);
         assert!(dates[4].is_nat() && dates[4].ticks().is_none());
     }
@@ -35,7 +37,10 @@ fn every_unit_has_a_type() {
         read::<Vec<TimeDelta64<Hours, 25>>>(&array("span_big")),
         TICKS.map(TimeDelta64::from_ticks)
     );
-    assert_eq!(saved(&TICKS.map(TimeDelta64::<Generic>::from_ticks)), array("span_generic"));
+    assert_eq!(
+        saved(&TICKS.map(TimeDelta64::<Generic>::from_ticks)),
+        native(array("span_generic"))
+    );
 }
 
 #[test]
@@ -60,7 +65,10 @@ fn units_convert_as_in_numpy() {
 #[test]
 fn units_follow_the_cast_rules() {
     let (seconds, years) = (array("date_6_s"), array("date_0_Y"));
-    says(npy(&seconds).read::<Vec<DateTime64<Millis>>>(), &["<M8[s]", "<M8[ms]", "Cast::Lossless"]);
+    says(
+        npy(&seconds).read::<Vec<DateTime64<Millis>>>(),
+        &["<M8[s]", &with_native_order("=M8[ms]"), "Cast::Lossless"],
+    );
     let finer: Vec<DateTime64<Millis>> = npy(&seconds).cast(Cast::Lossless).read().unwrap();
     assert_eq!((finer[3].ticks(), finer[4]), (Some(1_234_000), DateTime64::NAT));
     says(npy(&seconds).cast(Cast::Lossless).read::<Vec<DateTime64<Days>>>(), &["Cast::Checked"]);

@@ -123,8 +123,8 @@ fn an_update_that_is_dropped_or_impossible_changes_nothing() {
     says(NpzWriter::update(written(&folder, "x.npy", &saved(&1))), &["x.npy"]);
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(not(unix), ignore = "needs ulimit")]
 fn a_full_disk_or_a_kill_leaves_the_old_archive_whole() {
     use crate::support::{as_child, assert_passes, child};
     if let Some(path) = as_child() {

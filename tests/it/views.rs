@@ -10,7 +10,7 @@ use ndnpy::{
     ViewNpyExt, write_npy, write_zeroed_npy,
 };
 
-use crate::support::{array, fixture, folder, read, saved, says, special, zipped};
+use crate::support::{array, fixture, folder, native, read, saved, says, special, zipped};
 
 /// A copy that starts `offset` bytes after an aligned address.
 fn placed(file: &[u8], offset: usize) -> &'static mut [u8] {
@@ -21,28 +21,34 @@ fn placed(file: &[u8], offset: usize) -> &'static mut [u8] {
 
 #[test]
 fn bytes_are_viewed_and_changed_in_place() {
-    let file = placed(&special("view_transposed"), 0);
+    let file = placed(&native(special("view_transposed")), 0);
     assert_eq!(ArrayView3::<i32>::view_npy(file).unwrap(), read::<Array3<i32>>(file));
     ArrayViewMut3::<i32>::view_mut_npy(file).unwrap()[[3, 0, 1]] = -5;
     assert_eq!(read::<Array3<i32>>(file)[[3, 0, 1]], -5);
-    assert_eq!(ArrayView2::<f32>::view_npy(placed(&array("empty"), 1)).unwrap().dim(), (0, 3));
     assert_eq!(
-        ArrayView1::<half::bf16>::view_npy(placed(&array("bfloat16"), 0)).unwrap()[1].to_f32(),
+        ArrayView2::<f32>::view_npy(placed(&native(array("empty")), 1)).unwrap().dim(),
+        (0, 3)
+    );
+    assert_eq!(
+        ArrayView1::<half::bf16>::view_npy(placed(&native(array("bfloat16")), 0)).unwrap()[1]
+            .to_f32(),
         -2.5
     );
 }
 
 #[test]
 fn what_cannot_be_viewed_says_why() {
-    let view = |name, offset| ArrayView3::<i32>::view_npy(placed(&array(name), offset));
+    let view = |name, offset| ArrayView3::<i32>::view_npy(placed(&native(array(name)), offset));
     assert!(matches!(view("i4", 1), Err(ViewNpyError::MisalignedData)));
+    let (name, dtype) =
+        if cfg!(target_endian = "little") { ("i4_big_fortran", ">i4") } else { ("i4", "<i4") };
     assert!(matches!(
-        says(view("i4_big_fortran", 0), &[">i4", "NpyReader"]),
+        says(ArrayView3::<i32>::view_npy(placed(&array(name), 0)), &[dtype, "NpyReader"]),
         ViewNpyError::WrongDescriptor(_)
     ));
     assert!(matches!(view("column", 0), Err(ViewNpyError::WrongNdim(_, _))));
     says(
-        ArrayView3::<i32>::view_npy(placed(&array("i4")[..200], 0)),
+        ArrayView3::<i32>::view_npy(placed(&native(array("i4"))[..200], 0)),
         &["expected 96 bytes, found 72"],
     );
     let error = says(ArrayView1::<bool>::view_npy(&array("bool_bytes")), &["[2]", "byte 2"]);
@@ -57,7 +63,7 @@ fn zeros_replace_what_a_file_held() {
     let shape = [&[1; 13][..], &[100]].concat();
     write_zeroed_npy::<f64, _>(&fs::File::options().write(true).open(&path).unwrap(), shape)
         .unwrap();
-    assert_eq!(fs::read(&path).unwrap(), array("header_on_boundary"));
+    assert_eq!(fs::read(&path).unwrap(), native(array("header_on_boundary")));
 }
 
 #[test]
@@ -72,7 +78,7 @@ fn a_mapping_creates_its_file_in_either_order() {
         mapped.view_mut().assign(&values);
         mapped.sync().unwrap();
         drop(mapped);
-        assert_eq!(fs::read(&path).unwrap(), special(name));
+        assert_eq!(fs::read(&path).unwrap(), native(special(name)));
 
         // SAFETY: as above.
         unsafe { MappedArrayMut::<i32, Ix3>::open(&path) }.unwrap().view_mut()[[0, 0, 0]] = 9;
@@ -85,7 +91,7 @@ fn a_mapping_is_checked_against_the_file() {
     let folder = folder();
     let path = folder.path().join("x.npy");
     for (file, message) in
-        [(&array("i4")[..130], "cut short"), (&[], "empty"), (&array("f4"), "<f4")]
+        [(&native(array("i4"))[..130], "cut short"), (&[], "empty"), (&array("f4"), "<f4")]
     {
         fs::write(&path, file).unwrap();
         // SAFETY: the folder is this test's own.
@@ -93,17 +99,16 @@ fn a_mapping_is_checked_against_the_file() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_mapped_array_can_be_saved_over_its_own_file() {
     let folder = folder();
     let path = folder.path().join("x.npy");
-    fs::write(&path, special("view_transposed")).unwrap();
+    fs::write(&path, native(special("view_transposed"))).unwrap();
     // SAFETY: the folder is this test's own, and saving makes a new file.
     let mapped = unsafe { MappedArray::<i32, Ix3>::open(&path) }.unwrap();
     write_npy(&path, &mapped.view().t().permuted_axes([2, 0, 1])).unwrap();
-    assert_eq!(fs::read(&path).unwrap(), special("view_permuted"));
-    assert_eq!(saved(&mapped.view()), special("view_transposed"));
+    assert_eq!(fs::read(&path).unwrap(), native(special("view_permuted")));
+    assert_eq!(saved(&mapped.view()), native(special("view_transposed")));
 }
 
 #[test]

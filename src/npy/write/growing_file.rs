@@ -54,7 +54,10 @@ impl GrowingFile {
         }
         // Lock the file that is about to be replaced, or another appender could go on writing to it
         // after it has lost its name. NFS locks only what is open for writing.
-        let _replaced = File::options().write(true).open(path).ok().map(lock).transpose()?;
+        let replaced = File::options().write(true).open(path).ok().map(lock).transpose()?;
+        // Windows cannot always replace a file that is open. An appender that opens it in between
+        // makes the rename fail, or is told that its file was replaced.
+        let _replaced = replaced.filter(|_| !cfg!(windows));
         let file = lock(file)?;
         let header_bytes = header.encode()?;
         write_at(&file, 0, &header_bytes)?;

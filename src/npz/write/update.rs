@@ -116,8 +116,13 @@ impl Archive {
             self.write_directory(to)?;
             return pending.publish(&file, self.sync);
         };
+        // Windows cannot always replace a file that is open, so the lock that lasts is on another.
+        #[cfg(windows)]
+        let _turn = crate::sys::windows::wait_for_turn(&update.path)?;
         let (current, stamp) = update.lock_current()?;
         self.copy_untouched(&update, &current, to)?;
+        #[cfg(windows)]
+        drop(current);
         self.write_directory(to)?;
         if self.sync {
             // Now, so that little time passes between the last check and the rename.
