@@ -116,6 +116,9 @@ impl Archive {
             self.write_directory(to)?;
             return pending.publish(&file, self.sync);
         };
+        // Windows cannot always replace a file that is open, so the lock that lasts is on another.
+        #[cfg(windows)]
+        let _turn = crate::sys::windows::wait_for_turn(&update.path)?;
         let (current, stamp) = update.lock_current()?;
         let directory = Directory::read(&*current, current.size()?)?;
         self.copy_untouched(&update, &current, &directory, to)?;
@@ -124,6 +127,8 @@ impl Archive {
         let mut old: &File = &current;
         old.seek(io::SeekFrom::Start(directory.suffix().start))?;
         io::copy(&mut old, &mut &file)?;
+        #[cfg(windows)]
+        drop(current);
         if self.sync {
             // Sync first, so that little time passes between the last check and the rename.
             crate::sys::file::sync(&file)?;
