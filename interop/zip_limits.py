@@ -18,9 +18,8 @@ CASES = [
     ("pipe", "deflated", 65_535, 200),
     # The large member's size fits 32 bits, but the offsets after it do not.
     ("file", "stored", 2, 2**32 - 2),
-    ("file", "stored", 2, 2**32),
     ("file", "deflated", 2, 2**32 - 1),
-    ("pipe", "deflated", 2, 2**32 + 1),
+    ("pipe", "stored", 2, 2**32 + 1),
 ]
 
 

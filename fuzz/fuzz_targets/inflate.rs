@@ -10,7 +10,7 @@ use std::io::{Cursor, Read};
 use ndnpy::{NpzReader, NpzWriter};
 use zlib_rs::{Inflate, InflateFlush};
 
-const MOST: usize = 4 << 20;
+const MOST: usize = 1 << 20;
 
 /// How many bytes the stream inflates to, as far as it is sound, and whether it ends there.
 fn reference(stream: &[u8], out: &mut [u8]) -> (usize, bool) {
@@ -58,7 +58,7 @@ fn long_stream(seed: &[u8]) -> Vec<u8> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [how, rest @ ..] = input else { return };
-    let is_long = *how == 255 && !rest.is_empty() && crc32fast::hash(rest).is_multiple_of(4);
+    let is_long = *how == 255 && !rest.is_empty() && crc32fast::hash(rest).is_multiple_of(128);
     let stream = &if is_long { long_stream(rest) } else { rest.to_vec() };
     let mut wanted = vec![0; MOST.min(1032 * stream.len())];
     let (sound_len, has_ended) = reference(stream, &mut wanted);

@@ -167,11 +167,13 @@ impl Encoder {
             reference = ratio_of(Strategy::Chains, sample_len);
             limit = 1.02 * reference + 0.0003;
         }
-        let fast_enough = FASTEST_FIRST
+        // Where nearly all is long matches, even the slowest level is quick.
+        let strategies = FASTEST_FIRST
             .into_iter()
-            .map(|strategy| (strategy, ratio_of(strategy, sample_len)))
-            .find(|&(_, ratio)| ratio <= limit);
-        let (strategy, ratio) = fast_enough.unwrap_or((Strategy::Chains, reference));
+            .chain((reference < SPARSE / 3.0).then_some(Strategy::Level(9)));
+        let mut ratios = strategies.map(|strategy| (strategy, ratio_of(strategy, sample_len)));
+        let (strategy, ratio) =
+            ratios.find(|&(_, ratio)| ratio <= limit).unwrap_or((Strategy::Chains, reference));
         Choice { strategy, ratio: Some(ratio) }
     }
 }
