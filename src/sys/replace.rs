@@ -57,6 +57,10 @@ impl PendingFile {
         };
         let open_target = |append| OpenOptions::new().write(true).append(append).open(path);
         let pending = |draft| Self { draft, target: path.to_owned(), existing };
+        // Windows would only say that access is denied.
+        if cfg!(windows) && path.is_dir() {
+            return Err(io::Error::from(ErrorKind::IsADirectory).into());
+        }
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Ok((open_target(false)?, pending(Draft::None)));
         }

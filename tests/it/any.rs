@@ -3,12 +3,12 @@
 use ndarray::array;
 use ndnpy::{AnyArray, BaseUnit, ByteOrder, Cast, DType, Kind, ViewNpyError};
 
-use crate::support::{all, array, expected, file_of, npy, read, saved, says};
+use crate::support::{array, arrays_as_expected, expected, file_of, npy, read, saved, says};
 
 #[test]
 fn values_print_as_in_numpy() {
     let mut differing = Vec::new();
-    for (name, file) in all("arrays") {
+    for (name, file) in arrays_as_expected() {
         let wanted = String::from_utf8(expected(&format!("{name}.printed"))).unwrap();
         let printed = read::<AnyArray>(&file).to_string();
         // NumPy also breaks lines inside a record.
@@ -37,7 +37,7 @@ fn typed_arrays_convert_both_ways() {
     assert_eq!(any.to_array::<f32>(Cast::Lossless).unwrap(), array![[1., 9.], [2., 4.]].into_dyn());
     assert!(matches!(any.view::<u16>(), Err(ViewNpyError::WrongDescriptor(_))));
 
-    let table: AnyArray = read(&array("stock"));
+    let table: AnyArray = read(&crate::support::native(array("stock")));
     assert_eq!(table.field("nama").unwrap(), AnyArray::new(&["apel", "mangga", ""]).unwrap());
 }
 

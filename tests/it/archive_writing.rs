@@ -6,7 +6,8 @@ use std::io::Cursor;
 use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter, WriteNpzError};
 
 use crate::support::{
-    all, array, expected, folder, names_in, native, read, saved, says, storing, unzip,
+    array, arrays_as_expected, expected, folder, names_in, native, read, saved, says, storing,
+    unzip,
 };
 
 #[test]
@@ -18,13 +19,13 @@ fn members_are_numpys_files_in_every_kind_of_archive() {
     {
         let mut in_file = NpzWriter::create(&path).unwrap().compression(compression).sync(true);
         let mut in_stream = NpzWriter::new(Vec::new()).compression(compression);
-        for (name, file) in all("arrays") {
+        for (name, file) in arrays_as_expected() {
             in_file.add_array(&name, &read::<AnyArray>(&file)).unwrap();
             in_stream.add_array(&name, &read::<AnyArray>(&file)).unwrap();
         }
         in_file.finish().unwrap();
         for archive in [fs::read(&path).unwrap(), in_stream.finish().unwrap()] {
-            for (name, _) in all("arrays") {
+            for (name, _) in arrays_as_expected() {
                 assert_eq!(
                     unzip(&archive, &format!("{name}.npy")),
                     expected(&format!("{name}.saved"))

@@ -127,7 +127,7 @@ fn opaque_bytes_are_bfloat16_only_if_the_caller_says_so() {
     assert_eq!(saved(&read::<Vec<bf16>>(&file)), native(&file));
     assert_eq!(
         saved_with(&storing("bfloat16").cast(Cast::Lossy), &read::<Vec<f32>>(&special("singles"))),
-        file
+        native(&file)
     );
     assert_eq!(read::<bf16>(&file_of("'|V2'", "()", &[0x80, 0x3f])), bf16::ONE);
 }

@@ -4,6 +4,23 @@ use ndnpy::{DType, NpyReader};
 
 use crate::support::{file_of, fixture, read, says, unzip};
 
+/// NumPy made the table on x86-64 Linux, and some spellings mean something else on other machines.
+fn agrees(descr: &str, found: &str, wanted: &str) -> bool {
+    let name = descr.trim_matches(['<', '>', '=', '|', '\'']);
+    if cfg!(windows) && ["l", "L", "long", "ulong"].contains(&name) {
+        return found == wanted.replace('8', "4");
+    }
+    if cfg!(target_endian = "little") {
+        return found == wanted;
+    }
+    // What states no order is big-endian here. One descr may have fields of both kinds.
+    match (descr.contains('<'), descr.contains(',')) {
+        (false, _) => found == wanted.replace('<', ">"),
+        (true, false) => found == wanted,
+        (true, true) => found.replace('<', ">") == wanted.replace('<', ">"),
+    }
+}
+
 #[test]
 fn every_spelling_that_numpy_accepts_means_what_it_does_there() {
     let table = unzip(include_bytes!("../../fixtures/descrs.npz"), "table.tsv");
@@ -17,7 +34,7 @@ fn every_spelling_that_numpy_accepts_means_what_it_does_there() {
             Err(error) => error.to_string(),
         };
         // Unlike NumPy, we keep the byte order that ml_dtypes puts on its types.
-        if found.replace("<V", "|V").replace(">V", "|V") != wanted {
+        if !agrees(descr, &found.replace("<V", "|V").replace(">V", "|V"), wanted) {
             wrong.push(format!("{descr}: found {found}, wanted {wanted}"));
         }
     }

@@ -4,7 +4,9 @@ use ndarray::{ArrayD, Order};
 use ndnpy::{AnyArray, ByteOrder, NpyReader, WriteOptions};
 use num_complex::Complex;
 
-use crate::support::{all, array, expected, file_of, native, npy, read, saved, saved_with};
+use crate::support::{
+    array, arrays_as_expected, expected, file_of, native, npy, read, saved, saved_with,
+};
 
 fn plain(array: &AnyArray) -> Vec<u8> {
     saved_with(&WriteOptions::new().order(Order::C).byte_order(ByteOrder::Little), array)
@@ -12,7 +14,7 @@ fn plain(array: &AnyArray) -> Vec<u8> {
 
 #[test]
 fn every_fixture_reads_and_saves_as_in_numpy() {
-    for (name, file) in all("arrays") {
+    for (name, file) in arrays_as_expected() {
         let (as_saved, as_plain) =
             (expected(&format!("{name}.saved")), expected(&format!("{name}.plain")));
         each_source!(&file, |open| {
@@ -30,7 +32,7 @@ fn every_fixture_reads_and_saves_as_in_numpy() {
 fn every_fixture_reads_and_converts_on_threads() {
     let folder = crate::support::folder();
     let path = folder.path().join("large.npy");
-    for (name, file) in all("arrays") {
+    for (name, file) in arrays_as_expected() {
         let small: AnyArray = npy(&file).order(Order::C).read().unwrap();
         if small.as_bytes().is_empty() || name.starts_with("spelled") || name.starts_with("date_1")
         {

@@ -80,7 +80,8 @@ fn arrays_of_objects_keep_their_shape() {
     assert_eq!(objects("none"), ndarray::arr0(Object::None).into_dyn());
     assert_eq!(objects("fortran"), array![[0, 1, 2], [3, 4, 5]].mapv(Object::Int).into_dyn());
     assert_eq!(objects("string_dtype"), array![text("a"), Object::None, text("π")].into_dyn());
-    assert_eq!(objects("ragged")[1].as_array(), Some(&AnyArray::new(&[0.0, 1.0, 2.0]).unwrap()));
+    let little = crate::support::saved_with(&crate::support::storing("<f8"), &[0.0, 1.0, 2.0]);
+    assert_eq!(objects("ragged")[1].as_array(), Some(&crate::support::read::<AnyArray>(&little)));
     assert_eq!(objects("record")[1].to_string(), "(2, [3])");
     assert_eq!(npy(&array("stock")).read_objects().unwrap()[0].to_string(), "('apel', 10, 5000)");
     says(npy(&file("labels")).read_object(), &["(3,)", "read_objects"]);

@@ -42,7 +42,8 @@ fn the_standard_library_gives_values_in_every_protocol() {
             ("default", "{'a': [1]}"),
             ("arguments", "Namespace({'rate': 0.1})"),
             ("simple", r"SimpleNamespace({'text': 'a\nπ\\'})"),
-            ("dtype", "float32"),
+            // NumPy names only a dtype in the machine's byte order.
+            ("dtype", if cfg!(target_endian = "little") { "float32" } else { "<f4" }),
             ("big", "-1000000000000000000000000000000"),
         ] {
             assert_eq!(all[key].to_string(), shown, "{name}");

@@ -76,7 +76,11 @@ fn fields_match_by_name_or_title_in_any_order() {
     assert_eq!(read::<Vec<Swapped<f64>>>(&array("record_padded"))[1], Swapped { a: -4.0, b: 2 });
     assert_eq!(read::<Vec<Titled>>(&array("record_titles")), [Titled(2.5, 1)]);
     assert_eq!(read::<Vec<Subset>>(&array("record_utf8")), [Subset { pi: 1.5 }]);
-    assert_eq!(read::<Vec<Positional>>(&array("spelled_alias_10"))[1], Positional(256, 0));
+    // Its descr states no byte order, and so means the machine's.
+    assert_eq!(
+        read::<Vec<Positional>>(&array("spelled_alias_10"))[1],
+        Positional(i16::from_le(256), 0)
+    );
 
     let padded = storing(&npy(&array("record_padded")).header().dtype().to_string());
     assert_eq!(

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayD};
 use ndnpy::{FromNpz, Indices, NpzReader, NpzWriter, SparseMatrix, SparseParts, ToNpz};
 
-use crate::support::{fixture, read, says, unzip};
+use crate::support::{fixture, native, read, says, unzip};
 
 const SAVED: &[u8] = include_bytes!("../../fixtures/sparse_matrices.npz");
 
@@ -65,7 +65,7 @@ fn a_matrix_is_saved_as_the_members_that_scipy_saves() {
         let members = NpzReader::from_bytes(&theirs).unwrap().names().unwrap();
         assert_eq!(NpzReader::from_bytes(&ours).unwrap().len(), members.len());
         for member in members.iter().map(|member| format!("{member}.npy")) {
-            assert_eq!(unzip(&ours, &member), unzip(&theirs, &member), "{name} {member}");
+            assert_eq!(unzip(&ours, &member), native(unzip(&theirs, &member)), "{name} {member}");
         }
     }
 }

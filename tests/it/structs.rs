@@ -33,7 +33,7 @@ fn a_struct_reads_and_writes_numpys_members() {
     let [ours, theirs] = [&path, &numpys].map(|path| std::fs::read(path).unwrap());
     assert_eq!(NpzReader::from_bytes(&ours).unwrap().len(), 4);
     for member in ["x.npy", "x.npy.npy", "dir/π.npy", "arr_0.npy"] {
-        assert_eq!(unzip(&ours, member), unzip(&theirs, member));
+        assert_eq!(unzip(&ours, member), native(unzip(&theirs, member)));
     }
 
     value.arr_0 = None;

@@ -35,6 +35,26 @@ pub fn all(folder: &str) -> Vec<(String, Vec<u8>)> {
     files
 }
 
+/// The arrays for which `expected.npz` is right on this machine. A descr that states no byte order
+/// means the machine's, so on a big-endian one NumPy too reads other values from those.
+pub fn arrays_as_expected() -> Vec<(String, Vec<u8>)> {
+    const WITHOUT_ORDER: [&str; 8] = [
+        "alias_2",
+        "alias_3",
+        "alias_7",
+        "alias_10",
+        "alias_11",
+        "alias_13",
+        "alias_14",
+        "list_fields",
+    ];
+    let mut files = all("arrays");
+    if cfg!(target_endian = "big") {
+        files.retain(|(name, _)| !WITHOUT_ORDER.contains(&name.trim_start_matches("spelled_")));
+    }
+    files
+}
+
 /// A member as the zip crate reads it, with no code of ours.
 pub fn unzip(archive: &[u8], member: &str) -> Vec<u8> {
     let mut bytes = Vec::new();

@@ -6,7 +6,7 @@ use ndarray::{Array2, array, s};
 use ndnpy::units::{Days, Micros, Nanos};
 use ndnpy::{AnyArray, Cast, DateTime64, Element, Object, ReadNpyError};
 
-use crate::support::{array, fixture, npy, saved, says};
+use crate::support::{array, fixture, npy, saved, says, with_native_order};
 
 fn file(name: &str) -> Vec<u8> {
     fs::read(fixture(&format!("objects/{name}.npy"))).unwrap()
@@ -27,7 +27,10 @@ fn a_table_reads_as_structs_fields_and_rows_from_every_source() {
             ["Lima", "Oslo"]
         );
         let any = table.read_any().unwrap();
-        assert_eq!(any.dtype().to_string(), "[('id', '<i8'), ('city', '<U4'), ('t', '<f8')]");
+        assert_eq!(
+            any.dtype().to_string(),
+            with_native_order("[('id', '<i8'), ('city', '=U4'), ('t', '<f8')]")
+        );
         assert_eq!(table.preview().unwrap(), "[(1, 'Oslo', 0.5) (2, 'Lima', 1.5)]");
         let mut column = open().field("id").cast(Cast::Checked).unpickle().unwrap();
         assert_eq!(column.read::<Vec<u8>>().unwrap(), [1, 2]);
