@@ -11,7 +11,8 @@ use ndnpy::{
 use tempfile::TempDir;
 
 use crate::support::{
-    array, folder, npy, numbered, saved, saved_with, says, written, zipped, zipped_by_others,
+    array, folder, npy, numbered, rounds, saved, saved_with, says, written, zipped,
+    zipped_by_others,
 };
 
 const CONTAINERS: usize = 8;
@@ -61,7 +62,7 @@ fn sharded(matrix: &Array2<u32>, rng: &mut Rng, folder: &TempDir) -> Dataset {
 
 #[test]
 fn joined_shards_read_as_the_whole_matrix() {
-    for seed in 0..60 {
+    for seed in 0..rounds(60) {
         let (mut rng, folder) = (Rng::with_seed(seed), folder());
         let most = if seed % 20 == 0 { 1500 } else { 40 };
         let matrix = numbered(rng.usize(most / 2..most), rng.usize(most / 20..most));

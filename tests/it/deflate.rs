@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use ndnpy::{Compression, NpzReader, NpzWriter};
 
-use crate::support::{unzip, zipped};
+use crate::support::{rounds, unzip, zipped};
 
 /// Stretches of noise, small integers, runs, and copies from every distance.
 fn patchwork(rng: &mut Rng, len: usize) -> Vec<u8> {
@@ -30,7 +30,7 @@ fn patchwork(rng: &mut Rng, len: usize) -> Vec<u8> {
 
 #[test]
 fn any_data_inflates_to_itself() {
-    for seed in 0..400 {
+    for seed in 0..rounds(400) {
         let mut rng = Rng::with_seed(seed);
         let len = match seed % 4 {
             0 => seed as usize / 4,
@@ -53,7 +53,7 @@ fn noise_hardly_grows() {
 /// Encoders are reused, and which one a chunk gets depends on the timing of the threads.
 #[test]
 fn the_bytes_do_not_depend_on_what_was_deflated_before() {
-    for seed in 0..300 {
+    for seed in 0..rounds(300) {
         let mut rng = Rng::with_seed(seed);
         let compression = match rng.u8(1..14) {
             level @ ..10 => Compression::deflate_level(level),

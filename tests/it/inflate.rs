@@ -4,7 +4,7 @@ use fastrand::Rng;
 use ndarray::{Array1, Array2, Axis, s};
 use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter};
 
-use crate::support::{Counting, saved, says, unzip, zipped, zipped_by_others};
+use crate::support::{Counting, rounds, saved, says, unzip, zipped, zipped_by_others};
 
 const MIB: usize = 1 << 20;
 
@@ -39,7 +39,7 @@ fn every_kind_of_block_from_zlib_inflates_and_damage_is_an_error() {
     for name in ["stored", "fast", "best", "literals", "runs", "fixed"] {
         let stream = member(name);
         assert!(inflate(&stream).unwrap() == raw, "{name}");
-        for _ in 0..150 {
+        for _ in 0..rounds(150) {
             let mut damaged = stream.clone();
             damaged[rng.usize(..stream.len())] ^= 1 << rng.u32(..8);
             assert!(inflate(&damaged).map_or(true, |bytes| bytes == raw));

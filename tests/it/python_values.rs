@@ -5,7 +5,7 @@ use std::fs;
 use ndarray::{Array, ArrayD, array};
 use ndnpy::{AnyArray, Cast, NpzReader, NpzWriter, Object, WriteNpyExt};
 
-use crate::support::{file_of, fixture, native, npy, saved, says, storing};
+use crate::support::{file_of, fixture, native, npy, rounds, saved, says, storing};
 
 fn file(name: &str) -> Vec<u8> {
     fs::read(fixture(&format!("{name}.npy"))).unwrap()
@@ -146,7 +146,7 @@ fn changed_bytes_never_cause_a_panic() {
     ] {
         let (sound, mut readable) = (file(name), 0);
         let start = npy(&sound).data_offset() as usize;
-        for _ in 0..1500 {
+        for _ in 0..rounds(1500) {
             let mut changed = sound.clone();
             changed[random.usize(start..sound.len())] =
                 [random.u8(..), random.u8(..4)][random.usize(..2)];

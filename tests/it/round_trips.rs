@@ -4,7 +4,7 @@ use fastrand::Rng;
 use ndarray::Order;
 use ndnpy::{AnyArray, ByteOrder, DType, WriteOptions};
 
-use crate::support::{framed, npy, read, saved, saved_with};
+use crate::support::{framed, npy, read, rounds, saved, saved_with};
 
 /// As a Python literal, with every character escaped, and as it reads.
 fn name(rng: &mut Rng, number: usize) -> (String, String) {
@@ -48,7 +48,7 @@ fn descr(rng: &mut Rng, depth: usize) -> (String, Vec<String>) {
 #[test]
 fn random_arrays_round_trip() {
     let rng = &mut Rng::with_seed(8);
-    for _ in 0..1500 {
+    for _ in 0..rounds(1500) {
         let depth = rng.usize(..4);
         let (descr, names) = descr(rng, depth);
         let dtype: DType = descr.parse().unwrap();

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use ndarray::{Array2, Array3, ArrayD, Axis, IxDyn, Order, ShapeBuilder, SliceInfoElem, s};
 use ndnpy::{AnyArray, Cast, Element, ReadNpyError, WriteOptions};
 
-use crate::support::{array, npy, saved, saved_with, says, storing};
+use crate::support::{array, npy, rounds, saved, saved_with, says, storing};
 
 /// Long axes give gaps that are read over, and gaps that are not.
 fn random_array(rng: &mut Rng) -> ArrayD<i32> {
@@ -120,7 +120,7 @@ fn check<A: Element + Clone + Default + PartialEq + std::fmt::Debug>(
 #[test]
 fn numbers_slice_as_in_ndarray() {
     let rng = &mut Rng::with_seed(1);
-    for _ in 0..200 {
+    for _ in 0..rounds(200) {
         let whole = random_array(rng);
         check(rng, &whole, &saved(&whole), None);
         check(rng, &whole.mapv(f64::from), &saved_with(&storing(">i4"), &whole), None);
@@ -130,7 +130,7 @@ fn numbers_slice_as_in_ndarray() {
 #[test]
 fn records_and_fields_slice_as_in_ndarray() {
     let rng = &mut Rng::with_seed(2);
-    for _ in 0..100 {
+    for _ in 0..rounds(100) {
         let numbers = random_array(rng);
         let rows = numbers.mapv(|number| Row { name: (number % 1000).to_string(), number });
         check(rng, &rows, &saved(&rows), None);

@@ -216,6 +216,11 @@ macro_rules! each_source {
     }};
 }
 
+/// How many random cases to try: `full`, or a tenth where `NDNPY_TEST_BRIEFLY` says that time is short.
+pub fn rounds(full: u64) -> u64 {
+    if std::env::var_os("NDNPY_TEST_BRIEFLY").is_some() { full.div_ceil(10) } else { full }
+}
+
 const CHILD: &str = "NDNPY_TEST_CHILD";
 
 /// In a process that [`child`] started, the path that it was given.
