@@ -109,6 +109,10 @@ fn the_dtype_is_checked_before_the_rank_and_both_before_the_data() {
 #[test]
 fn errors_name_the_file_and_the_right_call() {
     let missing = says(read_npy::<_, f64>("no/such\x1b.npy"), &["no/such\\u{1b}.npy"]);
+    // Windows allows no control character in a name.
+    let kind = if cfg!(windows) { ErrorKind::InvalidFilename } else { ErrorKind::NotFound };
+    assert!(matches!(missing, ReadNpyError::Io(error) if error.kind() == kind));
+    let missing = says(read_npy::<_, f64>("no/such.npy"), &["no/such.npy"]);
     assert!(matches!(missing, ReadNpyError::Io(error) if error.kind() == ErrorKind::NotFound));
     says(read_npy::<_, f64>(fixture("arrays/f8.npy")), &["f8.npy", "3-d"]);
     says(read_npy::<_, f64>(fixture("archives/stored.npz")), &["stored.npz", "NpzReader"]);
