@@ -180,12 +180,5 @@ fn four_thousand_columns_round_trip() {
 
 #[test]
 fn misuse_of_the_derive_is_a_clear_compile_error() {
-    // By this program's name, trybuild finds its features, and would check all their dependencies anew.
-    #[cfg(unix)]
-    if crate::support::as_child().is_none() {
-        let mut renamed = crate::support::child("", std::path::Path::new("."));
-        std::os::unix::process::CommandExt::arg0(&mut renamed, "tests-of-the-derive");
-        return crate::support::assert_passes(renamed);
-    }
     trybuild::TestCases::new().compile_fail("tests/compile_errors/*.rs");
 }
