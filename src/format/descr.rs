@@ -86,7 +86,9 @@ fn record(entries: &[Literal<'_>]) -> Result<DType> {
         };
         let offset = size;
         size = size.saturating_add(dtype.item_size());
-        let opaque = matches!(dtype.kind(), Kind::Void | Kind::Subarray);
+        // The types of ml_dtypes count too, since they are written as opaque bytes.
+        let opaque = matches!(dtype.kind(), Kind::Void | Kind::Subarray | Kind::BFloat16)
+            || dtype.narrow().is_some_and(|narrow| narrow.name != Narrow::SAVED_AS_F1);
         let is_padding = name.is_empty() && title.is_none() && opaque;
         if !is_padding {
             fields.push(Field { name: name.to_string(), title, dtype, offset });

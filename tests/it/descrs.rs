@@ -62,6 +62,15 @@ fn each_field_of_a_wide_record_is_found_by_name_and_title() {
 }
 
 #[test]
+fn a_nameless_field_that_is_written_as_opaque_bytes_is_padding() {
+    for (name, padding) in [("float8_e5m2fnuz", "[('', '|V1')]"), ("bfloat16", "[('', '|V2')]")] {
+        let dtype: DType = format!("[('', '{name}')]").parse().unwrap();
+        assert_eq!(dtype, padding.parse().unwrap());
+        assert_eq!(dtype.to_string(), padding);
+    }
+}
+
+#[test]
 fn a_dict_as_a_map_has_its_text_keys() {
     let dict = NpyReader::open(fixture("objects/settings.npy")).unwrap().read_object().unwrap();
     let map = dict.to_map().unwrap();
