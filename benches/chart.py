@@ -1,29 +1,19 @@
-"""Draws docs/speed.svg from the benchmark's output: `python3 benches/chart.py OUTPUT`."""
+"""Draws docs/speed.svg from the first table of docs/performance.md."""
 
 import math
-import sys
 from html import escape
 from pathlib import Path
 
-JOBS = [
-    "`read_npy(path)`",
-    "read `f64` into `f32`",
-    "`write_npy(path)`",
-    "write a 512³ view with axes (2, 0, 1)",
-    "read a stored member, CRC checked",
-    "write a stored member",
-    "write deflated: geometric mean",
-    "read deflated by NumPy: geometric mean",
-    "read 10,000 small files",
-]
+DOCS = Path(__file__).resolve().parent.parent / "docs"
 PEERS = {"ndarray-npy 0.11": "#c8641e", "NumPy 2.4": "#3274b5"}
 LEFT, PER_DOUBLING, TOP, ROW = 300, 86, 62, 34
 
 
-def ratios(table: str) -> dict[str, list[float]]:
-    rows = [[cell.strip() for cell in line.split("|")[1:]] for line in table.splitlines()]
-    first = {row[0]: row[1:3] for row in reversed(rows) if row}
-    return {job: [float(cell) for cell in first[job]] for job in JOBS}
+def ratios(page: str) -> dict[str, list[float]]:
+    table = next(block for block in page.split("\n\n") if block.startswith("|"))
+    rows = [[cell.strip() for cell in line.split("|")[1:]] for line in table.splitlines()[2:]]
+    # A job that ndarray-npy cannot do has an empty cell, and stays out of the chart.
+    return {row[0]: [float(cell) for cell in row[1:3]] for row in rows if row[1]}
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -56,5 +46,5 @@ def chart(jobs: dict[str, list[float]]) -> str:
 
 
 if __name__ == "__main__":
-    drawn = chart(ratios(Path(sys.argv[1]).read_text("utf-8")))
-    (Path(__file__).resolve().parent.parent / "docs" / "speed.svg").write_text(drawn, "utf-8")
+    drawn = chart(ratios((DOCS / "performance.md").read_text("utf-8")))
+    (DOCS / "speed.svg").write_text(drawn, "utf-8")
