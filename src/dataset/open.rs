@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Dataset, SharedSource};
-use crate::engine::ReadSettings;
+use crate::engine::{ReadSettings, read_header};
 use crate::error::{ErrorDetail, Place, ReadNpyError, Result, error};
 use crate::npy::read::Query;
 use crate::source::{PooledFile, ReadAt, Source};
@@ -94,7 +94,9 @@ impl Dataset {
     /// A file that no read could get right is refused here, before hours of training depend on it.
     fn start(shared: Arc<dyn SharedSource>, place: Place, settings: ReadSettings) -> Result<Self> {
         let source = shared.source(settings.threads);
-        let query = Query::read(&source, place, settings)?;
+        let (header, data_offset) =
+            read_header(&source, 0, &settings.budget).map_err(|error| error.at(&place))?;
+        let query = Query::new(header, data_offset, place, settings);
         let is_whole =
             query.selection()?.layout().and_then(|_| source.check_reaches(query.data_end()));
         is_whole.map_err(|error| query.explain(&source, error))?;

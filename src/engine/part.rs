@@ -14,7 +14,7 @@ use crate::error::{Cause, Result, error};
 use crate::format::literal::Tuple;
 use crate::format::{DType, check_shape};
 use crate::geometry::{Grid, Layout, Region};
-use crate::source::Source;
+use crate::source::{Access, Source};
 use crate::sys::{Buffer, StridedMut};
 use crate::threads::{self, Threads, lock};
 
@@ -130,7 +130,8 @@ impl<'a> Part<'a> {
         check_shape(shape, bytes_per_item)?;
         let result_len = shape.iter().product::<usize>() as u64 * bytes_per_item as u64;
         // Only a compressed source charges for how far a read goes.
-        let positions = (!self.source.is_random()).then(|| self.positions());
+        let is_compressed = matches!(self.source.access, Access::Compressed { .. });
+        let positions = is_compressed.then(|| self.positions());
         let end = positions
             .filter(|from| from.count() != 0)
             .map_or(0, |from| from.end(self.dtype.item_size()));

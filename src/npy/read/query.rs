@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ndarray::SliceInfoElem;
 
 use crate::engine::plan::Assume;
-use crate::engine::{ReadSettings, Selection, check_data_len, read_header};
+use crate::engine::{ReadSettings, Selection, check_data_len};
 use crate::error::{ErrorDetail, Place, Result};
 use crate::format::{Header, index_at};
 use crate::geometry::{Grid, Region};
@@ -47,13 +47,7 @@ pub(crate) enum Wanted<'a> {
 }
 
 impl Query {
-    /// Reads the header at the start of `source`.
-    pub fn read(source: &Source<'_>, place: Place, settings: ReadSettings) -> Result<Self> {
-        let (header, data_offset) =
-            read_header(source, 0, &settings.budget).map_err(|error| error.at(&place))?;
-        Ok(Self::new(header, data_offset, place, settings))
-    }
-
+    #[inline]
     pub fn new(header: Header, data_offset: u64, place: Place, settings: ReadSettings) -> Self {
         let selection = Ok(Selection::whole(&header, data_offset));
         let (fortran, steps) = (None, Vec::new());
