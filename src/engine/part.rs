@@ -55,6 +55,7 @@ impl std::fmt::Debug for Part<'_> {
 
 impl<'a> Part<'a> {
     /// Fails for pickled data. Every read of items goes through here.
+    #[inline]
     pub(crate) fn new(
         source: Source<'a>,
         selection: &'a Selection,
@@ -70,6 +71,7 @@ impl<'a> Part<'a> {
     }
 
     /// The plan from the stored items to items of `to`.
+    #[inline]
     pub(crate) fn plan(&self, to: &DType, stated: &[Stated]) -> Result<Plan> {
         match &self.settings.cells {
             Some(cells) => Plan::with_cells(self.dtype, to, &self.settings.rules, stated, cells),

@@ -19,6 +19,7 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    #[inline]
     pub fn whole(header: &Header, data_offset: u64) -> Self {
         let dtype = header.dtype().clone();
         let layout = Layout::contiguous(header.shape(), dtype.item_size(), header.fortran_order());
@@ -32,6 +33,7 @@ impl Selection {
     }
 
     /// Where the items lie. This is the only way to their offsets, and it fails for pickled data.
+    #[inline]
     pub fn layout(&self) -> Result<&Layout> {
         self.pickled.as_ref().map_or(Ok(()), Plan::refuse_objects)?;
         Ok(&self.layout)

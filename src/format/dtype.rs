@@ -190,6 +190,7 @@ impl DType {
     }
 
     /// A type without parts, if NumPy has one of this size. For text, `width` counts code points.
+    #[inline]
     pub(crate) fn scalar(kind: Kind, width: usize, order: Option<ByteOrder>) -> Option<Self> {
         let size = width.checked_mul(if kind == Kind::Text { 4 } else { 1 })?;
         let exists = match kind {

@@ -141,6 +141,7 @@ impl Header {
 
     /// The one place that checks whether an array can exist. As in NumPy, the axes of a subarray
     /// dtype join the shape.
+    #[inline]
     pub(crate) fn checked(mut dtype: DType, mut shape: Vec<usize>, fortran: bool) -> Result<Self> {
         if dtype.subarray().is_some() {
             let (item, axes) = dtype.base();
@@ -168,6 +169,7 @@ impl Header {
         values.saturating_mul(PER_VALUE).saturating_add(4 * text.len())
     }
 
+    #[inline]
     pub(crate) fn parse(preamble: Preamble, text: &[u8]) -> Result<Self> {
         let Some(header) = Self::parse_usual(text) else { return Self::parse_any(preamble, text) };
         debug_assert_eq!(Self::parse_any(preamble, text).ok().as_ref(), Some(&header));

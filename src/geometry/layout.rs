@@ -18,6 +18,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// Items side by side from offset zero, in C or Fortran order.
+    #[inline]
     pub fn contiguous(shape: &[usize], item_size: usize, fortran: bool) -> Self {
         let mut axes: Vec<Axis> = shape.iter().map(|&len| Axis { len, stride: 0 }).collect();
         let mut stride = item_size as i64;

@@ -87,6 +87,7 @@ impl Forward for Stream<'_> {
 }
 
 impl Cursor<'_> {
+    #[inline]
     fn take(&mut self, buffer: &mut [u8]) -> Result<()> {
         if self.state.has_failed {
             return Err(error!(Io, "the reader failed earlier, so its position is unknown"));

@@ -101,6 +101,7 @@ impl Buffer {
     }
 
     /// With just this alignment, so that a `Vec` of a type that has it can take the memory over.
+    #[inline]
     pub fn aligned(count: usize, item_size: usize, align: usize) -> Result<Self> {
         let refused = || out_of_memory(count, item_size);
         let len = count.checked_mul(item_size).ok_or_else(refused)?;

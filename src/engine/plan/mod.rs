@@ -136,6 +136,7 @@ pub(crate) fn no_cast_advice(stored: &DType) -> &'static str {
 }
 
 impl Plan {
+    #[inline]
     pub fn new(from: &DType, to: &DType, rules: &Rules, stated: &[Stated]) -> Result<Self> {
         Self::refuse_objects(from)?;
         if to.has_objects() {

@@ -112,6 +112,7 @@ impl<R: Read> NpyReader<R> {
     ///
     /// [`ReadNpyError::EndOfStream`] if the stream has no byte left, and another error if it fails
     /// or holds no valid header.
+    #[inline]
     pub fn new(reader: R) -> Result<Self, ReadNpyError> {
         Self::from_input(Input::stream(reader))
     }
