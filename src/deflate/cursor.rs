@@ -9,7 +9,7 @@ use super::decode::{
 use super::format::WINDOW;
 use crate::error::{ErrorDetail, Result, error};
 use crate::source::{BLOCK, ReadAt, block_size};
-use crate::sys::Buffer;
+use crate::sys::{Buffer, with_prefaulting};
 
 /// What a cursor reads: one chunk, or a whole stream that has no index.
 pub(super) struct Stretch<'a> {
@@ -90,8 +90,14 @@ impl Cursor {
         if is_large {
             let skipped = len.saturating_sub(WINDOW);
             (out, offset) = (&mut out[skipped..], offset + skipped as u64);
-            let mut bytes = Bytes { len: (self.inflater.position - offset) as usize, buffer: out };
-            self.inflater.fill(stretch, &mut bytes, end)?;
+            let len = (self.inflater.position - offset) as usize;
+            let mut fill =
+                |buffer: &mut [u8]| self.inflater.fill(stretch, &mut Bytes { buffer, len }, end);
+            if stretch.threads > 1 && stretch.has_long_matches() {
+                with_prefaulting(out, fill)?;
+            } else {
+                fill(out)?;
+            }
             self.history.clear();
             self.history.extend_from_slice(&out[out.len() - WINDOW..]);
         }
@@ -195,14 +201,13 @@ impl Inflater {
     /// Fills some of `out` on several threads, if that is worthwhile.
     fn fill_in_parallel(&mut self, stretch: &Stretch<'_>, out: &mut Bytes<'_>) -> Result<bool> {
         const INPUT_PER_THREAD: usize = 8 << 20;
-        // Long matches leave the other threads nothing to do.
-        const MAX_RATIO: usize = 64;
         let (room, start) = (out.buffer.len() - out.len, out.len);
         let left = stretch.compressed_range.end - self.decoder.state.bit / 8;
         let likely = stretch.input_for(room as u64).min(left.try_into().unwrap_or(usize::MAX));
         if stretch.threads == 1
             || !self.may_guess
-            || likely < MIN_PARALLEL_INPUT.max(room / MAX_RATIO)
+            || likely < MIN_PARALLEL_INPUT
+            || stretch.has_long_matches()
         {
             return Ok(false);
         }
@@ -273,6 +278,13 @@ impl Inflater {
 }
 
 impl Stretch<'_> {
+    /// Whether nearly all the work is copying, which other threads cannot take over.
+    fn has_long_matches(&self) -> bool {
+        const RATIO: u64 = 64;
+        let Range { start, end } = self.compressed_range;
+        (self.range.end - self.range.start) / RATIO > end - start
+    }
+
     /// A generous guess at the compressed size of `len` bytes.
     fn input_for(&self, len: u64) -> usize {
         let [inflated, compressed] =

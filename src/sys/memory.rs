@@ -30,6 +30,35 @@ pub(super) fn advise_huge_pages(start: *mut u8, len: usize) {
 #[cfg(not(target_os = "linux"))]
 pub(super) fn advise_huge_pages(_start: *mut u8, _len: usize) {}
 
+/// Runs `fill` while another thread has the kernel provide the pages of `bytes`. Clearing fresh pages
+/// takes as long as a quick writer takes to fill them.
+#[cfg(feature = "compressed_npz")]
+pub(crate) fn with_prefaulting<T>(bytes: &mut [u8], fill: impl FnOnce(&mut [u8]) -> T) -> T {
+    #[cfg(target_os = "linux")]
+    if bytes.len() >= 8 << 20 {
+        use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+        const STEP: usize = 2 << 20;
+        let (start, is_done) = (bytes.as_ptr().addr(), AtomicBool::new(false));
+        let steps = start.div_ceil(STEP)..(start + bytes.len()) / STEP;
+        let prefault = || {
+            for step in steps.clone().take_while(|_| !is_done.load(Relaxed)) {
+                let address = std::ptr::without_provenance_mut(step * STEP);
+                // SAFETY: the range lies within `bytes`, and this advice neither reads nor changes
+                // what it holds. If it is refused, as before Linux 5.14, we only lose speed.
+                unsafe { libc::madvise(address, STEP, libc::MADV_POPULATE_WRITE) };
+            }
+        };
+        let fill = || {
+            let result = fill(bytes);
+            // After an error, the remaining pages are not needed.
+            is_done.store(true, Relaxed);
+            result
+        };
+        return crate::threads::join(prefault, fill).1;
+    }
+    fill(bytes)
+}
+
 /// Asks for huge pages for a vector that is still growing. The advice covers each page that the
 /// allocation touches, because the kernel can only move a mapping that has one advice throughout, and
 /// the allocator would otherwise have to copy it.

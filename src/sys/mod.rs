@@ -21,6 +21,8 @@ pub(crate) mod windows;
 pub(crate) use lock::Locked;
 #[cfg(feature = "pickle")]
 pub(crate) use memory::advise_growing;
+#[cfg(feature = "compressed_npz")]
+pub(crate) use memory::with_prefaulting;
 pub(crate) use memory::{Buffer, check_headroom, out_of_memory};
 pub use plain::Plain;
 pub(crate) use plain::tick_count;

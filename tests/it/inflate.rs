@@ -84,6 +84,17 @@ fn threads_share_one_stream_and_a_false_block_start_changes_nothing() {
 }
 
 #[test]
+fn long_runs_inflate_whole_while_another_thread_prepares_their_memory() {
+    let raw: Vec<u8> = (0..12 * MIB).map(|at| (at / 1000 % 251) as u8).collect();
+    let theirs = NpzReader::from_bytes(zipped_by_others(&raw, 6)).unwrap();
+    let stream = theirs.read_compressed_bytes("x").unwrap();
+    let inflate =
+        |stream| NpzReader::from_bytes(around(stream, &raw)).unwrap().threads(2).read_bytes("x");
+    assert!(inflate(&stream).unwrap() == raw);
+    says(inflate(&stream[..stream.len() / 2]), &["damaged"]);
+}
+
+#[test]
 fn the_last_row_of_our_own_member_is_near_at_hand() {
     let matrix = samples(16_384);
     let mut npz = NpzWriter::new_compressed(Vec::new());
