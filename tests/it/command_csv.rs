@@ -34,6 +34,7 @@ fn numbers_alone_are_a_matrix_however_they_were_saved() {
     assert_eq!(read("\"1.000,5\"\n2\n", "--decimal-comma --thousands .").1, json!([1000.5, 2.0]));
     assert_eq!(read("9007199254740993,1\n", ""), (json!("<i8"), json!([[9007199254740993i64, 1]])));
     assert_eq!(read("1,\n".repeat(200) + "1,2\n", "").1[200], json!([1.0, 2.0]));
+    assert_eq!(read("\"\"\n\"\"\n", ""), (json!("<f8"), json!(["NaN", "NaN"])));
 }
 
 #[test]

@@ -204,7 +204,7 @@ impl Layout {
         }
 
         // Spreadsheets end each row with empty cells where a column was once in use.
-        let (mut width, mut cells) = (0, StringRecord::new());
+        let (mut width, mut cells) = (1, StringRecord::new());
         let mut all = Rows::new(text, first.start, delimiter);
         while width < first.cells.len() && all.read(&mut cells)?.is_some() {
             width = width.max(used(&cells)).min(first.cells.len());
