@@ -67,6 +67,15 @@ fn an_array_cut_short_keeps_its_whole_rows_or_columns() {
 }
 
 #[test]
+fn a_pickle_is_copied_with_a_note_that_it_was_not_read() {
+    let shell = Shell::new();
+    let labels = fs::read(fixture("objects/labels.npy")).unwrap();
+    let (report, copy) = repair(&shell, "npy", &labels, "");
+    assert!(report.contains("copied unread; `npy check`"), "{report}");
+    assert_eq!(copy, labels);
+}
+
+#[test]
 fn a_stale_or_zero_count_grows() {
     let shell = Shell::new();
     for (name, stale) in [

@@ -190,6 +190,10 @@ fn save_array(
             return Ok(false);
         };
         io::copy(&mut file.part(found.start, own_end - found.start)?, out)?;
+        // Unpickling needs memory for all the values, and a repair must work at any size.
+        report.say(format!(
+            "note: {name} is a pickle, which was copied unread; `npy check` tells whether it loads"
+        ));
         if own_end < end {
             report.lose(format!("{} after {name}, of no array", counted(end - own_end, "byte")));
         }
