@@ -36,12 +36,13 @@ def chart(jobs: dict[str, list[float]]) -> str:
         parts.append(text(LEFT + 150 * number, 43, f"■ {peer}", f'fill="{colour}"'))
     for row, (job, values) in enumerate(jobs.items()):
         parts.append(
-            text(LEFT - 10, TOP + row * ROW + 17, job.replace("`", ""), 'text-anchor="end"')
+            text(LEFT - 22, TOP + row * ROW + 17, job.replace("`", ""), 'text-anchor="end"')
         )
         for number, (value, colour) in enumerate(zip(values, PEERS.values(), strict=True)):
             y, width = TOP + row * ROW + 13 * number, math.log2(value) * PER_DOUBLING
             parts.append(f'<path d="M{LEFT} {y}h{width:.0f}v12H{LEFT}z" fill="{colour}"/>')
-            parts.append(text(LEFT + max(width, 0) + 5, y + 10, f"{value:.1f}", 'font-size="11"'))
+            label = f"{value:.1f}" if value < 10 else f"{value:.0f}"
+            parts.append(text(LEFT + max(width, 0) + 5, y + 10, label, 'font-size="11"'))
     return "\n".join([*parts, "</svg>\n"])
 
 
