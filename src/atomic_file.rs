@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::error::ErrorDetail;
+use crate::error::Error;
 use crate::sys::{Existing, PendingFile};
 
 /// A file that is saved all or nothing, as [`write_npy`](crate::write_npy) saves an array. Use it
@@ -74,7 +74,6 @@ impl Write for AtomicFile {
     }
 }
 
-fn at_path(error: ErrorDetail, path: &Path) -> io::Error {
-    let kind = error.io_error().map_or(io::ErrorKind::Other, io::Error::kind);
-    io::Error::new(kind, error.at_path(path))
+fn at_path(error: Error, path: &Path) -> io::Error {
+    error.at_path(path).into()
 }

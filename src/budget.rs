@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Hint, Result, error};
 
 /// The bytes that headers may take without being charged, so that a cap can be the size of the data
 /// alone.
@@ -65,12 +65,11 @@ impl Budget {
 }
 
 impl Account {
-    fn refuse(&self, bytes: u64, spent: u64) -> ErrorDetail {
+    fn refuse(&self, bytes: u64, spent: u64) -> Error {
         error!(
             Limit,
-            "{bytes} more bytes would pass the cap of {}, of which {spent} are used; \
-             if you trust the file, raise `max_bytes`",
-            self.cap
+            "{bytes} more bytes would pass the cap of {}, of which {spent} are used", self.cap
         )
+        .with_hint(Hint::MaxBytes)
     }
 }

@@ -64,6 +64,8 @@
 #![cfg_attr(not(feature = "npz"), allow(rustdoc::broken_intra_doc_links))]
 
 // Each module imports only from those before it.
+mod cast;
+
 mod error;
 
 mod geometry;
@@ -106,6 +108,7 @@ mod dataset;
 mod sparse;
 
 pub use atomic_file::AtomicFile;
+pub use cast::{Assume, Cast};
 pub use dataset::Dataset;
 /// [`Element`](trait@Element), by the name that ndarray-npy has for it.
 pub use element::Element as ReadableElement;
@@ -114,9 +117,8 @@ pub use element::ViewElement as ViewMutElement;
 pub use element::{
     ByteString, DateTime64, Element, TimeDelta64, ViewElement, WritableElement, units,
 };
-pub use engine::plan::{Assume, Cast};
 pub use error::{
-    ErrorDetail, FoundShape, ParseDTypeError, ReadNpyError, TimeError, ViewNpyError, WriteNpyError,
+    Error, ErrorKind, FoundShape, Hint, ReadNpyError, TimeError, ViewNpyError, WriteNpyError,
 };
 #[cfg(feature = "npz")]
 pub use error::{ReadNpzError, WriteNpzError};

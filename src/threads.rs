@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Builder};
 
-use crate::error::{ErrorDetail, Result};
+use crate::error::{Error, Result};
 use crate::sys::Buffer;
 
 /// The most threads that the caller allows, or zero for the default.
@@ -45,7 +45,7 @@ pub(crate) fn for_each<J, S: Default>(
     work: &(dyn Fn(J, &mut S) -> Result<()> + Sync),
 ) -> Result<()> {
     let queue = Mutex::new(jobs.enumerate());
-    let first_error: Mutex<Option<(usize, ErrorDetail)>> = Mutex::new(None);
+    let first_error: Mutex<Option<(usize, Error)>> = Mutex::new(None);
     let run = || {
         let mut state = S::default();
         while lock(&first_error).is_none() {

@@ -55,7 +55,7 @@ pub fn impls(item: &DeriveInput, record: &Record<'_>) -> TokenStream {
             }
 
             #[inline]
-            fn npy_encode(__value: &Self, __out: &mut #private::Encoder<'_>) -> ::core::result::Result<(), #ndnpy::ErrorDetail> {
+            fn npy_encode(__value: &Self, __out: &mut #private::Encoder<'_>) -> ::core::result::Result<(), #ndnpy::Error> {
                 #(#writables::npy_encode(&__value.#members, __out)?;)*
                 ::core::result::Result::Ok(())
             }
@@ -64,7 +64,7 @@ pub fn impls(item: &DeriveInput, record: &Record<'_>) -> TokenStream {
         #[automatically_derived]
         impl #parameters #element for #name #arguments #read_bounds {
             #[inline]
-            fn npy_decode(__input: &mut #private::Decoder<'_>) -> ::core::result::Result<Self, #ndnpy::ErrorDetail> {
+            fn npy_decode(__input: &mut #private::Decoder<'_>) -> ::core::result::Result<Self, #ndnpy::Error> {
                 ::core::result::Result::Ok(Self { #(#members: #elements::npy_decode(__input)?),* })
             }
         }

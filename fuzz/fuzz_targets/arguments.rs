@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../src/bin/npy/slice.rs"]
+#[path = "../../cli/src/slice.rs"]
 mod slice;
 
 use ndnpy::DType;

@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         if value.write_npy(&mut copy).is_ok() {
             // Only a value that nests to the very limit may grow past it when it is saved.
             let read = NpyReader::from_bytes(&copy).unwrap().read_objects();
-            assert!(matches!(read, Ok(_) | Err(ReadNpyError::LimitExceeded(_))), "{read:?}");
+            assert!(matches!(read, Ok(_) | Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit), "{read:?}");
         }
     }
     // A stream believes the length of a frame, so it alone fails on one that is too long.

@@ -9,7 +9,7 @@ use ndarray::SliceInfoElem;
 use super::{Dataset, SharedSource};
 use crate::engine::plan::{Plan, Rules};
 use crate::engine::{Part, Selection};
-use crate::error::{ErrorDetail, Place, ReadNpyError, Result, error, shorten};
+use crate::error::{Error, Place, ReadNpyError, Result, error, shorten};
 use crate::format::literal::Tuple;
 use crate::format::{ByteOrder, Header};
 use crate::npy::read::Query;
@@ -32,7 +32,7 @@ impl Dataset {
     /// If there is no shard, or one is 0-d or has another dtype or row shape than the first. The
     /// error names that shard.
     pub fn concat(shards: impl IntoIterator<Item = Self>) -> Result<Self, ReadNpyError> {
-        join(shards.into_iter().collect()).map_err(ReadNpyError::new)
+        join(shards.into_iter().collect()).map_err(ReadNpyError::from)
     }
 }
 
@@ -43,7 +43,7 @@ fn join(datasets: Vec<Dataset>) -> Result<Dataset> {
     let mut rows = 0usize;
     for (number, dataset) in datasets.into_iter().enumerate() {
         let place = dataset.query.place.clone();
-        let blame = |error: ErrorDetail| error.with_prefix(&format!("shard {number}: ")).at(&place);
+        let blame = |error: Error| error.with_prefix(&format!("shard {number}: ")).at(&place);
         let shard = Shard::new(dataset, &first, joined.len).map_err(blame)?;
         rows = rows
             .checked_add(shard.dataset.len())
@@ -267,7 +267,7 @@ impl ReadAt for Joined {
     }
 
     fn fill_ranges(&self, ranges: &mut [Target<'_>]) -> io::Result<()> {
-        self.fill(ranges).map_err(ErrorDetail::through_io)
+        self.fill(ranges).map_err(Error::into_io)
     }
 
     fn request_cost(&self) -> usize {

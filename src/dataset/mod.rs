@@ -87,7 +87,7 @@ impl Dataset {
     ///
     /// If the field does not exist, or the slice is out of range.
     pub fn selected_header(&self) -> Result<Header, ReadNpyError> {
-        self.query.selected_header().map_err(ReadNpyError::new)
+        self.query.selected_header().map_err(ReadNpyError::from)
     }
 
     /// The dtype of what is selected, before any cast.
@@ -283,7 +283,7 @@ impl Dataset {
     ) -> Result<T, ReadNpyError> {
         let (query, source) = (&*self.query, self.source.source(self.query.settings.threads));
         let mut reading = Reading { query, source, state: &mut ReadState::for_one_read() };
-        keep_result(make, |consume| reading.read(wanted, consume)).map_err(ReadNpyError::new)
+        keep_result(make, |consume| reading.read(wanted, consume)).map_err(ReadNpyError::from)
     }
 }
 

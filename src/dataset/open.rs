@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Dataset, SharedSource};
 use crate::engine::{ReadSettings, read_header};
-use crate::error::{ErrorDetail, Place, ReadNpyError, Result, error};
+use crate::error::{Error, Place, ReadNpyError, Result, error};
 use crate::npy::read::Query;
 use crate::source::{PooledFile, ReadAt, Source};
 use crate::sys;
@@ -70,7 +70,7 @@ impl Dataset {
     /// If the source fails, or holds no whole array without objects.
     pub fn from_source<S: ReadAt + Send + Sync + 'static>(source: S) -> Result<Self, ReadNpyError> {
         let start = |source| Self::start(source, Place::default(), ReadSettings::default());
-        Whole::shared(source, true).and_then(start).map_err(ReadNpyError::new)
+        Whole::shared(source, true).and_then(start).map_err(ReadNpyError::from)
     }
 
     fn at_path(
@@ -88,7 +88,7 @@ impl Dataset {
             let place = Place { path: Some(path.to_owned()), member: None };
             Self::start(share(file, path)?, place, ReadSettings::default())
         };
-        open().map_err(|error: ErrorDetail| ReadNpyError::new(error.at_path(path)))
+        open().map_err(|error: Error| ReadNpyError::from(error.at_path(path)))
     }
 
     /// A file that no read could get right is refused here, before hours of training depend on it.

@@ -7,7 +7,7 @@ use super::decode::{
     Bytes, Damage, Decoder, Input, MIN_PARALLEL_INPUT, State, Stop, inflate_in_parallel,
 };
 use super::format::WINDOW;
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Result, error};
 use crate::source::{BLOCK, ReadAt, block_size};
 use crate::sys::{Buffer, with_prefaulting};
 
@@ -293,6 +293,6 @@ impl Stretch<'_> {
     }
 }
 
-fn damaged(damage: Damage) -> ErrorDetail {
+fn damaged(damage: Damage) -> Error {
     error!(Archive, "the member is damaged: {damage}")
 }

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use super::cursor::{Compressed, Cursor, Stretch};
 use super::decode::{Input, State};
 use super::{CHUNK, Index};
-use crate::error::{ErrorDetail, Result};
+use crate::error::{Error, Result};
 use crate::source::{BLOCK, FILE_COST, ReadAt, past_the_end};
 use crate::sys::Buffer;
 use crate::threads::{self, Threads, lock};
@@ -126,7 +126,7 @@ impl<S: ReadAt> ReadAt for Inflated<S> {
     }
 
     fn fill_ranges(&self, ranges: &mut [Target<'_>]) -> io::Result<()> {
-        self.stream.fill(&self.compressed, ranges).map_err(ErrorDetail::through_io)
+        self.stream.fill(&self.compressed, ranges).map_err(Error::into_io)
     }
 
     /// Skipping bytes is hardly quicker than reading them, and large reads suit the threads.

@@ -2,7 +2,7 @@
 
 use super::wire::TextPart;
 use crate::engine::ReadSettings;
-use crate::engine::plan::{Plan, Stated, field_prefix, no_cast_advice};
+use crate::engine::plan::{Plan, Stated, field_prefix, no_cast_hint};
 use crate::error::{Result, error, shorten};
 use crate::format::{DType, Field, Kind};
 
@@ -118,7 +118,7 @@ impl Resolver<'_> {
             Form::Stated(inner, text) => {
                 let parsed = text
                     .parse::<DType>()
-                    .map_err(|error| error.0.with_prefix(&field_prefix(&self.field)))?;
+                    .map_err(|error| error.with_prefix(&field_prefix(&self.field)))?;
                 self.dtype(inner, stored, Some(stated.unwrap_or(&parsed)))
             }
             Form::Record(_) if stated.is_some() => Err(error!(
@@ -168,12 +168,8 @@ impl Resolver<'_> {
         };
         let dtype = match given {
             Some(given) if !kinds.contains(&given.kind()) => {
-                let advice = no_cast_advice(given);
-                return Err(error!(
-                    DType,
-                    "{prefix}found dtype {}, wanted {name}; {advice}",
-                    shorten(given)
-                ));
+                let error = error!(DType, "{prefix}found dtype {}, wanted {name}", shorten(given));
+                return Err(error.with_hint(no_cast_hint(given)));
             }
             Some(given) if given.is_swapped() && given.kind() == Kind::Text => {
                 let native = given.with_byte_order(crate::format::ByteOrder::NATIVE);

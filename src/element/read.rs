@@ -5,12 +5,12 @@ use ndarray::{ArrayRef, Dimension};
 use super::{Decoder, Element, Form, Wire};
 use crate::engine::plan::{CastFailure, Plan};
 use crate::engine::{Part, Receiver};
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Result, error};
 use crate::format::literal::Tuple;
 use crate::sys::{Slots, StridedMut, build_vec, check_headroom};
 
 /// How many bytes of an element were decoded, and why the last of them failed.
-type Failure = (usize, ErrorDetail);
+type Failure = (usize, Error);
 
 /// A read that is ready to run: its element type and rank have been checked against the file.
 struct Reading {

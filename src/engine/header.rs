@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::plan::Plan;
 use crate::budget::Budget;
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Hint, Result, error};
 use crate::format::literal::Tuple;
 use crate::format::{Header, Preamble};
 use crate::source::{FILE_COST, Source};
@@ -48,7 +48,7 @@ fn is_final(header: &Header) -> bool {
 }
 
 fn read_once(source: &Source<'_>, start: u64, budget: &Budget) -> Result<(Header, u64)> {
-    let cut_short = |error: ErrorDetail, wanted: usize| match error.input_len() {
+    let cut_short = |error: Error, wanted: usize| match error.input_len() {
         Some(len) => {
             let len = len.saturating_sub(start);
             error!(Truncated, "the header is cut short: expected {wanted} bytes, found {len}")
@@ -83,9 +83,9 @@ fn read_once(source: &Source<'_>, start: u64, budget: &Budget) -> Result<(Header
         return Err(error!(
             Header,
             "the file was written in text mode, which put a carriage return before each byte 10 \
-             and so shifted the data; `npy repair` undoes that, and opening the file with \"wb\" \
-             prevents it"
-        ));
+             and so shifted the data (opening it with \"wb\" prevents that)"
+        )
+        .with_hint(Hint::Repair));
     }
     let header = Header::parse(preamble, text)?;
     if end.checked_add(header.data_len()).is_none_or(|end| i64::try_from(end).is_err()) {
@@ -123,7 +123,7 @@ impl Front<'_> {
             self.source.fill_at(&mut self.bytes[self.len..end], self.start + self.len as u64)?;
             self.len = end;
         }
-        if end < wanted { Err(ErrorDetail::ended_at(self.start + end as u64)) } else { Ok(()) }
+        if end < wanted { Err(Error::ended_at(self.start + end as u64)) } else { Ok(()) }
     }
 
     fn read_large(&self, len: usize, budget: &Budget) -> Result<Buffer> {
@@ -148,8 +148,9 @@ pub(crate) fn check_data_len(header: &Header, data_offset: u64, len: u64) -> Res
     Err(error!(
         Truncated,
         "the data is cut short: expected {expected} bytes, found {found} \
-         (shape {shape}, {item_size} bytes an item); `npy repair` saves the whole rows"
-    ))
+         (shape {shape}, {item_size} bytes an item)"
+    )
+    .with_hint(Hint::Repair))
 }
 
 /// The header of a whole file in memory, and where its data lies.

@@ -10,7 +10,7 @@ use super::ranges::read_ranges;
 use super::rows::load_sorted;
 use super::select::Selection;
 use crate::budget::Budget;
-use crate::error::{Cause, Result, error};
+use crate::error::{Result, error};
 use crate::format::literal::Tuple;
 use crate::format::{DType, check_shape};
 use crate::geometry::{Grid, Layout, Region};
@@ -258,9 +258,9 @@ impl<'a> Part<'a> {
         let advice =
             if ndim <= 6 { format!("`Array{ndim}` or `ArrayD`") } else { "`ArrayD`".into() };
         let error = error!(
-            Shape,
+            Rank,
             "found a {ndim}-d array of shape {tuple}, wanted {wanted}-d; use {advice}"
         );
-        Err(error.with_cause(Cause::Rank { wanted, found: shape.to_vec() }))
+        Err(error.with_rank(wanted, shape))
     }
 }

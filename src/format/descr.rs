@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::field::Title;
 use super::literal::{self, Literal, Tuple, repr, write_items};
 use super::{BaseUnit, ByteOrder, DType, Field, Kind, Narrow, type_string};
-use crate::error::{ParseDTypeError, Result, error, shorten};
+use crate::error::{Error, Result, error, shorten};
 
 pub(super) fn parse(descr: &Literal<'_>) -> Result<DType> {
     match descr {
@@ -98,9 +98,9 @@ fn record(entries: &[Literal<'_>]) -> Result<DType> {
 }
 
 impl FromStr for DType {
-    type Err = ParseDTypeError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, ParseDTypeError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         // A type string has no quotes, and has a bracket only after `M8` or `m8`.
         let is_literal = text.contains(['\'', '"'])
             || text.trim_start_matches(|c: char| c == '(' || c.is_whitespace()).starts_with('[');
@@ -109,7 +109,7 @@ impl FromStr for DType {
         } else {
             type_string::parse(text)
         };
-        dtype.map_err(ParseDTypeError)
+        dtype
     }
 }
 

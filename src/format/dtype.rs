@@ -72,7 +72,7 @@ pub enum Kind {
 /// let price = table.field("price").unwrap();
 /// assert_eq!((price.offset(), price.dtype().kind()), (24, Kind::Int));
 /// assert_eq!(price.dtype().to_string(), ">i4");
-/// # Ok::<(), ndnpy::ParseDTypeError>(())
+/// # Ok::<(), ndnpy::Error>(())
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct DType {
@@ -311,7 +311,7 @@ impl DType {
     /// ```
     /// let dtype: ndnpy::DType = "int4".parse()?;
     /// assert_eq!((&*dtype.to_string(), dtype.ml_dtypes_name()), ("<V1", Some("int4")));
-    /// # Ok::<(), ndnpy::ParseDTypeError>(())
+    /// # Ok::<(), ndnpy::Error>(())
     /// ```
     pub fn ml_dtypes_name(&self) -> Option<&'static str> {
         let bfloat16 = (self.kind == Kind::BFloat16).then_some("bfloat16");

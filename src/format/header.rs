@@ -37,15 +37,7 @@ impl Preamble {
         match start {
             [] => Err(error!(EndOfStream, "no array: the input is empty or at its end")),
             _ if start.iter().zip(MAGIC).all(|(found, wanted)| found == wanted) => Ok(()),
-            _ => Err(match signature::describe(start) {
-                Some(description) => error!(NotNpy, "{description}"),
-                None => error!(
-                    NotNpy,
-                    "not an NPY file: it starts with {}; if it is raw data, from `tofile` or \
-                     `np.memmap`, `npy repair` adds a header from `--dtype` and `--shape`",
-                    literal::repr_bytes(start)
-                ),
-            }),
+            _ => Err(signature::describe(start).unwrap_or_else(|| signature::unknown(start))),
         }
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use super::MAX_DEPTH;
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Result, error};
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Literal<'a> {
@@ -47,7 +47,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     #[cold]
-    fn unexpected(&self, wanted: &str) -> ErrorDetail {
+    fn unexpected(&self, wanted: &str) -> Error {
         let found: String = self.text[self.at..].chars().take(24).collect();
         match found.is_empty() {
             true => error!(Header, "expected {wanted}, but the text ends"),

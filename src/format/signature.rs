@@ -1,36 +1,55 @@
 //! Telling other kinds of file by their first bytes, so that an error can name the way out.
 
 use super::MAGIC;
+use super::literal::repr_bytes;
+use crate::error::{Error, Hint, error};
 
 /// The first bytes that each kind may have, and what to say about it. A stream has given only ten
 /// bytes when it is refused, so none is longer.
-const SIGNATURES: &[(&[&[u8]], &str)] = &[
-    (&[MAGIC], "this is an NPY file, not an NPZ archive; use `read_npy` or `NpyReader`"),
-    (&[b"PK\x03\x04", b"PK\x05\x06"], "this is an NPZ archive, not an NPY file; use `NpzReader`"),
-    (&[b"version ht"], "this is a Git LFS pointer, not the data; fetch that with `git lfs pull`"),
+const SIGNATURES: &[(&[&[u8]], &str, Option<Hint>)] = &[
+    (
+        &[MAGIC],
+        "this is an NPY file, not an NPZ archive",
+        Some(Hint::Call("use `read_npy` or `NpyReader`")),
+    ),
+    (
+        &[b"PK\x03\x04", b"PK\x05\x06"],
+        "this is an NPZ archive, not an NPY file",
+        Some(Hint::Call("use `NpzReader`")),
+    ),
+    (
+        &[b"version ht"],
+        "this is a Git LFS pointer, not the data; fetch that with `git lfs pull`",
+        None,
+    ),
     (
         &[b"<!DOCTYPE", b"<!doctype", b"<html", b"<HTML", b"<head", b"<?xml"],
         "this is an HTML or XML page, as a failed download leaves; download the raw file again",
+        None,
     ),
     (
         &[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"cnumpy.", b"(dp0\n", b"(lp0\n"],
         "this is a bare pickle, as `pickle.dump` writes; if you trust it, load it in Python and \
          save it with `np.save`",
+        None,
     ),
-    (&[b"\x1f\x8b\x08"], "this is a gzip file; unpack it first, with `gunzip`"),
-    (&[b"\xfd7zXZ\0"], "this is an xz file; unpack it first, with `unxz`"),
-    (&[b"BZh"], "this is a bzip2 file; unpack it first, with `bunzip2`"),
-    (&[b"\x28\xb5\x2f\xfd"], "this is a Zstandard file; unpack it first, with `unzstd`"),
-    (&[b"\x89HDF"], "this is an HDF5 file; read it with h5py or the hdf5-metno crate"),
+    (&[b"\x1f\x8b\x08"], "this is a gzip file; unpack it first, with `gunzip`", None),
+    (&[b"\xfd7zXZ\0"], "this is an xz file; unpack it first, with `unxz`", None),
+    (&[b"BZh"], "this is a bzip2 file; unpack it first, with `bunzip2`", None),
+    (&[b"\x28\xb5\x2f\xfd"], "this is a Zstandard file; unpack it first, with `unzstd`", None),
+    (&[b"\x04\x22\x4d\x18"], "this is an lz4 file; unpack it first, with `unlz4`", None),
+    (&[b"MATLAB 5.0"], "this is a MATLAB 5 file; read it with `scipy.io.loadmat`", None),
+    (&[b"\x89HDF"], "this is an HDF5 file; read it with h5py or the hdf5-metno crate", None),
     (
         &[b"\xc2\x93NUMPY"],
-        "this NPY file passed through a text encoding: it was read as Latin-1 and saved as UTF-8; \
-         `npy repair` undoes that",
+        "this NPY file passed through a text encoding: it was read as Latin-1 and saved as UTF-8",
+        Some(Hint::Repair),
     ),
     (
         &[b"\xef\xbf\xbdNUMPY", b"?NUMPY", b"NUMPY"],
         "this NPY file passed through a text encoding that replaced or dropped bytes, so its data \
          is lost; copy the original again, in binary mode",
+        None,
     ),
     (
         &[
@@ -40,14 +59,27 @@ const SIGNATURES: &[(&[&[u8]], &str)] = &[
             b"\xff\xfe\x1c\x20N\0",
         ],
         "this NPY file passed through a text encoding; copy the original again, in binary mode",
+        None,
     ),
 ];
 
 /// What a file that begins with `start` is, and what to do with it.
-pub(crate) fn describe(start: &[u8]) -> Option<&'static str> {
+pub(crate) fn describe(start: &[u8]) -> Option<Error> {
     // A web page may begin with blank lines.
     let start =
         Some(start.trim_ascii_start()).filter(|text| text.starts_with(b"<")).unwrap_or(start);
     let matches = |signatures: &[&[u8]]| signatures.iter().any(|bytes| start.starts_with(bytes));
-    SIGNATURES.iter().find(|(signatures, _)| matches(signatures)).map(|&(_, text)| text)
+    let &(_, text, hint) = SIGNATURES.iter().find(|(signatures, ..)| matches(signatures))?;
+    Some(error!(NotNpy, "{text}").with_hint(hint))
+}
+
+/// The error for a file that begins with no signature.
+pub(crate) fn unknown(start: &[u8]) -> Error {
+    let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
+    let is_text = text.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+    error!(NotNpy, "not an NPY file: it starts with {}", repr_bytes(start)).with_hint(if is_text {
+        Hint::Csv
+    } else {
+        Hint::RawData
+    })
 }

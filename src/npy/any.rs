@@ -37,9 +37,9 @@ impl Header {
         let fortran = order.is_column_major();
         if fortran && dtype.subarray().is_some() {
             let error = error!(Header, "an array of subarrays cannot be in Fortran order");
-            return Err(WriteNpyError::new(error));
+            return Err(WriteNpyError::from(error));
         }
-        Self::checked(dtype, shape.to_vec(), fortran).map_err(WriteNpyError::new)
+        Self::checked(dtype, shape.to_vec(), fortran).map_err(WriteNpyError::from)
     }
 }
 
@@ -78,7 +78,7 @@ impl AnyArray {
             made = Some(Self::collect(Output::new(values, &Default::default())?)?);
             Ok(())
         });
-        outcome.map(|()| made.expect("every array offers its values")).map_err(WriteNpyError::new)
+        outcome.map(|()| made.expect("every array offers its values")).map_err(WriteNpyError::from)
     }
 
     fn collect(output: Output<'_>) -> Result<Self> {
@@ -105,7 +105,7 @@ impl AnyArray {
     ///
     /// If `data` has another length than the header gives, or the dtype holds objects.
     pub fn from_bytes(header: Header, data: &[u8]) -> Result<Self, WriteNpyError> {
-        Self::from_parts(header, data).map_err(WriteNpyError::new)
+        Self::from_parts(header, data).map_err(WriteNpyError::from)
     }
 
     pub(crate) fn from_parts(header: Header, data: &[u8]) -> Result<Self> {
@@ -149,7 +149,7 @@ impl AnyArray {
     ///
     /// If the dtype or its byte order is another, or a `bool` is neither 0 nor 1.
     pub fn view<A: ViewElement>(&self) -> Result<ArrayViewD<'_, A>, ViewNpyError> {
-        view_data(&self.header, &self.data).map_err(ViewNpyError::new)
+        view_data(&self.header, &self.data).map_err(ViewNpyError::from)
     }
 
     /// The array as its own type, to change in place.
@@ -158,7 +158,7 @@ impl AnyArray {
     ///
     /// As [`view`](Self::view).
     pub fn view_mut<A: ViewElement>(&mut self) -> Result<ArrayViewMutD<'_, A>, ViewNpyError> {
-        view_data_mut(&self.header, &mut self.data).map_err(ViewNpyError::new)
+        view_data_mut(&self.header, &mut self.data).map_err(ViewNpyError::from)
     }
 
     /// A copy with elements of type `A`: NumPy's `astype`.
@@ -193,7 +193,7 @@ impl AnyArray {
                 Ok(elements) => {
                     let shape = IxDyn(self.shape()).set_f(self.header.fortran_order());
                     let array = ArrayD::from_shape_vec(shape, elements);
-                    return array.map_err(|error| ReadNpyError::new(refused_shape(error)));
+                    return array.map_err(|error| ReadNpyError::from(refused_shape(error)));
                 }
                 Err(data) => self.data = data,
             }

@@ -42,7 +42,7 @@ impl<A, V: Deref<Target = [A]>> FlatArray<V> {
     /// If the shape has another number of elements.
     pub fn new(data: V, shape: &[usize], order: Order) -> Result<Self, WriteNpyError> {
         let array = Self { data, shape: shape.to_vec(), order };
-        array.view().map_err(WriteNpyError::new)?;
+        array.view().map_err(WriteNpyError::from)?;
         Ok(array)
     }
 

@@ -86,7 +86,7 @@ impl<A: ViewElement, D: Dimension> MappedArray<A, D> {
             // SAFETY: the caller makes the same promise.
             Self::new(unsafe { Mapping::new(&file, writable) }?)
         };
-        map().map_err(|error| ViewNpyError::new(error.at_path(path)))
+        map().map_err(|error| ViewNpyError::from(error.at_path(path)))
     }
 
     fn new(mapping: Mapping) -> Result<Self> {
@@ -138,7 +138,7 @@ impl<A: ViewElement, D: Dimension> MappedArrayMut<A, D> {
             let array = MappedArray::new(unsafe { Mapping::new(&file, true) }?)?;
             pending.publish(&file, false).map(|()| Self(array))
         };
-        create().map_err(|error| WriteNpyError::new(error.at_path(path)))
+        create().map_err(|error| WriteNpyError::from(error.at_path(path)))
     }
 
     /// The array.

@@ -5,7 +5,7 @@ use ndarray::{ArrayView, ArrayViewMut, Dimension, Shape, ShapeBuilder};
 use super::read::{dimension, refused_shape};
 use crate::element::ViewElement;
 use crate::engine::{Part, find_data};
-use crate::error::{ErrorDetail, Result, ViewNpyError, error, shorten};
+use crate::error::{Error, Result, ViewNpyError, error, shorten};
 use crate::format::{DType, Header, index_at};
 
 /// Views the bytes of an NPY file as an array, without copying: `np.load(path, mmap_mode="r")`
@@ -42,7 +42,7 @@ pub trait ViewMutNpyExt<'a>: Sized {
 
 impl<'a, A: ViewElement, D: Dimension> ViewNpyExt<'a> for ArrayView<'a, A, D> {
     fn view_npy(buf: &'a [u8]) -> Result<Self, ViewNpyError> {
-        view_bytes(buf).map_err(ViewNpyError::new)
+        view_bytes(buf).map_err(ViewNpyError::from)
     }
 }
 
@@ -50,7 +50,7 @@ impl<'a, A: ViewElement, D: Dimension> ViewMutNpyExt<'a> for ArrayViewMut<'a, A,
     fn view_mut_npy(buf: &'a mut [u8]) -> Result<Self, ViewNpyError> {
         let viewed =
             find_data(buf).and_then(|(header, data)| view_data_mut(&header, &mut buf[data]));
-        viewed.map_err(ViewNpyError::new)
+        viewed.map_err(ViewNpyError::from)
     }
 }
 
@@ -98,6 +98,6 @@ fn check_viewable(stored: &DType, wanted: &DType) -> Result<()> {
 }
 
 /// Only a `bool` can be invalid, so its offset is its position.
-pub(super) fn locate(error: ErrorDetail, header: &Header) -> ErrorDetail {
+pub(super) fn locate(error: Error, header: &Header) -> Error {
     error.locate(|position| index_at(position, header.shape(), header.fortran_order()))
 }

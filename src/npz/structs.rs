@@ -87,13 +87,13 @@ mod fields {
     use super::{NpzReader, NpzWriter, Read, ReadNpzError, Seek, Write, WriteNpzError};
     use crate::engine::WriteSettings;
     use crate::engine::plan::{Cast, Stated};
-    use crate::error::{ParseDTypeError, Result};
+    use crate::error::Result;
     use crate::format::{DType, Kind};
     use crate::npy::read::Wanted;
     use crate::npy::{FromNpy, WriteNpyExt};
 
     fn parse(dtype: Option<&str>) -> Result<Option<DType>> {
-        dtype.map(str::parse).transpose().map_err(|ParseDTypeError(error)| error)
+        dtype.map(str::parse).transpose()
     }
 
     pub fn read_field<T: FromNpy, R: Read + Seek>(
@@ -112,14 +112,14 @@ mod fields {
                     && (is_bfloat16 || dtype.kind() == found.kind())
             }) {
                 let rules = &mut npy.query.settings.rules;
-                rules.cast = rules.cast.max(Cast::Checked);
+                rules.cast = rules.cast.max(Cast::Round);
                 if is_bfloat16 {
                     npy.query.assume(crate::Assume::BFloat16);
                 }
             }
             npy.get(Wanted::All)
         };
-        parse(dtype).and_then(read).map_err(ReadNpzError::new)
+        parse(dtype).and_then(read).map_err(ReadNpzError::from)
     }
 
     pub fn read_optional_field<T: FromNpy, R: Read + Seek>(
@@ -154,6 +154,6 @@ mod fields {
                 })
             })
         };
-        parse(dtype).and_then(write).map_err(WriteNpzError::new)
+        parse(dtype).and_then(write).map_err(WriteNpzError::from)
     }
 }

@@ -9,11 +9,12 @@ use super::graph::{Graph, Id, Node};
 use super::input::Meter;
 use crate::budget::Budget;
 use crate::engine::plan::{Cast, CastFailure, Cells, Column, Plan, Rules, text};
-use crate::error::{Cause, ErrorDetail, Result, error, shorten};
+use crate::error::{Error, ErrorKind, Hint, Result, error, shorten};
 use crate::format::literal::{repr, repr_bytes};
 use crate::format::{DType, Field, Kind, NAT};
 
 pub(super) const CELL_SIZE: usize = 8;
+const LOSSY: Hint = Hint::Cast(Cast::Lossy);
 
 /// Names a value: a plain one where it lies in the graph, or one that has been made an [`Object`].
 #[derive(Clone, Copy)]
@@ -132,23 +133,22 @@ impl<'a> Value<'a> {
         match self {
             Self::Text(bytes) | Self::Bytes(bytes) => Ok(bytes),
             _ if self.is_missing() && cast == Cast::Lossy => Ok(&[]),
-            _ if self.is_missing() => Err(error!(
-                Value,
-                "{self} is not text; `.cast(Cast::Lossy)` reads it as empty text"
-            )),
+            _ if self.is_missing() => {
+                Err(error!(Value, "{self} is not text, and would become empty text")
+                    .with_hint(LOSSY))
+            }
             _ => Err(self.misfit("text")),
         }
     }
 
     #[cold]
-    fn misfit(self, wanted: impl fmt::Display) -> ErrorDetail {
-        let advice = match self {
-            Self::Other(Object::Array(_) | Object::List(_)) => {
-                "`read_ragged` reads arrays of any length"
-            }
-            _ => "`read_objects` gives any value",
-        };
-        error!(Value, "the value {} does not fit {wanted}; {advice}", shorten(self))
+    fn misfit(self, wanted: impl fmt::Display) -> Error {
+        let is_array = matches!(self, Self::Other(Object::Array(_) | Object::List(_)));
+        error!(Value, "the value {} does not fit {wanted}", shorten(self)).with_hint(if is_array {
+            Hint::ReadRagged
+        } else {
+            Hint::ReadObjects
+        })
     }
 }
 
@@ -193,10 +193,8 @@ impl<'a> Converter<'a> {
             Value::Other(Object::Scalar(_)) => {}
             _ if is_text => return self.store_text(value.text(cast)?, out),
             Value::None if has_nan && cast != Cast::Lossy => {
-                return Err(error!(
-                    Value,
-                    "None does not fit {to}; `.cast(Cast::Lossy)` reads it as NaN or NaT"
-                ));
+                return Err(error!(Value, "None does not fit {to}, and would become NaN or NaT")
+                    .with_hint(LOSSY));
             }
             Value::None if is_time => return self.store(Value::Int(NAT), out),
             Value::None if has_nan => return self.store(Value::Float(f64::NAN), out),
@@ -206,7 +204,7 @@ impl<'a> Converter<'a> {
             _ => {}
         }
         match value.as_item(cast, |from, item| self.run(from, item, out)) {
-            Some(Err(error)) if *error.cause() == Cause::DType => Err(value.misfit(shorten(to))),
+            Some(Err(error)) if error.kind() == ErrorKind::DType => Err(value.misfit(shorten(to))),
             Some(outcome) => outcome,
             None => Err(value.misfit(shorten(to))),
         }
@@ -214,11 +212,11 @@ impl<'a> Converter<'a> {
 
     fn store_text(&self, bytes: &[u8], out: &mut [u8]) -> Result<()> {
         if bytes.ends_with(&[0]) && self.rules.cast != Cast::Lossy {
-            let advice = "read it as `String` or `ByteString`, or `.cast(Cast::Lossy)` drops it";
             return Err(error!(
                 Value,
-                "the value ends in a NUL, which {} takes for padding; {advice}", self.to
-            ));
+                "the value ends in a NUL, which {} takes for padding and drops", self.to
+            )
+            .with_hint(LOSSY));
         }
         if self.to.kind() != Kind::Text {
             return text::pad(bytes, out);
@@ -386,9 +384,9 @@ impl Cells for CellValues {
         if size > self.limit {
             return Err(error!(
                 Limit,
-                "at the width of their longest text the objects take {size} bytes; read them as \
-                 `String`, or if you trust the file, set `max_bytes`"
-            ));
+                "at the width of their longest text the objects take {size} bytes"
+            )
+            .with_hint(Hint::MaxBytes));
         }
         Ok(plain)
     }

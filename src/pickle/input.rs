@@ -1,7 +1,7 @@
 //! The bytes of a pickle, and the bound on what they may grow into.
 
 use crate::budget::Budget;
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Hint, Result, error};
 use crate::source::{Access, Source};
 use crate::sys::{advise_growing, check_headroom, out_of_memory};
 
@@ -71,10 +71,9 @@ impl Meter {
         let limit = self.limit();
         self.budget.spend(bytes as u64)?;
         if self.spent > limit {
-            return Err(error!(
-                Limit,
-                "the objects grow past {limit} bytes; if you trust the file, set `max_bytes`"
-            ));
+            return Err(
+                error!(Limit, "the objects grow past {limit} bytes").with_hint(Hint::MaxBytes)
+            );
         }
         if self.spent > self.checked_until {
             // Boxes and short strings cannot fail gracefully, and take more than they are charged.
@@ -249,7 +248,7 @@ impl<'a> Input<'a> {
         }
     }
 
-    pub fn malformed(&self, what: std::fmt::Arguments<'_>) -> ErrorDetail {
+    pub fn malformed(&self, what: std::fmt::Arguments<'_>) -> Error {
         error!(Value, "the pickle is malformed before byte {}: {what}", self.position())
     }
 }

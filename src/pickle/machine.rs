@@ -3,7 +3,7 @@
 use super::graph::{Call, Graph, Id, Node, Span};
 use super::input::{Input, Meter};
 use super::lines;
-use crate::error::{ErrorDetail, Result};
+use crate::error::{Error, Result};
 
 struct Machine<'a, 'm> {
     input: &'m mut Input<'a>,
@@ -152,7 +152,7 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn malformed(&self, what: &str) -> ErrorDetail {
+    fn malformed(&self, what: &str) -> Error {
         self.input.malformed(format_args!("{what}"))
     }
 

@@ -29,7 +29,7 @@ use ndarray::{ArrayD, IxDyn};
 pub use instance::Instance;
 pub use object::Object;
 
-use crate::error::{ErrorDetail, ReadNpyError, Result, error};
+use crate::error::{Error, ReadNpyError, Result, error};
 use crate::format::Kind;
 use crate::format::literal::Tuple;
 use crate::npy::read::{Reading, Wanted};
@@ -80,7 +80,7 @@ impl<R: Read> NpyReader<R> {
     /// size of the arrays and strings in it;
     /// [`max_bytes`](Self::max_bytes) replaces that limit.
     pub fn read_objects(&mut self) -> Result<ArrayD<Object>, ReadNpyError> {
-        self.objects().map_err(|error| ReadNpyError::new(error.at(&self.query.place)))
+        self.objects().map_err(|error| ReadNpyError::from(error.at(&self.query.place)))
     }
 
     /// Reads the one value of a 0-d object array, which is how NumPy saves a dict:
@@ -108,7 +108,7 @@ impl<R: Read> NpyReader<R> {
         let only = Some(objects)
             .filter(|objects| objects.len() == 1)
             .and_then(|objects| objects.into_iter().next());
-        only.ok_or_else(|| ReadNpyError::new(error.at(&self.query.place)))
+        only.ok_or_else(|| ReadNpyError::from(error.at(&self.query.place)))
     }
 
     fn objects(&mut self) -> Result<ArrayD<Object>> {
@@ -162,7 +162,7 @@ fn read_graph(reading: &mut Reading<'_>) -> Result<(Graph, Id, Meter)> {
     Ok((graph, root, meter))
 }
 
-fn cut_short(error: ErrorDetail) -> ErrorDetail {
+fn cut_short(error: Error) -> Error {
     match error.input_len() {
         Some(len) => error!(Truncated, "the pickle is cut short: the input ends after {len} bytes"),
         None => error,

@@ -13,7 +13,7 @@ use super::resolve::Resolver;
 use super::{Object, read_graph};
 use crate::engine::ReadSettings;
 use crate::engine::plan::{Cast, Plan, Rules};
-use crate::error::{Cause, ErrorDetail, Place, ReadNpyError, Result, error, shorten};
+use crate::error::{Error, ErrorKind, Place, ReadNpyError, Result, error, shorten};
 use crate::format::literal::Tuple;
 use crate::format::{DType, Header, Kind, MAX_AXES, index_at};
 use crate::npy::read::{Input, Query, Reading, Wanted};
@@ -45,11 +45,11 @@ impl<R: Read> NpyReader<R> {
     /// # Errors
     ///
     /// As [`read_objects`](Self::read_objects). A value that does not fit fails the later read, with
-    /// its [index](crate::ErrorDetail::index).
+    /// its [index](crate::Error::index).
     pub fn unpickle(&mut self) -> Result<NpyReader<Cursor<Vec<u8>>>, ReadNpyError> {
         let reader =
             if self.query.is_pickled() { self.reading(unpickle) } else { self.copy_to_memory() };
-        reader.map_err(|error| ReadNpyError::new(error.at(&self.query.place)))
+        reader.map_err(|error| ReadNpyError::from(error.at(&self.query.place)))
     }
 
     /// Reads an object array whose items are arrays or lists of any lengths, in C order. Values
@@ -75,7 +75,7 @@ impl<R: Read> NpyReader<R> {
         } else {
             self.rows(&settings)
         };
-        rows.map_err(|error| ReadNpyError::new(error.at(&self.query.place)))
+        rows.map_err(|error| ReadNpyError::from(error.at(&self.query.place)))
     }
 
     fn ragged_items<T: FromNpy>(&mut self, settings: &ReadSettings) -> Result<Vec<T>> {
@@ -139,7 +139,7 @@ impl Object {
     ///
     /// If the lists differ in length, or the arrays in a list differ in dtype or shape.
     pub fn reader(&self) -> Result<NpyReader<Cursor<Vec<u8>>>, ReadNpyError> {
-        reader_of(self).map_err(ReadNpyError::new)
+        reader_of(self).map_err(ReadNpyError::from)
     }
 
     /// The shape and the items of a value that adds axes to an array.
@@ -163,11 +163,14 @@ fn configured<R>(mut reader: NpyReader<R>, settings: &ReadSettings) -> NpyReader
     reader
 }
 
-fn in_item(error: ErrorDetail, index: Vec<usize>) -> ErrorDetail {
-    if matches!(error.cause(), Cause::Limit | Cause::Memory) {
+fn in_item(error: Error, index: Vec<usize>) -> Error {
+    if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Memory) {
         return error;
     }
-    error!(Value, "in this item: {error}").at_position(0).locate(|_| index)
+    error!(Value, "in this item: {}", error.message())
+        .with_hint(error.hint())
+        .at_position(0)
+        .locate(|_| index)
 }
 
 /// A reader on `bytes`, with the fields, slices and settings of `query`.
@@ -377,6 +380,6 @@ impl Packer<'_> {
     }
 }
 
-fn unlike(dtype: &DType) -> ErrorDetail {
+fn unlike(dtype: &DType) -> Error {
     error!(Value, "the pickle has an item that does not match its dtype {}", shorten(dtype))
 }

@@ -443,7 +443,7 @@ fn is_hashable(object: &Object) -> bool {
     }
 }
 
-fn unknown_class(class: &str) -> crate::ErrorDetail {
+fn unknown_class(class: &str) -> crate::Error {
     match class {
         "..." => error!(Value, "a container that holds itself cannot be written"),
         _ => error!(

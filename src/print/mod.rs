@@ -49,7 +49,7 @@ impl<R: Read> NpyReader<R> {
     ///
     /// As [`preview`](Self::preview).
     pub fn preview_with(&mut self, options: &PrintOptions) -> Result<String, ReadNpyError> {
-        self.get_with(Wanted::Preview, |part| preview(part, *options)).map_err(ReadNpyError::new)
+        self.get_with(Wanted::Preview, |part| preview(part, *options)).map_err(ReadNpyError::from)
     }
 }
 

@@ -1,18 +1,18 @@
 //! Errors that name the cause and keep secrets. Those of object_store print the URL with its query,
 //! and the server's answer, which may repeat it. So they are read here and never passed on.
 
-use std::error::Error;
+use std::error::Error as StdError;
 use std::io::ErrorKind;
 
 use object_store::client::{HttpError, HttpErrorKind};
 
-use crate::error::{ErrorDetail, error, shorten};
+use crate::error::{Error, error, shorten};
 
-pub(super) fn replaced() -> ErrorDetail {
+pub(super) fn replaced() -> Error {
     error!(Io, "the object was changed or replaced after it was opened; open it again")
 }
 
-pub(super) fn invalid(message: &str) -> ErrorDetail {
+pub(super) fn invalid(message: &str) -> Error {
     error!(Io, "{message}").with_io_kind(ErrorKind::InvalidInput)
 }
 
@@ -31,12 +31,12 @@ pub(super) fn is_about_range(error: &object_store::Error) -> bool {
         || answer(error).is_some_and(|(status, _)| status == 416)
 }
 
-pub(super) fn no_ranges() -> ErrorDetail {
+pub(super) fn no_ranges() -> Error {
     error!(Io, "the server does not serve ranges; download the file, and open that")
         .with_io_kind(ErrorKind::Unsupported)
 }
 
-pub(super) fn explain(error: &object_store::Error) -> ErrorDetail {
+pub(super) fn explain(error: &object_store::Error) -> Error {
     if let Some((status, body)) = answer(error) {
         let (meaning, kind) = match status {
             401 | 403 => (
@@ -71,6 +71,6 @@ pub(super) fn explain(error: &object_store::Error) -> ErrorDetail {
     error!(Io, "{what}: {cause}").with_io_kind(kind)
 }
 
-fn chain(error: &object_store::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
-    std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| error.source())
+fn chain(error: &object_store::Error) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+    std::iter::successors(Some(error as &(dyn StdError + 'static)), |&error| error.source())
 }

@@ -15,7 +15,7 @@ use super::Options;
 use super::connection::Connection;
 use super::errors::{explain, invalid, is_about_range, no_ranges, replaced};
 use super::runtime::runtime;
-use crate::error::{ErrorDetail, Place, Result, error};
+use crate::error::{Error, Place, Result, error};
 use crate::source::{ReadAt, past_the_end};
 
 /// The request that opens a file brings this much, which holds any usual header.
@@ -109,7 +109,7 @@ impl RemoteFile {
     }
 }
 
-fn lost() -> ErrorDetail {
+fn lost() -> Error {
     error!(Io, "a request ended without all of its bytes")
 }
 
@@ -173,7 +173,7 @@ impl ReadAt for RemoteFile {
     }
 
     fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
-        self.fill(ranges).map_err(|error| error.at(&self.0.place).through_io())
+        self.fill(ranges).map_err(|error| error.at(&self.0.place).into_io())
     }
 
     /// A request's latency would pay for megabytes, but dozens of requests overlap, so the cost is

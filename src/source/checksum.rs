@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use super::{DEFAULT_COST, FILE_COST, ReadAt, Source, block_size};
 use crate::budget::Budget;
-use crate::error::{Result, error};
+use crate::error::{Hint, Result, error};
 use crate::threads::{Threads, lock, map_chunks};
 
 /// The CRC of two pieces in a row, from that of each.
@@ -64,9 +64,9 @@ impl Checksum {
             (found, expected) if found == expected => Ok(()),
             (found, expected) => Err(error!(
                 Archive,
-                "the member is damaged: its CRC is {found:08x}, not {expected:08x}; \
-                 `npy repair` saves the sound members"
-            )),
+                "the member is damaged: its CRC is {found:08x}, not {expected:08x}"
+            )
+            .with_hint(Hint::Repair)),
         }
     }
 

@@ -30,7 +30,7 @@ pub(crate) use stream::{Forward, Stream, StreamState};
 pub(crate) use window::Window;
 
 use crate::budget::Budget;
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Result, error};
 
 /// The bytes worked on at once, so that they stay in the cache from one step to the next.
 pub(crate) const BLOCK: usize = 256 << 10;
@@ -106,7 +106,7 @@ impl<'a> Source<'a> {
         Ok(self.bytes.fill_at(buffer, offset)?)
     }
 
-    /// Fails with [`ErrorDetail::ended_at`] if the input is known to end before `end`.
+    /// Fails with [`Error::ended_at`] if the input is known to end before `end`.
     pub fn check_reaches(&self, end: u64) -> Result<()> {
         match self.access {
             Access::Stream(stream) => stream.look_ahead(end),
@@ -114,7 +114,7 @@ impl<'a> Source<'a> {
             // A file that is still being written may have grown.
             _ => match self.bytes.size()? {
                 len if len >= end => Ok(()),
-                len => Err(ErrorDetail::ended_at(len)),
+                len => Err(Error::ended_at(len)),
             },
         }
     }

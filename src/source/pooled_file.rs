@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{FILE_COST, ReadAt};
-use crate::error::{ErrorDetail, error};
+use crate::error::{Error, error};
 use crate::sys::file::{SHARED_READS, Stamp, open_file_limit};
 use crate::threads::lock;
 
@@ -60,8 +60,7 @@ impl PooledFile {
             Some(file) => file,
             None => {
                 let file = crate::sys::file::open_without_waiting(&self.path).map_err(|error| {
-                    ErrorDetail::explain_io(error, format_args!("cannot open the file again"))
-                        .through_io()
+                    Error::explain_io(error, format_args!("cannot open the file again")).into_io()
                 })?;
                 self.check_version(&file)?;
                 self.adopt(file)
@@ -80,7 +79,7 @@ impl PooledFile {
             return Ok(());
         }
         Err(error!(Io, "the file was changed or replaced after it was opened; open it again")
-            .through_io())
+            .into_io())
     }
 }
 

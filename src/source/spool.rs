@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{BLOCK, ReadAt};
-use crate::error::{ErrorDetail, Result};
+use crate::error::{Error, Result};
 use crate::sys::{self, Plain};
 
 /// Copies `range` of `source` to the same offsets of a new source: into memory if it is small, and
@@ -21,7 +21,7 @@ pub(crate) fn spool(
     }
     let explain = |error| {
         let why = "this order of reading needs a temporary copy of the data, which failed";
-        ErrorDetail::explain_io(error, format_args!("{why}"))
+        Error::explain_io(error, format_args!("{why}"))
     };
     let file = sys::scratch_file().map_err(explain)?;
     let mut block = vec![0; BLOCK];

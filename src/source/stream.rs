@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::{self, ErrorKind, Read};
 
 use super::{BLOCK, FILE_COST, ReadAt};
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Result, error};
 use crate::sys;
 
 /// What a stream can do besides being read.
@@ -33,7 +33,7 @@ pub(crate) struct StreamState {
 }
 
 /// A reader with its state, for the length of one read. It takes no byte beyond those asked for. If
-/// the input is too short, the error is [`ErrorDetail::ended_at`], and the buffer starts with what
+/// the input is too short, the error is [`Error::ended_at`], and the buffer starts with what
 /// there was.
 pub(crate) struct Stream<'a>(RefCell<Cursor<'a>>);
 
@@ -54,7 +54,7 @@ impl ReadAt for Stream<'_> {
     }
 
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        self.0.borrow_mut().fill_at(buffer, offset).map_err(ErrorDetail::through_io)
+        self.0.borrow_mut().fill_at(buffer, offset).map_err(Error::into_io)
     }
 
     fn request_cost(&self) -> usize {
@@ -96,7 +96,7 @@ impl Cursor<'_> {
         let len = sys::file::fill(buffer, |_, rest| self.reader.read(rest))?;
         self.state.has_failed = false;
         self.state.taken += len as u64;
-        if len == buffer.len() { Ok(()) } else { Err(ErrorDetail::ended_at(self.state.taken)) }
+        if len == buffer.len() { Ok(()) } else { Err(Error::ended_at(self.state.taken)) }
     }
 
     fn skip_to(&mut self, offset: u64) -> Result<()> {

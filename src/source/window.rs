@@ -110,7 +110,7 @@ impl<S: ReadAt> ReadAt for Window<S> {
 fn explain(error: io::Error) -> io::Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => {
-            error!(Archive, "the archive ends inside the member").through_io()
+            error!(Archive, "the archive ends inside the member").into_io()
         }
         _ => error,
     }

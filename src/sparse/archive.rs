@@ -8,7 +8,7 @@ use super::indices::with_indices;
 use super::{Indices, SparseMatrix, SparseParts, validate};
 use crate::element::{ByteString, Element, WritableElement};
 use crate::engine::plan::Cast;
-use crate::error::{ErrorDetail, ReadNpyError, ReadNpzError, WriteNpzError, error, shorten};
+use crate::error::{Error, ReadNpyError, ReadNpzError, WriteNpzError, error, shorten};
 use crate::format::Kind;
 use crate::npy::NpyReader;
 use crate::npz::{FromNpz, NpzReader, NpzWriter, ToNpz};
@@ -16,7 +16,7 @@ use crate::npz::{FromNpz, NpzReader, NpzWriter, ToNpz};
 /// The reader's cast applies to the values alone.
 impl<A: Element> FromNpz for SparseMatrix<A> {
     fn from_npz<R: Read + Seek>(npz: &NpzReader<R>) -> Result<Self, ReadNpzError> {
-        let refuse = |error: ErrorDetail| ReadNpzError::new(error.at(&npz.place(None)));
+        let refuse = |error: Error| ReadNpzError::from(error.at(&npz.place(None)));
         if !npz.contains("format") {
             return Err(refuse(error!(
                 Name,
@@ -96,7 +96,7 @@ impl<A: WritableElement> ToNpz for SparseMatrix<A> {
             archive
                 .check_name(file_name)
                 .and_then(|()| archive.remove(file_name))
-                .map_err(WriteNpzError::new)?;
+                .map_err(WriteNpzError::from)?;
         }
         let mut add =
             |name, indices: &Indices| with_indices!(indices, |values| npz.add_array(name, values));

@@ -69,7 +69,7 @@ impl<A: SparseElement> SparseMatrix<A> {
         let mut triplets = self
             .rows_and_columns()
             .and_then(|_| reserved(self.nnz()))
-            .map_err(ReadNpyError::new)?;
+            .map_err(ReadNpyError::from)?;
         self.for_each_in_matrix(|row, column, value| triplets.push((row, column, value)));
         Ok(triplets)
     }
@@ -83,7 +83,7 @@ impl<A: SparseElement> SparseMatrix<A> {
         let (len, axes) = (self.nnz(), self.shape.iter());
         let coords = axes.map(|_| reserved::<usize>(len)).collect::<Result<Vec<_>>>();
         let (mut coords, mut data) =
-            coords.and_then(|coords| Ok((coords, reserved(len)?))).map_err(ReadNpyError::new)?;
+            coords.and_then(|coords| Ok((coords, reserved(len)?))).map_err(ReadNpyError::from)?;
         self.for_each(|index, value| {
             coords.iter_mut().zip(index).for_each(|(indices, &index)| indices.push(index));
             data.push(value);
@@ -100,7 +100,7 @@ impl<A: SparseElement> SparseMatrix<A> {
     ///
     /// If it has more than two axes, or memory runs out.
     pub fn to_csr(&self) -> Result<Self, ReadNpyError> {
-        let (indptr, indices, data) = self.compress(false).map_err(ReadNpyError::new)?;
+        let (indptr, indices, data) = self.compress(false).map_err(ReadNpyError::from)?;
         Ok(self.with_parts(SparseParts::Csr { indptr, indices, data }))
     }
 
@@ -112,7 +112,7 @@ impl<A: SparseElement> SparseMatrix<A> {
     pub fn to_csc(&self) -> Result<Self, ReadNpyError> {
         let compressed =
             if self.shape.len() == 2 { self.compress(true) } else { Err(self.no_matrix()) };
-        let (indptr, indices, data) = compressed.map_err(ReadNpyError::new)?;
+        let (indptr, indices, data) = compressed.map_err(ReadNpyError::from)?;
         Ok(self.with_parts(SparseParts::Csc { indptr, indices, data }))
     }
 
@@ -124,7 +124,7 @@ impl<A: SparseElement> SparseMatrix<A> {
     pub fn to_dense(&self) -> Result<ArrayD<A>, ReadNpyError> {
         let zeros = check_shape(&self.shape, size_of::<A>())
             .and_then(|()| filled(self.shape.iter().product()));
-        let mut values: Vec<A> = zeros.map_err(ReadNpyError::new)?;
+        let mut values: Vec<A> = zeros.map_err(ReadNpyError::from)?;
         self.for_each(|index, value| {
             let at = index.iter().zip(&self.shape).fold(0, |at, (index, len)| at * len + index);
             values[at] = values[at].sum(value);
@@ -144,7 +144,7 @@ impl<A: SparseElement> SparseMatrix<A> {
         }
     }
 
-    fn no_matrix(&self) -> crate::ErrorDetail {
+    fn no_matrix(&self) -> crate::Error {
         error!(
             Shape,
             "an array of shape {} is no matrix; use `to_coo` or `to_dense`",

@@ -114,7 +114,7 @@ impl<A> SparseMatrix<A> {
     /// [`WriteNpyError::WrongShape`] if their lengths do not suit, and [`WriteNpyError::FormatData`]
     /// for an index that is out of range.
     pub fn new(shape: &[usize], parts: SparseParts<A>) -> Result<Self, WriteNpyError> {
-        validate::check(shape, &parts).map_err(WriteNpyError::new)?;
+        validate::check(shape, &parts).map_err(WriteNpyError::from)?;
         Ok(Self { shape: shape.to_vec(), parts, is_array: shape.len() != 2 })
     }
 

@@ -5,11 +5,12 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::slice;
 
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Hint, Result, error};
 
-pub(crate) fn out_of_memory(count: usize, item_size: usize) -> ErrorDetail {
+pub(crate) fn out_of_memory(count: usize, item_size: usize) -> Error {
     let bytes = count as u128 * item_size as u128;
-    error!(Memory, "cannot allocate {bytes} bytes; read a part with `read_slice` or `batches`")
+    error!(Memory, "cannot allocate {bytes} bytes")
+        .with_hint(Hint::Call("read a part with `read_slice` or `batches`"))
 }
 
 /// Asks for huge pages. Faulting in small ones takes most of the time of a large read.

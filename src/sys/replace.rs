@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Seek};
 use std::path::{Path, PathBuf};
 
 use super::{access, temporary};
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Hint, Result, error};
 
 /// What to do about a file that already has the target's name.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,10 +78,7 @@ impl PendingFile {
             Destination::Path(target) => {
                 if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
                     let refusal = ErrorKind::PermissionDenied.into();
-                    return Err(ErrorDetail::explain_io(
-                        refusal,
-                        format_args!("the file is read-only"),
-                    ));
+                    return Err(Error::explain_io(refusal, format_args!("the file is read-only")));
                 }
                 // A rename needs no right to the file itself, so this checks for that right.
                 let old = old.map(|_| open_target(false)).transpose()?;
@@ -110,7 +107,7 @@ impl PendingFile {
         if let Some(old) = old {
             access::copy(&old, &file).map_err(|error| {
                 let what = "cannot keep the file's permissions and attributes";
-                ErrorDetail::explain_io(error, format_args!("{what} ({WRITE_IN_PLACE})"))
+                Error::explain_io(error, format_args!("{what}")).with_hint(Hint::WriteInPlace)
             })?;
         }
         Ok((file, pending))
@@ -183,21 +180,25 @@ impl Drop for PendingFile {
     }
 }
 
-const WRITE_IN_PLACE: &str = "to overwrite in place instead, open a `File` and write into that";
-
-fn explain_failed_create(error: io::Error, folder: &Path) -> ErrorDetail {
-    let advice = if folder.is_dir() { WRITE_IN_PLACE } else { "does the folder exist?" };
-    ErrorDetail::explain_io(error, format_args!("cannot make a file beside it ({advice})"))
+fn explain_failed_create(error: io::Error, folder: &Path) -> Error {
+    if !folder.is_dir() {
+        return Error::explain_io(
+            error,
+            format_args!("cannot make a file beside it (does the folder exist?)"),
+        );
+    }
+    Error::explain_io(error, format_args!("cannot make a file beside it"))
+        .with_hint(Hint::WriteInPlace)
 }
 
-fn explain_failed_rename(error: io::Error, folder: &Path) -> ErrorDetail {
+fn explain_failed_rename(error: io::Error, folder: &Path) -> Error {
     if error.kind() == ErrorKind::PermissionDenied && is_sticky(folder) {
         let why = "the folder has the sticky bit, so only the file's owner may replace it";
-        return ErrorDetail::explain_io(error, format_args!("{why} ({WRITE_IN_PLACE})"));
+        return Error::explain_io(error, format_args!("{why}")).with_hint(Hint::WriteInPlace);
     }
     if error.kind() == ErrorKind::PermissionDenied && cfg!(windows) {
         let why = "not every file system can replace a file that is open";
-        return ErrorDetail::explain_io(error, format_args!("cannot replace the file ({why})"));
+        return Error::explain_io(error, format_args!("cannot replace the file ({why})"));
     }
     error.into()
 }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use ndarray::{Array1, Array2, Array3, Axis, s};
-use ndnpy::{NpyAppender, WriteNpyError, read_npy};
+use ndnpy::{NpyAppender, read_npy};
 
 use crate::support::{
     array, as_child, child, file_of, folder, names_in, native, read, saved, says, special, storing,
@@ -57,7 +57,9 @@ fn a_wrong_frame_changes_nothing() {
     let path = folder.path().join("log.npy");
     let mut log = NpyAppender::<i64>::open_or_create_with(&path, &[2], &storing("u1")).unwrap();
     log.push(&[1, 2]).unwrap();
-    assert!(matches!(says(log.push(&[1, 2, 3]), &["(3,)", "(2,)"]), WriteNpyError::WrongShape(_)));
+    assert!(
+        matches!(says(log.push(&[1, 2, 3]), &["(3,)", "(2,)"]), error if error.kind() == ndnpy::ErrorKind::Shape)
+    );
     says(log.push(&Array2::zeros((1, 2))), &["push_batch"]);
     // Large enough that most of it is in the file when the last value fails.
     let mut batch = Array2::ones((1_000_000, 2));
@@ -99,7 +101,7 @@ fn an_old_header_grows_while_it_has_room() {
     (2..9).for_each(|value| log.push(&value).unwrap());
     assert!(matches!(
         says(log.push(&9), &["no room", "9 frames"]),
-        WriteNpyError::NotAppendable(_)
+        error if error.kind() == ndnpy::ErrorKind::NotAppendable
     ));
     log.finish().unwrap();
     assert_eq!(read_npy::<_, Vec<u8>>(&path).unwrap(), Vec::from_iter(0..9));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Cursor;
 
-use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter, WriteNpzError};
+use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter};
 
 use crate::support::{
     array, arrays_as_expected, expected, folder, names_in, native, read, saved, says, storing,
@@ -71,7 +71,7 @@ fn a_bad_name_costs_no_member() {
     {
         assert!(matches!(
             says(npz.add_array::<String, _>(name, &2), &[why]),
-            WriteNpzError::InvalidName(_)
+            error if error.kind() == ndnpy::ErrorKind::Name
         ));
     }
     let odd = ["", "../up", "a.npy", "名前\n", "dir/"];

@@ -1,10 +1,7 @@
 //! Files that are malformed, or that claim too much.
 
 use ndarray::ArrayD;
-use ndnpy::{
-    AnyArray, Compression, NpyReader, NpzReader, ReadNpyError, ReadNpyExt, ReadNpzError,
-    WriteNpyExt,
-};
+use ndnpy::{AnyArray, Compression, NpyReader, NpzReader, ReadNpyError, ReadNpyExt, WriteNpyExt};
 
 use crate::support::{file_of, framed, npy, read, saved, says, zipped};
 
@@ -96,7 +93,9 @@ fn check_claims() {
     let huge = file_of("'<f8'", "(1000000, 1000000)", &[0; 16]);
     each_source!(&huge, |open| {
         let parts = ["expected 8000000000000 bytes, found 16"];
-        assert!(matches!(says(open().read::<ArrayD<f64>>(), &parts), ReadNpyError::Truncated(_)));
+        assert!(
+            matches!(says(open().read::<ArrayD<f64>>(), &parts), error if error.kind() == ndnpy::ErrorKind::Truncated)
+        );
         says(open().batches::<AnyArray>(1).unwrap().collect::<Result<Vec<_>, _>>(), &parts);
     });
     says(Vec::<String>::read_npy(&file_of("'<U1'", "(1000000000,)", &[0; 16])[..]), &["cut short"]);
@@ -134,7 +133,9 @@ fn check_claims() {
         file_of("[('a', 'u1', (2000000000, 0))]", "()", &[]),
     ];
     for file in over_limits {
-        assert!(matches!(AnyArray::read_npy(&file[..]), Err(ReadNpyError::LimitExceeded(_))));
+        assert!(
+            matches!(AnyArray::read_npy(&file[..]), Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit)
+        );
     }
 
     let empty = file_of("'u1'", "(4611686018427387904, 0)", &[]);
@@ -168,7 +169,9 @@ fn huge_claims_fail_within_two_gibibytes_and_five_seconds() {
     // This stream really has the bytes, so only the allocation can fail.
     let header = file_of("'<f8'", "(1000000000,)", &[]);
     let outcome = Vec::<f64>::read_npy(std::io::Read::chain(&header[..], std::io::repeat(0)));
-    assert!(matches!(says(outcome, &["8000000000 bytes"]), ReadNpyError::OutOfMemory(_)));
+    assert!(
+        matches!(says(outcome, &["8000000000 bytes"]), error if error.kind() == ndnpy::ErrorKind::Memory)
+    );
 }
 
 #[cfg(target_pointer_width = "64")]
@@ -184,7 +187,7 @@ fn a_cap_holds_across_reads_members_and_strings() {
     assert_eq!(reader.read::<Vec<u8>>().unwrap().len(), 100_000);
     assert!(matches!(
         says(reader.read::<Vec<u8>>(), &["150000", "max_bytes"]),
-        ReadNpyError::LimitExceeded(_)
+        error if error.kind() == ndnpy::ErrorKind::Limit
     ));
     says(
         npy(&file).max_bytes(150_000).cast(ndnpy::Cast::Lossless).read::<Vec<u16>>(),
@@ -202,7 +205,7 @@ fn a_cap_holds_across_reads_members_and_strings() {
     npz.read::<Vec<u8>>("x").unwrap();
     assert!(matches!(
         npz.read::<Vec<u8>>("x"),
-        Err(ReadNpzError::Npy(ReadNpyError::LimitExceeded(_)))
+        Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit
     ));
     says(npz.read_bytes("x"), &["max_bytes"]);
     let many_fields = file_of(&format!("'{}'", "b,".repeat(5000)), "(0,)", &[]);

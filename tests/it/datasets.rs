@@ -4,10 +4,7 @@ use std::fs;
 
 use fastrand::Rng;
 use ndarray::{Array1, Array2, ArrayD, Axis, Order, s};
-use ndnpy::{
-    AnyArray, ByteOrder, Cast, Compression, Dataset, NpzReader, ReadNpyError, WriteOptions,
-    write_npy,
-};
+use ndnpy::{AnyArray, ByteOrder, Cast, Compression, Dataset, NpzReader, WriteOptions, write_npy};
 use tempfile::TempDir;
 
 use crate::support::{
@@ -151,7 +148,7 @@ fn a_wrong_shard_row_or_buffer_is_named() {
     says(Dataset::concat([]), &["at least one"]);
     assert!(matches!(
         says(good.read_rows::<AnyArray>(&[1, 4]), &["row 4", "good.npy"]),
-        ReadNpyError::InvalidSlice(_)
+        error if error.kind() == ndnpy::ErrorKind::Slice
     ));
     says(good.read_rows_into(&[1], &mut Array2::<u32>::zeros((2, 3))), &["(1, 3)", "(2, 3)"]);
     says(good.clone().field("t").read::<AnyArray>(), &["\"t\""]);

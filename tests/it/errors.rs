@@ -65,5 +65,7 @@ fn any_error_says_whether_something_was_not_found_and_becomes_an_io_error() {
     let message = cut.to_string();
     let converted = io::Error::from(cut);
     assert_eq!((converted.kind(), converted.to_string()), (ErrorKind::UnexpectedEof, message));
-    assert!(matches!(converted.downcast::<ReadNpyError>(), Ok(ReadNpyError::Truncated(_))));
+    assert!(
+        matches!(converted.downcast::<ReadNpyError>(), Ok(ref error) if error.kind() == ndnpy::ErrorKind::Truncated)
+    );
 }

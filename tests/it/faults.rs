@@ -18,7 +18,7 @@ fn every_fixture_cut_at_every_length_is_an_error() {
                 [AnyArray::read_npy(cut), NpyReader::from_bytes(cut).and_then(|mut npy| npy.read())]
             {
                 assert!(
-                    matches!(outcome, Err(ReadNpyError::Truncated(_))),
+                    matches!(outcome, Err(ref error) if error.kind() == ndnpy::ErrorKind::Truncated),
                     "{name} at {}: {outcome:?}",
                     cut.len()
                 );
@@ -31,7 +31,7 @@ fn every_fixture_cut_at_every_length_is_an_error() {
                 [NpyReader::new(cut), NpyReader::from_bytes(cut)].map(|npy| npy?.read_objects())
             {
                 assert!(
-                    matches!(outcome, Err(ReadNpyError::Truncated(_))),
+                    matches!(outcome, Err(ref error) if error.kind() == ndnpy::ErrorKind::Truncated),
                     "{name} at {}: {outcome:?}",
                     cut.len()
                 );

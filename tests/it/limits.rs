@@ -1,6 +1,6 @@
 //! Small files that ask for much memory, in a process that has little.
 
-use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter, ReadNpyError};
+use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter};
 
 use crate::support::{as_child, assert_passes, child, file_of, folder, npy, says, written, zipped};
 
@@ -76,7 +76,10 @@ fn strings_that_do_not_fit_in_memory_are_an_error() {
     in_small_process(make, |file| {
         for threads in [1, 2] {
             let outcome = npy(&file).threads(threads).read::<Vec<String>>().map(drop);
-            assert!(matches!(outcome, Err(ReadNpyError::OutOfMemory(_))), "{outcome:?}");
+            assert!(
+                matches!(outcome, Err(ref error) if error.kind() == ndnpy::ErrorKind::Memory),
+                "{outcome:?}"
+            );
         }
     });
 }

@@ -9,32 +9,6 @@ mod appender;
 mod archive_reading;
 mod archive_writing;
 mod casts;
-#[cfg(feature = "cli")]
-mod command;
-#[cfg(feature = "cli")]
-mod command_concat;
-#[cfg(feature = "cli")]
-mod command_convert;
-#[cfg(feature = "cli")]
-mod command_csv;
-#[cfg(feature = "cli")]
-mod command_diff;
-#[cfg(feature = "cli")]
-mod command_formats;
-#[cfg(feature = "cli")]
-mod command_interface;
-#[cfg(feature = "cli")]
-mod command_plot;
-#[cfg(feature = "cli")]
-mod command_repair;
-#[cfg(feature = "cli")]
-mod command_series;
-#[cfg(feature = "cli")]
-mod command_show;
-#[cfg(feature = "cli")]
-mod command_sparse;
-#[cfg(feature = "cli")]
-mod command_values;
 mod damage;
 mod datasets;
 mod deflate;

@@ -86,7 +86,9 @@ fn a_stream_gives_up_exactly_one_array_at_a_time() {
     assert!(Array2::<f32>::read_npy(&mut stream).unwrap().is_empty());
     assert_eq!(f64::read_npy(&mut stream).unwrap(), 2.5);
     assert!(matches!(f64::read_npy(&mut stream), Err(ReadNpyError::EndOfStream(_))));
-    assert!(matches!(f64::read_npy(&b"\x93NUM"[..]), Err(ReadNpyError::Truncated(_))));
+    assert!(
+        matches!(f64::read_npy(&b"\x93NUM"[..]), Err(ref error) if error.kind() == ndnpy::ErrorKind::Truncated)
+    );
 }
 
 #[test]
@@ -125,7 +127,7 @@ fn errors_name_the_file_and_the_right_call() {
 fn what_numpy_could_not_load_is_not_written() {
     let mut file = Vec::new();
     let mut write = |shape: &[usize]| ArrayD::<f64>::zeros(IxDyn(shape)).write_npy(&mut file);
-    assert!(matches!(write(&[1; 65]), Err(WriteNpyError::LimitExceeded(_))));
+    assert!(matches!(write(&[1; 65]), Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit));
     assert!(matches!(write(&[0, isize::MAX as usize / 2]), Err(WriteNpyError::FormatHeader(_))));
     assert!(file.is_empty());
 }

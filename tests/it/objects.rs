@@ -129,7 +129,9 @@ fn a_small_pickle_cannot_take_much() {
     let deep = pickled(&[b"N", &b"\x85".repeat(100_000)]);
     let far_slot = pickled(&[b"Nr\xff\xff\xff\xff"]);
     for file in [&doubling, &deep, &far_slot] {
-        assert!(matches!(npy(file).read_objects(), Err(ReadNpyError::LimitExceeded(_))));
+        assert!(
+            matches!(npy(file).read_objects(), Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit)
+        );
     }
     says(npy(&pickled(&[b"\x8e\xff\xff\xff\xff\xff\xff\xff\x7f"])).read_objects(), &["cut short"]);
     says(npy(&file("settings")).max_bytes(1000).read_objects(), &["max_bytes"]);

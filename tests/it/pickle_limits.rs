@@ -3,45 +3,12 @@
 use ndarray::Array2;
 use ndnpy::{AnyArray, Compression, NpzReader, NpzWriter, Object};
 
-use crate::support::{npy, saved};
-
-/// Pickles of at most a megabyte that name one value so often that they would take over 10 GB.
-fn multiplying() -> Vec<(&'static str, Vec<u8>)> {
-    let counted =
-        |opcode: &[u8], len: u32| [opcode, &len.to_le_bytes(), &vec![b'a'; len as usize]].concat();
-    let list_of = |value: &[u8]| [b"](", value, &b"2".repeat(100_000), b"e"].concat();
-    let dtype = |name: &[u8]| {
-        [
-            b"cnumpy\ndtype\n\x8c\x02",
-            name,
-            b"\x85R(K\x03\x8c\x01|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb",
-        ]
-        .concat()
-    };
-    let array_of = |name: &[u8], len: u32, items: &[u8]| {
-        let start = b"cnumpy.core.multiarray\n_reconstruct\n)R(K\x01J";
-        [start, &len.to_le_bytes()[..], b"\x85", &dtype(name), b"\x89", items, b"tb"].concat()
-    };
-    let (text, array) = (counted(b"X", 1 << 19), array_of(b"u1", 1 << 19, &counted(b"B", 1 << 19)));
-    let pickles = [
-        ("tuples", [&b"N"[..], &b"2\x86".repeat(60)].concat()),
-        ("dicts", [&b"Nq\0"[..], &b"0}(K\0h\0K\x01h\0uq\0".repeat(60)].concat()),
-        ("sets", [&b"Nq\0"[..], &b"0(h\0h\0\x91q\0".repeat(60)].concat()),
-        ("strings", list_of(&text)),
-        ("arrays", list_of(&array)),
-        ("an array of strings", array_of(b"O8", 100_001, &list_of(&text))),
-        ("an array of arrays", array_of(b"O8", 100_001, &list_of(&array))),
-    ];
-    let file = |opcodes: Vec<u8>| {
-        crate::support::file_of("'|O'", "()", &[b"\x80\x04", &opcodes[..], b"."].concat())
-    };
-    pickles.into_iter().map(|(name, opcodes)| (name, file(opcodes))).collect()
-}
+use crate::support::{multiplying_pickles, npy, saved};
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
 fn a_pickle_that_multiplies_itself_is_an_error_where_memory_is_short() {
-    use ndnpy::ReadNpyError::{LimitExceeded, OutOfMemory};
+    use ndnpy::ErrorKind::{Limit, Memory};
 
     use crate::support::{as_child, assert_passes, child};
 
@@ -49,7 +16,7 @@ fn a_pickle_that_multiplies_itself_is_an_error_where_memory_is_short() {
         // Less than the default limit allows, so the allocator is the first to say no.
         return assert_passes(child("ulimit -v 250000; ulimit -t 120", "".as_ref()));
     }
-    for (name, file) in multiplying() {
+    for (name, file) in multiplying_pickles() {
         let trusting = || npy(&file).max_bytes(u64::MAX).keep_state(true);
         let outcomes = [
             npy(&file).read_objects().map(drop),
@@ -57,29 +24,12 @@ fn a_pickle_that_multiplies_itself_is_an_error_where_memory_is_short() {
         ];
         for outcome in outcomes {
             assert!(
-                matches!(outcome, Err(OutOfMemory(_) | LimitExceeded(_))),
+                matches!(outcome, Err(ref error) if matches!(error.kind(), Memory | Limit)),
                 "{name}: {outcome:?}"
             );
         }
         let capped = npy(&file).max_bytes(4 << 20).read_ragged::<Vec<u8>>().map(drop);
-        assert!(matches!(capped, Err(LimitExceeded(_))), "{name}: {capped:?}");
-    }
-}
-
-#[cfg(feature = "cli")]
-#[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux's limits on memory")]
-fn the_command_reports_such_a_pickle_too() {
-    let shell = crate::command::Shell::new();
-    for (name, file) in multiplying() {
-        std::fs::write(shell.path("a.npy"), file).unwrap();
-        let output = std::process::Command::new("sh")
-            .args(["-c", "ulimit -v 150000; ulimit -t 60; exec \"$0\" show \"$1\""])
-            .args([env!("CARGO_BIN_EXE_npy").as_ref(), shell.path("a.npy").as_os_str()])
-            .output()
-            .unwrap();
-        let errors = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && errors.contains("memory"), "{name}: {errors}");
+        assert!(matches!(capped, Err(ref error) if error.kind() == Limit), "{name}: {capped:?}");
     }
 }
 

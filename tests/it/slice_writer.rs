@@ -4,7 +4,7 @@ use std::fs;
 
 use fastrand::Rng;
 use ndarray::{Array1, Array2, Array3, Order, Slice, s};
-use ndnpy::{Cast, SliceWriter, WriteNpyError, WriteOptions};
+use ndnpy::{Cast, SliceWriter, WriteOptions};
 
 use crate::support::{
     array, as_child, child, folder, numbered, read, saved_with, says, storing, written,
@@ -84,7 +84,7 @@ fn a_wrong_slice_shape_or_dtype_changes_nothing() {
         writer.write_slice(s![0, 0, ..], &Array1::<i32>::zeros(5)),
         &["(5,)", "(4,)", "x.npy"],
     );
-    assert!(matches!(error, WriteNpyError::WrongShape(_)));
+    assert!(matches!(error, error if error.kind() == ndnpy::ErrorKind::Shape));
     says(writer.write_slice(s![2, 0, 0], &1), &["2"]);
     says(SliceWriter::<f32>::open(&path), &["i4", "f4"]);
     let narrowing =

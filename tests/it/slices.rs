@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use ndarray::{Array2, Array3, ArrayD, Axis, IxDyn, Order, ShapeBuilder, SliceInfoElem, s};
-use ndnpy::{AnyArray, Cast, Element, ReadNpyError, WriteOptions};
+use ndnpy::{AnyArray, Cast, Element, WriteOptions};
 
 use crate::support::{array, npy, rounds, saved, saved_with, says, storing};
 
@@ -154,7 +154,7 @@ fn what_ndarray_panics_on_is_an_error() {
     for (slice, message) in cases {
         assert!(matches!(
             says(reader.read_slice::<AnyArray>(slice), &[message]),
-            ReadNpyError::InvalidSlice(_)
+            error if error.kind() == ndnpy::ErrorKind::Slice
         ));
     }
     assert_eq!(reader.read_slice::<Vec<i32>>(s![..;isize::MIN, 0, 0]).unwrap(), [0]);

@@ -14,7 +14,9 @@ use ndnpy::{ByteOrder, Compression, NpzWriter, ReadAt, WriteNpyExt, WriteOptions
 use tempfile::TempDir;
 
 pub fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+    // The command's package, a folder further down, shares this file.
+    let root = if env!("CARGO_PKG_NAME") == "ndnpy" { "." } else { ".." };
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(root).join("fixtures").join(path)
 }
 
 /// The file `fixtures/arrays/NAME.npy`.
@@ -312,4 +314,36 @@ pub fn written(folder: &TempDir, name: &str, bytes: &[u8]) -> PathBuf {
     let path = folder.path().join(name);
     fs::write(&path, bytes).unwrap();
     path
+}
+
+/// Pickles of at most a megabyte that name one value so often that they would take over 10 GB.
+pub fn multiplying_pickles() -> Vec<(&'static str, Vec<u8>)> {
+    let counted =
+        |opcode: &[u8], len: u32| [opcode, &len.to_le_bytes(), &vec![b'a'; len as usize]].concat();
+    let list_of = |value: &[u8]| [b"](", value, &b"2".repeat(100_000), b"e"].concat();
+    let dtype = |name: &[u8]| {
+        [
+            b"cnumpy\ndtype\n\x8c\x02",
+            name,
+            b"\x85R(K\x03\x8c\x01|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb",
+        ]
+        .concat()
+    };
+    let array_of = |name: &[u8], len: u32, items: &[u8]| {
+        let start = b"cnumpy.core.multiarray\n_reconstruct\n)R(K\x01J";
+        [start, &len.to_le_bytes()[..], b"\x85", &dtype(name), b"\x89", items, b"tb"].concat()
+    };
+    let (text, array) = (counted(b"X", 1 << 19), array_of(b"u1", 1 << 19, &counted(b"B", 1 << 19)));
+    let pickles = [
+        ("tuples", [&b"N"[..], &b"2\x86".repeat(60)].concat()),
+        ("dicts", [&b"Nq\0"[..], &b"0}(K\0h\0K\x01h\0uq\0".repeat(60)].concat()),
+        ("sets", [&b"Nq\0"[..], &b"0(h\0h\0\x91q\0".repeat(60)].concat()),
+        ("strings", list_of(&text)),
+        ("arrays", list_of(&array)),
+        ("an array of strings", array_of(b"O8", 100_001, &list_of(&text))),
+        ("an array of arrays", array_of(b"O8", 100_001, &list_of(&array))),
+    ];
+    let file =
+        |opcodes: Vec<u8>| file_of("'|O'", "()", &[b"\x80\x04", &opcodes[..], b"."].concat());
+    pickles.into_iter().map(|(name, opcodes)| (name, file(opcodes))).collect()
 }

@@ -105,7 +105,7 @@ fn one_long_string_does_not_widen_the_others() {
     strings[0] = "x".repeat(1 << 20).into();
     let mut npy = npy(&saved(&Object::from(strings))).unpickle().unwrap();
     assert_eq!(npy.read::<Vec<String>>().unwrap()[0].len(), 1 << 20);
-    assert!(matches!(npy.read_any(), Err(ReadNpyError::LimitExceeded(_))));
+    assert!(matches!(npy.read_any(), Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit));
 }
 
 #[test]

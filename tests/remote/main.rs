@@ -1,8 +1,7 @@
 //! Remote files, on a server of the tests' own. Every bucket is given its endpoint and credentials.
 
-#[cfg(feature = "cli")]
-mod command;
 mod server;
+mod support;
 
 use std::error::Error;
 use std::io::ErrorKind;
@@ -11,22 +10,9 @@ use std::time::Duration;
 
 use ndarray::{Array2, Axis, s};
 use ndnpy::remote::{self, Options};
-use ndnpy::{AnyArray, Compression, Dataset, NpzReader, NpzWriter, ReadAt, WriteNpyExt};
+use ndnpy::{AnyArray, Compression, Dataset, NpzReader, NpzWriter, ReadAt};
 use server::Server;
-
-fn numbered(rows: usize) -> Array2<u32> {
-    Array2::from_shape_fn((rows, 1024), |(row, column)| (row * 1024 + column) as u32)
-}
-
-fn saved(matrix: &Array2<u32>) -> Vec<u8> {
-    let mut file = Vec::new();
-    matrix.write_npy(&mut file).unwrap();
-    file
-}
-
-fn url(server: &Server) -> String {
-    format!("{}/x.npy?signature=SECRET", server.address)
-}
+use support::{assert_took, numbered, saved, url};
 
 fn open(server: &Server, options: &Options) -> Dataset {
     Dataset::from_source(options.open(&url(server)).unwrap()).unwrap()
@@ -40,14 +26,6 @@ fn says<T: std::fmt::Debug, E: Error + 'static>(outcome: Result<T, E>, cause: &s
     let text: String = chain.map(|error| format!("{error} {error:#} {error:?}\n")).collect();
     assert!(error.to_string().contains(cause) && !text.contains("SECRET"), "{text}");
     error
-}
-
-#[track_caller]
-fn assert_took(server: &Server, most_requests: usize, most_bytes: usize) {
-    let mut state = server.state();
-    let (requests, bytes) =
-        (state.requests.drain(..).count(), std::mem::take(&mut state.bytes_sent));
-    assert!(requests <= most_requests && bytes <= most_bytes, "{requests} requests, {bytes} bytes");
 }
 
 #[test]

@@ -54,6 +54,17 @@ impl LongDouble {
 
     /// The nearest `f64`, with ties to even, and whether it is the same value.
     pub fn to_f64(self) -> (f64, bool) {
+        self.round(|kept, rest, half| kept + u64::from(rest + u128::from(kept & 1) > half))
+    }
+
+    /// An `f64` that rounds to a narrower float as this value itself would: an inexact one is made
+    /// odd, and so is never mistaken for a tie.
+    pub(super) fn to_odd_f64(self) -> f64 {
+        self.round(|kept, rest, _| kept | u64::from(rest != 0)).0
+    }
+
+    /// `adjust` takes the bits that are kept, the others, and what those are at a tie.
+    fn round(self, adjust: impl Fn(u64, u128, u128) -> u64) -> (f64, bool) {
         let exponent = i32::from(self.biased_exponent) - BIAS;
         let (magnitude, exact) = match exponent {
             _ if self.biased_exponent == SPECIAL => {
@@ -67,10 +78,9 @@ impl LongDouble {
                 let dropped = 60 + (-1022 - exponent).max(0);
                 let kept = (significand >> dropped) as u64;
                 let rest = significand & ((1 << dropped) - 1);
-                let rounds_up = rest + u128::from(kept & 1) > 1 << (dropped - 1);
                 // The leading bit of `kept` adds one to this exponent, and so does a carry.
                 let exponent_bits = ((exponent + 1022).max(0) as u64) << 52;
-                (f64::from_bits(exponent_bits + kept + u64::from(rounds_up)), rest == 0)
+                (f64::from_bits(exponent_bits + adjust(kept, rest, 1 << (dropped - 1))), rest == 0)
             }
         };
         (if self.negative { -magnitude } else { magnitude }, exact)

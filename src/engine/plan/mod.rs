@@ -15,12 +15,12 @@ pub(crate) use column::{Column, Decoded, FloatType, Floats};
 pub(crate) use float::{bf16_from_f32, f16_from_f32};
 pub(crate) use long_double::LongDouble;
 pub(crate) use objects::Cells;
-pub use rules::{Assume, Cast};
 pub(crate) use rules::{Rules, Stated};
 
 use std::sync::Arc;
 
-use crate::error::{ErrorDetail, Result, error, shorten};
+pub(crate) use crate::cast::{Assume, Cast};
+use crate::error::{Error, Hint, Result, error, shorten};
 use crate::format::{DType, Kind};
 use crate::sys::{Buffer, simd};
 
@@ -29,18 +29,18 @@ use crate::sys::{Buffer, simd};
 pub struct CastFailure {
     /// The index of the value among the items that were being converted.
     pub(crate) item: usize,
-    pub(crate) error: ErrorDetail,
+    pub(crate) error: Error,
 }
 
 impl CastFailure {
     /// The error, with the position in the file that `position` gives for the item's index.
-    pub(crate) fn at(self, position: impl FnOnce(usize) -> u64) -> ErrorDetail {
+    pub(crate) fn at(self, position: impl FnOnce(usize) -> u64) -> Error {
         self.error.at_position(position(self.item))
     }
 }
 
-impl From<ErrorDetail> for CastFailure {
-    fn from(error: ErrorDetail) -> Self {
+impl From<Error> for CastFailure {
+    fn from(error: Error) -> Self {
         Self { item: 0, error }
     }
 }
@@ -79,12 +79,13 @@ impl Context<'_> {
         names
     }
 
-    /// The error that says that `from` cannot become `to`, and what to do about it.
-    fn mismatch(&self, from: &DType, to: &DType, advice: &str) -> ErrorDetail {
+    /// The error that says that `from` cannot become `to`, and why, if there is more to say.
+    fn mismatch(&self, from: &DType, to: &DType, why: &str) -> Error {
         let field = field_prefix(&self.names());
         let to = to.ml_dtypes_name().map_or_else(|| shorten(to), str::to_owned);
         let from = from.narrow().map_or_else(|| shorten(from), |narrow| narrow.name.to_owned());
-        error!(DType, "{field}found dtype {from}, wanted {to}; {advice}")
+        let separator = if why.is_empty() { "" } else { "; " };
+        error!(DType, "{field}found dtype {from}, wanted {to}{separator}{why}")
     }
 
     /// The cast to use between two types that need at least `needed`.
@@ -95,25 +96,26 @@ impl Context<'_> {
         }
         let stored = if writing { to } else { from };
         let is_stated = self.stated.iter().any(|stated| stated.covers(&self.names(), stored));
-        // Whoever declares a float field to be stored as a narrower one expects rounding.
-        let rounds =
-            writing && matches!(stored.kind(), Kind::Float | Kind::BFloat16 | Kind::Complex);
-        let cast = if !is_stated {
-            asked
-        } else if rounds && matches!(from.kind(), Kind::Float | Kind::Complex) {
-            Cast::Lossy
-        } else {
-            asked.max(Cast::Checked)
-        };
-        match needed {
-            _ if cast >= needed => Ok(cast),
-            Cast::Checked => Err(self.mismatch(
-                from,
-                to,
-                "`.cast(Cast::Checked)` converts if every value fits, and `.cast(Cast::Lossy)` always",
-            )),
-            _ => Err(self.mismatch(from, to, &format!("`.cast(Cast::{needed:?})` converts it"))),
+        // Whoever states how a field is stored expects the conversion, and floats to round.
+        let cast = if is_stated { asked.max(Cast::Round) } else { asked };
+        if cast >= needed {
+            return Ok(cast);
         }
+        // Few floats survive a narrowing unchanged, so `Checked` would only fail later.
+        let advised =
+            if needed == Cast::Checked && narrows(from, to) { Cast::Round } else { needed };
+        Err(self.mismatch(from, to, "").with_hint(Hint::Cast(advised)))
+    }
+}
+
+/// Whether floats become floats that may be too narrow for them.
+fn narrows(from: &DType, to: &DType) -> bool {
+    match (from.kind(), to.kind()) {
+        (Kind::Complex, Kind::Float) => from.item_size() > 2 * to.item_size(),
+        (Kind::Float | Kind::BFloat16 | Kind::Complex, to) => {
+            matches!(to, Kind::Float | Kind::BFloat16 | Kind::Complex)
+        }
+        _ => false,
     }
 }
 
@@ -122,16 +124,16 @@ pub(crate) fn field_prefix(names: &[&str]) -> String {
     names.iter().map(|name| format!("field {:?}: ", shorten(name))).collect()
 }
 
-/// The advice for types that no cast connects.
-pub(crate) fn no_cast_advice(stored: &DType) -> &'static str {
+/// The hint for types that no cast connects.
+pub(crate) fn no_cast_hint(stored: &DType) -> Hint {
     match stored.kind() {
-        Kind::Record => "derive `Element` for a struct, or read one column with `field`",
-        Kind::Object => "an object has no fields; `read_objects` gives any value",
-        Kind::Text => "read text as `String`",
-        Kind::Bytes | Kind::Void => "read bytes as `ByteString`",
-        Kind::DateTime(_) => "read it as `DateTime64`",
-        Kind::TimeDelta(_) => "read it as `TimeDelta64`",
-        _ => "no cast converts between them, but `AnyArray` holds any dtype",
+        Kind::Record => Hint::Field,
+        Kind::Object => Hint::ReadObjects,
+        Kind::Text => Hint::Call("read text as `String`"),
+        Kind::Bytes | Kind::Void => Hint::Call("read bytes as `ByteString`"),
+        Kind::DateTime(_) => Hint::Call("read it as `DateTime64`"),
+        Kind::TimeDelta(_) => Hint::Call("read it as `TimeDelta64`"),
+        _ => Hint::Call("`AnyArray` holds any dtype"),
     }
 }
 
@@ -140,10 +142,8 @@ impl Plan {
     pub fn new(from: &DType, to: &DType, rules: &Rules, stated: &[Stated]) -> Result<Self> {
         Self::refuse_objects(from)?;
         if to.has_objects() {
-            return Err(error!(
-                DType,
-                "object arrays are pickles, and can be written only from an `Object` (feature `pickle`)"
-            ));
+            return Err(error!(DType, "no array converts to objects, which are pickles")
+                .with_hint(Hint::Call("write an `Object` (feature `pickle`)")));
         }
         Self::at(from, to, Context { rules, stated, cells: None, field: None })
     }
@@ -160,16 +160,11 @@ impl Plan {
     }
 
     pub fn refuse_objects(stored: &DType) -> Result<()> {
-        match stored.has_objects() {
-            true => Err(error!(
-                DType,
-                "the dtype {} holds pickled Python objects; `NpyReader::unpickle` reads numbers, text \
-                 and tables, `read_ragged` arrays, `read_object` a dict, and `read_objects` any \
-                 value (feature `pickle`); none of them runs code",
-                shorten(stored)
-            )),
-            false => Ok(()),
+        if !stored.has_objects() {
+            return Ok(());
         }
+        Err(error!(DType, "the dtype {} holds pickled Python objects", shorten(stored))
+            .with_hint(Hint::Unpickle))
     }
 
     fn at(from: &DType, to: &DType, context: Context<'_>) -> Result<Self> {
@@ -189,12 +184,10 @@ impl Plan {
                 text => text,
             },
         };
-        let advice = if context.rules.writing {
-            "no cast converts between them"
-        } else {
-            no_cast_advice(from)
-        };
-        plan.ok_or_else(|| context.mismatch(from, to, advice))
+        plan.ok_or_else(|| {
+            let hint = (!context.rules.writing).then(|| no_cast_hint(from));
+            context.mismatch(from, to, "no cast converts between them").with_hint(hint)
+        })
     }
 
     pub fn identity(item_size: usize) -> Self {

@@ -3,8 +3,10 @@
 use std::fmt::Display;
 
 use super::scalar::Real;
-use super::{Cast, CastFailure, Context, LongDouble, Plan, Rules, bf16_from_f32, f16_from_f32};
-use crate::error::{Result, error};
+use super::{
+    Assume, Cast, CastFailure, Context, LongDouble, Plan, Rules, bf16_from_f32, f16_from_f32,
+};
+use crate::error::{Hint, Result, error};
 use crate::format::{ByteOrder, DType, Kind, Narrow};
 
 /// A numeric dtype, as one or two real parts.
@@ -50,15 +52,14 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Opt
     let rules = Rules { bfloat16, ..*context.rules };
     let Some(target) = Number::of(&rules.interpret(to)) else { return Ok(None) };
     let Some(source) = Number::of(&rules.interpret(from)) else {
-        let advice = match (from.kind(), from.item_size()) {
-            (Kind::Void, 2) => "if it is bfloat16, say `.assume(Assume::BFloat16)`",
+        let (guess, likeliest) = match (from.kind(), from.item_size()) {
+            (Kind::Void, 2) => ("it may be bfloat16", Assume::BFloat16),
             (Kind::Void, 1) => {
-                "if it is an 8-bit float or 4-bit integer of ml_dtypes, say which, as in \
-                 `.assume(Assume::Float8E4M3Fn)`"
+                ("it may be any 8-bit float or 4-bit integer of ml_dtypes", Assume::Float8E4M3Fn)
             }
             _ => return Ok(None),
         };
-        return Err(context.mismatch(from, to, advice));
+        return Err(context.mismatch(from, to, guess).with_hint(Hint::Assume(likeliest)));
     };
     let plan = Plan::identity(from.item_size());
     if (source.real, source.narrow, source.parts, source.part_size)
@@ -74,21 +75,18 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Opt
     };
     let lossless =
         source.parts <= target.parts && source.real.is_some_and(|real| wanted.holds_all(real));
-    if source.real.is_none() && wanted != Real::F64 {
-        return Err(context.mismatch(
-            from,
-            to,
-            "a long double converts to `f64` with `.cast(Cast::Lossy)`",
-        ));
+    if source.real.is_none() && !wanted.is_float() {
+        return Err(context.mismatch(from, to, "a long double converts only to other floats"));
     }
     let cast = context.cast(from, to, if lossless { Cast::Lossless } else { Cast::Checked })?;
-    // If values must be checked, this is the dtype for the error to name.
-    let checked = (!lossless && cast != Cast::Lossy).then(|| to.clone());
+    let checked = (!lossless && cast != Cast::Lossy).then(|| Check { to: to.clone(), cast });
 
     let (mut plan, mut real) = match (source.real, source.narrow) {
         (Some(real), Some(narrow)) => (from_narrow(plan, narrow, real), real),
         (Some(real), None) => (plan.then_swap(source.part_size, source.swapped), real),
-        (None, _) => (from_long_double(plan, from, source, context, checked.clone())?, Real::F64),
+        (None, _) => {
+            (from_long_double(plan, from, source, wanted, context, checked.clone())?, Real::F64)
+        }
     };
     let mut parts = source.parts;
     if let Some((wide, widen)) = real.widening().filter(|_| real != wanted) {
@@ -104,13 +102,17 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Opt
         parts = 1;
     }
     if real != wanted {
-        let kernels = real.kernels(wanted);
+        let (kernels, are_floats) = (real.kernels(wanted), real.is_float() && wanted.is_float());
         let checked = checked.filter(|_| !wanted.holds_all(real));
         plan = plan.then(wanted.size() * parts, move |input, output, _| {
             (kernels.convert)(input, output);
-            let Some(to) = &checked else { return Ok(()) };
-            let changed = (kernels.first_changed)(input, output);
-            changed.map_or(Ok(()), |(at, value)| Err(failure(at / parts, "value", value, to)))
+            let Some(check) = &checked else { return Ok(()) };
+            let may_round = are_floats && check.cast == Cast::Round;
+            let find = if may_round { kernels.first_overflowed } else { kernels.first_changed };
+            let Some((at, value)) = find(input, output) else { return Ok(()) };
+            let is_rounded = are_floats
+                && (kernels.first_overflowed)(input, output).is_none_or(|(first, _)| first != at);
+            Err(check.failure(at / parts, "value", value, is_rounded))
         });
     }
     if parts != target.parts {
@@ -119,13 +121,27 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Opt
     Ok(Some(plan.then_swap(target.part_size, target.swapped)))
 }
 
-#[cold]
-fn failure(item: usize, what: &str, value: impl Display, to: &DType) -> CastFailure {
-    let error = error!(
-        Value,
-        "the {what} {value} does not fit {to}; `.cast(Cast::Lossy)` converts it anyway"
-    );
-    CastFailure { item, error }
+/// How far the values on their way to a dtype may change.
+#[derive(Clone)]
+struct Check {
+    to: DType,
+    cast: Cast,
+}
+
+impl Check {
+    /// `is_rounded` says that the value is a float which would only have been rounded.
+    #[cold]
+    fn failure(
+        &self,
+        item: usize,
+        what: &str,
+        value: impl Display,
+        is_rounded: bool,
+    ) -> CastFailure {
+        let hint = Hint::Cast(if is_rounded { Cast::Round } else { Cast::Lossy });
+        let error = error!(Value, "the {what} {value} does not fit {}", self.to).with_hint(hint);
+        CastFailure { item, error }
+    }
 }
 
 /// Looks each byte up in a table of its value as a `real`.
@@ -150,13 +166,14 @@ fn from_long_double(
     plan: Plan,
     from: &DType,
     source: Number,
+    wanted: Real,
     context: Context<'_>,
-    checked: Option<DType>,
+    checked: Option<Check>,
 ) -> Result<Plan> {
     let Some(decode) = LongDouble::decoder(source.part_size, context.rules.long_double) else {
-        let advice =
-            "long doubles differ by platform; `assume` `Assume::X87` or `Assume::Binary128`";
-        return Err(context.mismatch(from, &DType::native(Kind::Float, 8), advice));
+        let why = "long doubles are x87 numbers on x86, and binary128 on Arm Linux";
+        let error = context.mismatch(from, &DType::native(Kind::Float, 8), why);
+        return Err(error.with_hint(Hint::Assume(Assume::X87)));
     };
     let Number { parts, part_size, .. } = source;
     let plan = plan.then_swap(part_size, from.byte_order() == Some(ByteOrder::Big));
@@ -164,34 +181,46 @@ fn from_long_double(
         for (at, (from, to)) in
             input.chunks_exact(part_size).zip(output.as_chunks_mut().0).enumerate()
         {
-            let Some((value, exact)) = decode(from).map(LongDouble::to_f64) else {
-                let advice = "if the file is from Arm Linux, say `.assume(Assume::Binary128)`";
-                let error = error!(Value, "the bytes are no x87 long double; {advice}");
+            let Some(stored) = decode(from) else {
+                let error =
+                    error!(Value, "the bytes are no x87 long double, but may be from Arm Linux")
+                        .with_hint(Hint::Assume(Assume::Binary128));
                 return Err(CastFailure { item: at / parts, error });
             };
-            if let Some(dtype) = checked.as_ref().filter(|_| !exact) {
-                return Err(failure(at / parts, "value near", format_args!("{value:?}"), dtype));
+            let (nearest, exact) = stored.to_f64();
+            if let Some(check) = &checked
+                && !exact
+                && (check.cast != Cast::Round || nearest.is_infinite())
+            {
+                let near = format_args!("{nearest:?}");
+                return Err(check.failure(at / parts, "value near", near, nearest.is_finite()));
             }
+            let value = if wanted == Real::F64 { nearest } else { stored.to_odd_f64() };
             *to = value.to_ne_bytes();
         }
         Ok(())
     }))
 }
 
-fn real_part(plan: Plan, real: Real, checked: Option<DType>) -> Plan {
+fn real_part(plan: Plan, real: Real, checked: Option<Check>) -> Plan {
     let size = real.size();
     plan.then(size, move |input, output, _| {
         for (item, (from, to)) in
             input.chunks_exact(2 * size).zip(output.chunks_exact_mut(size)).enumerate()
         {
             to.copy_from_slice(&from[..size]);
-            let Some(dtype) = &checked else { continue };
+            let Some(check) = &checked else { continue };
             let imaginary = match real {
                 Real::F32 => bytemuck::pod_read_unaligned::<f32>(&from[size..]).into(),
                 _ => bytemuck::pod_read_unaligned::<f64>(&from[size..]),
             };
             if imaginary != 0.0 {
-                return Err(failure(item, "imaginary part", format_args!("{imaginary:?}"), dtype));
+                return Err(check.failure(
+                    item,
+                    "imaginary part",
+                    format_args!("{imaginary:?}"),
+                    false,
+                ));
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Cast, CastFailure, Context, FieldPath, Plan, field_prefix};
-use crate::error::{Result, error, list_names};
+use crate::error::{Hint, Result, error, list_names};
 use crate::format::{DType, Field};
 use crate::geometry::{Axis, Layout};
 use crate::sys::{Buffer, Strided, StridedMut};
@@ -41,11 +41,8 @@ pub(super) fn fields(from: &DType, to: &DType, context: Context<'_>) -> Result<P
         && context.rules.cast != Cast::Lossy
         && from.fields().len() > to.fields().len()
     {
-        return Err(context.mismatch(
-            from,
-            to,
-            "some fields would be lost; `.cast(Cast::Lossy)` drops them",
-        ));
+        let error = context.mismatch(from, to, "some fields would be lost");
+        return Err(error.with_hint(Hint::Cast(Cast::Lossy)));
     }
 
     let (from_size, to_size) = (from.item_size(), to.item_size());

@@ -37,6 +37,15 @@ pub(super) enum Value {
 
 impl Value {
     #[inline(always)]
+    fn is_infinite(self) -> bool {
+        match self {
+            Self::Single(value) => value.is_infinite(),
+            Self::Double(value) => value.is_infinite(),
+            Self::Int(_) | Self::UInt(_) => false,
+        }
+    }
+
+    #[inline(always)]
     fn equals(self, other: Self) -> bool {
         let widen = |value| match value {
             Self::Single(single) => Self::Double(single.into()),
@@ -148,12 +157,14 @@ impl<const IS_BFLOAT: bool> Scalar for Half<IS_BFLOAT> {
 type Convert = fn(&[u8], &mut [u8]);
 type FirstChanged = fn(&[u8], &[u8]) -> Option<(usize, Value)>;
 
-/// The two loops between a pair of types.
+/// The loops between a pair of types.
 #[derive(Clone, Copy)]
 pub(super) struct Kernels {
     pub convert: Convert,
     /// Finds the first value that `convert` has changed.
     pub first_changed: FirstChanged,
+    /// Finds the first finite value that `convert` has made infinite.
+    pub first_overflowed: FirstChanged,
 }
 
 #[inline(always)]
@@ -179,9 +190,27 @@ fn first_changed<From: Scalar, To: Scalar>(input: &[u8], output: &[u8]) -> Optio
     Some((at, From::load(input[at])))
 }
 
+fn first_overflowed<From: Scalar, To: Scalar>(
+    input: &[u8],
+    output: &[u8],
+) -> Option<(usize, Value)> {
+    let output: &[To::Bytes] = bytemuck::cast_slice(output);
+    // Without an early exit, the usual case becomes vector code.
+    if !output.iter().fold(false, |any, &to| any | To::load(to).is_infinite()) {
+        return None;
+    }
+    let values =
+        bytemuck::cast_slice::<u8, From::Bytes>(input).iter().map(|&from| From::load(from));
+    values.enumerate().find(|&(at, from)| To::load(output[at]).is_infinite() && !from.is_infinite())
+}
+
 fn kernels_from<From: Scalar>(to: Real) -> Kernels {
     fn pair<From: Scalar, To: Scalar>() -> Kernels {
-        Kernels { convert: convert::<From, To>, first_changed: first_changed::<From, To> }
+        Kernels {
+            convert: convert::<From, To>,
+            first_changed: first_changed::<From, To>,
+            first_overflowed: first_overflowed::<From, To>,
+        }
     }
     match to {
         Real::Bool => pair::<From, bool>(),
@@ -208,6 +237,10 @@ impl Real {
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
         }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
     /// Whether every value of `other` is one of this type.

@@ -1,7 +1,7 @@
 //! Fixed-width text and bytes: single values, and plans between widths and encodings.
 
 use super::{CastFailure, Plan};
-use crate::error::{ErrorDetail, Result, error, shorten};
+use crate::error::{Error, Hint, Result, error, shorten};
 use crate::format::{DType, Kind};
 
 /// An `S` or `U` value without the zeros that pad it.
@@ -30,17 +30,17 @@ pub(crate) fn decode(kind: Kind, value: &[u8]) -> Result<String> {
         let chars = code_points(value).map(|code| char::from_u32(code).ok_or(code));
         let len = chars.clone().try_fold(0, |len, c| c.map(|c| len + c.len_utf8()));
         reserve(len.map_err(|code| {
-            error!(
-                Value,
-                "U+{code:04X} is no Unicode character, so no `String`; `AnyArray` holds it"
-            )
+            error!(Value, "U+{code:04X} is no Unicode character")
+                .with_hint(Hint::Call("no `String` holds it, but `AnyArray` does"))
         })?)?;
         chars
             .flatten()
             .for_each(|c| bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()));
     }
-    String::from_utf8(bytes)
-        .map_err(|e| error!(Value, "the bytes are not text ({e}); read them as `ByteString`"))
+    String::from_utf8(bytes).map_err(|e| {
+        error!(Value, "the bytes are not text ({e})")
+            .with_hint(Hint::Call("read them as `ByteString`"))
+    })
 }
 
 /// Writes `text` as a `U` value in native order.
@@ -72,7 +72,7 @@ pub(crate) fn pad(bytes: &[u8], value: &mut [u8]) -> Result<()> {
 }
 
 #[cold]
-fn too_long(value: impl std::fmt::Display, len: usize, width: usize) -> ErrorDetail {
+fn too_long(value: impl std::fmt::Display, len: usize, width: usize) -> Error {
     error!(Value, "{value} needs a width of {len}, but the dtype has {width}; text is never cut")
 }
 

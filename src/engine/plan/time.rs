@@ -1,7 +1,7 @@
 //! Plans between units of time, and between time values and their tick counts.
 
 use super::{Cast, CastFailure, Context, Plan};
-use crate::error::{Result, error};
+use crate::error::{Hint, Result, error};
 use crate::format::{BaseUnit, DType, Kind, NAT, TimeUnit, days_from_months, months_from_days};
 
 const DAYS: TimeUnit = TimeUnit::new(BaseUnit::Day, 1);
@@ -108,15 +108,14 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Result<Opt
         if ticks == NAT {
             return Ok(NAT);
         }
-        let fail = |problem, advice| {
-            Err(error!(Value, "the value {ticks} of {from_dtype} {problem} {to_dtype}; {advice}"))
-        };
+        let value = format_args!("the value {ticks} of {from_dtype}");
         // The least `i64` means NaT, so a result that reaches it has overflowed too.
         let in_range = |new: i128| i64::try_from(new).is_ok_and(|new| new != NAT);
         match rescale.apply(ticks.into()).filter(|&(new, _)| in_range(new)) {
             Some((new, exact)) if exact || cast == Cast::Lossy => Ok(new as i64),
-            Some(_) => fail("does not fit", "`.cast(Cast::Lossy)` rounds it down"),
-            None => fail("overflows", "use a coarser unit"),
+            Some(_) => Err(error!(Value, "{value} does not fit {to_dtype}, and would round down")
+                .with_hint(Hint::Cast(Cast::Lossy))),
+            None => Err(error!(Value, "{value} overflows {to_dtype}; use a coarser unit")),
         }
     };
     let plan =

@@ -9,7 +9,7 @@ use super::pickle_end::find_pickle_end;
 use super::reading::Reading;
 use super::{FromNpy, NpyReader};
 use crate::engine::read_header;
-use crate::error::{Cause, ReadNpyError, Result};
+use crate::error::{ErrorKind, ReadNpyError, Result};
 use crate::format::Header;
 
 /// The arrays of a file that `np.save` wrote to several times, from [`NpyReader::arrays`], which
@@ -69,7 +69,7 @@ impl<R: Read> NpyReader<R> {
     /// Without a next array, the reader stays at this one.
     pub fn next_array(&mut self) -> Result<bool, ReadNpyError> {
         let next = self.reading(|reading| reading.next_header());
-        let next = next.map_err(|error| ReadNpyError::new(error.at(&self.query.place)))?;
+        let next = next.map_err(|error| ReadNpyError::from(error.at(&self.query.place)))?;
         Ok(next.map(|(header, data_offset)| self.query.move_to(header, data_offset)).is_some())
     }
 
@@ -84,7 +84,7 @@ impl<R: Read> NpyReader<R> {
     /// If a pickle is cut short or malformed.
     pub fn data_end(&mut self) -> Result<u64, ReadNpyError> {
         let end = self.reading(|reading| reading.data_end());
-        end.map_err(|error| ReadNpyError::new(error.at(&self.query.place)))
+        end.map_err(|error| ReadNpyError::from(error.at(&self.query.place)))
     }
 }
 
@@ -110,7 +110,7 @@ impl Reading<'_> {
         source.charge(budget, start, 0)?;
         match read_header(source, start, budget) {
             Ok(next) => Ok(Some(next)),
-            Err(error) if *error.cause() == Cause::EndOfStream => Ok(None),
+            Err(error) if error.kind() == ErrorKind::EndOfStream => Ok(None),
             Err(error) => {
                 Err(error.with_prefix(&format!("after the array that ends at byte {start}: ")))
             }

@@ -11,7 +11,7 @@ use super::reading::{Pass, keep_result};
 use super::{FromNpy, NpyReader};
 use crate::element::{Element, read_into};
 use crate::engine::Part;
-use crate::error::{ErrorDetail, ReadNpyError, Result, error};
+use crate::error::{Error, ReadNpyError, Result, error};
 
 /// The pieces of an array, from [`NpyReader::batches`] or [`NpyReader::blocks`].
 ///
@@ -87,7 +87,7 @@ impl<R, T> Batches<R, T> {
             Ok((pieces, pass))
         });
         let (pieces, pass) =
-            begun.map_err(|error: ErrorDetail| ReadNpyError::new(error.at(&reader.query.place)))?;
+            begun.map_err(|error: Error| ReadNpyError::from(error.at(&reader.query.place)))?;
         Ok(Self { reader, remaining: 0..pieces.count(), pieces, pass, piece: PhantomData })
     }
 
@@ -97,7 +97,7 @@ impl<R, T> Batches<R, T> {
     ) -> Option<Result<U, ReadNpyError>> {
         let region = self.pieces.region(self.remaining.next()?);
         let (pass, is_last) = (&self.pass, self.remaining.is_empty());
-        let piece = self.reader.reading(|reading| {
+        let piece = self.reader.reading(|reading| -> Result<U> {
             let fortran = reading.query.result_is_fortran();
             let piece =
                 keep_result(make, |consume| reading.read_region(pass, &region, fortran, consume))?;
@@ -109,7 +109,7 @@ impl<R, T> Batches<R, T> {
         if piece.is_err() {
             self.remaining = 0..0;
         }
-        Some(piece.map_err(ReadNpyError::new))
+        Some(piece.map_err(ReadNpyError::from))
     }
 }
 

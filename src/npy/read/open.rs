@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Input, NpyReader, Query};
 use crate::engine::{ReadSettings, read_header};
-use crate::error::{ErrorDetail, Place, ReadNpyError, Result};
+use crate::error::{Error, Place, ReadNpyError, Result};
 use crate::source::{ReadAt, SourceReader};
 
 impl NpyReader<File> {
@@ -22,7 +22,7 @@ impl NpyReader<File> {
             let (file, len) = open_file(path)?;
             Self::from_file(file, len, path)
         };
-        open().map_err(|error: ErrorDetail| ReadNpyError::new(error.at_path(path)))
+        open().map_err(|error: Error| ReadNpyError::from(error.at_path(path)))
     }
 
     pub(super) fn from_file(file: File, len: Option<u64>, path: &Path) -> Result<Self> {
@@ -119,7 +119,7 @@ impl<R: Read> NpyReader<R> {
 
     #[inline]
     fn from_input(input: Input<R>) -> Result<Self, ReadNpyError> {
-        Self::start(input, Place::default(), ReadSettings::default()).map_err(ReadNpyError::new)
+        Self::start(input, Place::default(), ReadSettings::default()).map_err(ReadNpyError::from)
     }
 
     // For a small array, moving a reader from call to call takes a tenth of the time.

@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::io::ErrorKind;
-use std::sync::Arc;
 
 use ndarray::SliceInfoElem;
 
 use crate::engine::plan::Assume;
 use crate::engine::{ReadSettings, Selection, check_data_len};
-use crate::error::{ErrorDetail, Place, Result};
+use crate::error::{Error, Place, Result};
 use crate::format::{Header, index_at};
 use crate::geometry::{Grid, Region};
 use crate::source::Source;
@@ -25,7 +24,7 @@ pub(crate) struct Query {
     /// The fields and slices asked for, to apply again to the next array in the file.
     steps: Vec<Step>,
     /// Builder methods cannot fail, so a wrong field or slice waits here for the read.
-    selection: Result<Selection, Arc<ErrorDetail>>,
+    selection: Result<Selection, Error>,
     /// Whether a slice has left items out.
     pub has_gaps: bool,
 }
@@ -79,7 +78,7 @@ impl Query {
                     self.has_gaps |= after.count() < before.count();
                 }),
             };
-            self.selection = after.map_err(Arc::new);
+            self.selection = after;
             self.apply_assumptions();
         }
         self.steps.push(step);
@@ -100,7 +99,7 @@ impl Query {
     }
 
     pub fn selection(&self) -> Result<&Selection> {
-        self.selection.as_ref().map_err(|error| error.repeat().at(&self.place))
+        self.selection.as_ref().map_err(|error| error.clone().at(&self.place))
     }
 
     #[cfg(feature = "pickle")]
@@ -127,7 +126,7 @@ impl Query {
     }
 
     /// Adds what only the header can tell: the size expected, or a value's index.
-    pub fn explain(&self, source: &Source<'_>, error: ErrorDetail) -> ErrorDetail {
+    pub fn explain(&self, source: &Source<'_>, error: Error) -> Error {
         let header = &self.header;
         let has_shrunk = error.io_error().is_some_and(|e| e.kind() == ErrorKind::UnexpectedEof);
         let input_len = if has_shrunk { source.bytes.size().ok() } else { error.input_len() };

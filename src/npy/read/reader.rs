@@ -61,7 +61,7 @@ impl<R: Read> NpyReader<R> {
     ///
     /// If the field does not exist, or the slice is out of range.
     pub fn selected_header(&self) -> Result<Header, ReadNpyError> {
-        self.query.selected_header().map_err(ReadNpyError::new)
+        self.query.selected_header().map_err(ReadNpyError::from)
     }
 
     /// Allows values to be converted as they are read, without a second array: NumPy's `astype`.
@@ -128,7 +128,7 @@ impl<R: Read> NpyReader<R> {
     /// is touched, so another type can be tried, even on a stream. Others come if the data is cut
     /// short or damaged, a value does not fit, or memory runs out.
     pub fn read<T: FromNpy>(&mut self) -> Result<T, ReadNpyError> {
-        self.get(Wanted::All).map_err(ReadNpyError::new)
+        self.get(Wanted::All).map_err(ReadNpyError::from)
     }
 
     /// Reads the array in whatever dtype it is stored. No cast applies.
@@ -151,7 +151,7 @@ impl<R: Read> NpyReader<R> {
         &mut self,
         slice: impl AsRef<[SliceInfoElem]>,
     ) -> Result<T, ReadNpyError> {
-        self.get(Wanted::Slice(slice.as_ref())).map_err(ReadNpyError::new)
+        self.get(Wanted::Slice(slice.as_ref())).map_err(ReadNpyError::from)
     }
 
     /// Reads the rows with these indices on the first axis, in this order, repeats included:
@@ -162,7 +162,7 @@ impl<R: Read> NpyReader<R> {
     ///
     /// [`ReadNpyError::InvalidSlice`] for a row that does not exist; otherwise as [`read`](Self::read).
     pub fn read_rows<T: FromNpy>(&mut self, rows: &[usize]) -> Result<T, ReadNpyError> {
-        self.get(Wanted::Rows(rows)).map_err(ReadNpyError::new)
+        self.get(Wanted::Rows(rows)).map_err(ReadNpyError::from)
     }
 
     /// Reads the array into an existing array or view, with any strides: `out[...] = np.load(path)`.
@@ -175,7 +175,7 @@ impl<R: Read> NpyReader<R> {
         &mut self,
         out: &mut ArrayRef<A, D>,
     ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::All, |part| read_into(part, out)).map_err(ReadNpyError::new)
+        self.get_with(Wanted::All, |part| read_into(part, out)).map_err(ReadNpyError::from)
     }
 
     /// Reads a slice into an existing array or view.
@@ -189,7 +189,7 @@ impl<R: Read> NpyReader<R> {
         out: &mut ArrayRef<A, D>,
     ) -> Result<(), ReadNpyError> {
         self.get_with(Wanted::Slice(slice.as_ref()), |part| read_into(part, out))
-            .map_err(ReadNpyError::new)
+            .map_err(ReadNpyError::from)
     }
 
     /// Reads rows, as [`read_rows`](Self::read_rows) does, into an existing array or view.
@@ -202,7 +202,7 @@ impl<R: Read> NpyReader<R> {
         rows: &[usize],
         out: &mut ArrayRef<A, D>,
     ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::Rows(rows), |part| read_into(part, out)).map_err(ReadNpyError::new)
+        self.get_with(Wanted::Rows(rows), |part| read_into(part, out)).map_err(ReadNpyError::from)
     }
 
     /// A reader with the same input and settings, for the methods that take `self`. What it selects

@@ -10,7 +10,7 @@ use super::open::open_file;
 use super::{Input, NpyReader, Wanted};
 use crate::element::{Element, read_vec};
 use crate::engine::{Part, ReadSettings};
-use crate::error::{ErrorDetail, Place, ReadNpyError, Result, error};
+use crate::error::{Error, Place, ReadNpyError, Result, error};
 
 /// Reads an NPY file: NumPy's `np.load(path)`. This is the fastest way to read a whole file.
 ///
@@ -58,7 +58,7 @@ pub trait ReadNpyExt: Sized {
     #[doc(hidden)]
     fn npy_read_path(path: &Path) -> Result<Self, ReadNpyError> {
         let file = File::open(path)
-            .map_err(|error| ReadNpyError::new(ErrorDetail::from(error).at_path(path)))?;
+            .map_err(|error| ReadNpyError::from(Error::from(error).at_path(path)))?;
         Self::read_npy(BufReader::new(file))
     }
 }
@@ -78,7 +78,7 @@ impl<T: FromNpy> ReadNpyExt for T {
             }
             NpyReader::from_file(file, len, path)?.get(Wanted::All)
         };
-        read().map_err(|error| ReadNpyError::new(error.at_path(path)))
+        read().map_err(|error| ReadNpyError::from(error.at_path(path)))
     }
 }
 
@@ -144,6 +144,6 @@ pub(in crate::npy) fn dimension<D: Dimension>(shape: &[usize]) -> D {
     dimension
 }
 
-pub(in crate::npy) fn refused_shape(error: ndarray::ShapeError) -> ErrorDetail {
+pub(in crate::npy) fn refused_shape(error: ndarray::ShapeError) -> Error {
     error!(Header, "ndarray refuses the shape: {error}")
 }

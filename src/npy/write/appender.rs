@@ -108,7 +108,7 @@ impl<A: WritableElement> NpyAppender<A> {
     ) -> Result<Self, WriteNpyError> {
         let started =
             FrameFormat::of::<A>(given).and_then(|format| start(path, mode, frame_shape, format));
-        let (file, settings) = started.map_err(|error| WriteNpyError::new(error.at_path(path)))?;
+        let (file, settings) = started.map_err(|error| WriteNpyError::from(error.at_path(path)))?;
         Ok(Self { file, settings, element: PhantomData })
     }
 
@@ -205,7 +205,7 @@ impl<A> NpyAppender<A> {
     }
 
     fn report(&self, outcome: Result<()>) -> Result<(), WriteNpyError> {
-        outcome.map_err(|error| WriteNpyError::new(error.at_path(&self.file.path)))
+        outcome.map_err(|error| WriteNpyError::from(error.at_path(&self.file.path)))
     }
 }
 

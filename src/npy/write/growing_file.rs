@@ -1,14 +1,14 @@
 //! A file that grows along its first axis, and is a valid array at every moment.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::frames::count_frames;
 use crate::budget::Budget;
 use crate::engine::plan::Plan;
 use crate::engine::{Output, Values, WriteSettings, check_data_len, read_header};
-use crate::error::{Cause, Result, error};
+use crate::error::{ErrorKind, Result, error};
 use crate::format::{DType, Header, MAGIC};
 use crate::source::{BLOCK, ReadAt, Source};
 use crate::sys::file::{has_lost_name, read_at, sync, sync_name, write_at};
@@ -74,9 +74,9 @@ impl GrowingFile {
         }
         let file = lock(file)?;
         let (header, data_offset) =
-            read_whole_header(&file).map_err(|error| match error.cause() {
-                Cause::Io => error,
-                _ => error.with_cause(Cause::NotAppendable),
+            read_whole_header(&file).map_err(|error| match error.kind() {
+                ErrorKind::Io => error,
+                _ => error.with_kind(ErrorKind::NotAppendable),
             })?;
         if header.fortran_order() {
             let advice = "save it again with `WriteOptions::order(Order::C)`";
@@ -104,10 +104,10 @@ impl GrowingFile {
     /// How to create the file, if there is nothing to resume.
     pub fn creation_mode(path: &Path) -> Option<Existing> {
         match path.metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
                 Some(Existing::Refuse)
             }
-            Err(error) if error.kind() == ErrorKind::NotFound => Some(Existing::Replace),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(Existing::Replace),
             Ok(metadata) if metadata.is_file() && metadata.len() == 0 => Some(Existing::Replace),
             _ => None,
         }

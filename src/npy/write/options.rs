@@ -98,7 +98,7 @@ impl WriteOptions {
         T: WriteNpyExt + ?Sized,
     {
         self.write_to(&mut writer, None, &|consume| array.npy_values(consume))
-            .map_err(WriteNpyError::new)
+            .map_err(WriteNpyError::from)
     }
 
     /// Saves `array` at `path`, all or nothing, as [`write_npy`](crate::write_npy) does.
@@ -125,7 +125,7 @@ impl WriteOptions {
             self.write_to(&mut &file, Some(&file).filter(|_| pending.is_regular()), array)?;
             pending.publish(&file, self.sync)
         };
-        save().map_err(|error| WriteNpyError::new(error.at_path(path)))
+        save().map_err(|error| WriteNpyError::from(error.at_path(path)))
     }
 
     fn write_to(

@@ -12,7 +12,7 @@ use super::growing_file::read_whole_header;
 use super::{WriteOptions, zeroed::write_zeros};
 use crate::element::WritableElement;
 use crate::engine::{Output, Selection, Values, WriteSettings, scatter};
-use crate::error::{ErrorDetail, Result, WriteNpyError, error};
+use crate::error::{Error, Result, WriteNpyError, error};
 use crate::format::Header;
 use crate::format::literal::Tuple;
 use crate::sys::{self, Existing, PendingFile};
@@ -132,7 +132,7 @@ impl<A: WritableElement> SliceWriter<A> {
         let file =
             FrameFormat::of::<A>(Some(&options.settings)).and_then(|format| start(path, format));
         Ok(Self {
-            file: file.map_err(|error| WriteNpyError::new(error.at_path(path)))?,
+            file: file.map_err(|error| WriteNpyError::from(error.at_path(path)))?,
             element: PhantomData,
         })
     }
@@ -240,8 +240,8 @@ impl SlicedFile {
         Ok(())
     }
 
-    fn report(&self, error: ErrorDetail) -> WriteNpyError {
-        WriteNpyError::new(error.at_path(&self.path))
+    fn report(&self, error: Error) -> WriteNpyError {
+        WriteNpyError::from(error.at_path(&self.path))
     }
 }
 

@@ -81,7 +81,7 @@ pub trait WriteNpyExt {
     #[doc(hidden)]
     fn npy_values(&self, consume: &mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()> {
         let mut bytes = Vec::new();
-        self.write_npy(&mut bytes).map_err(WriteNpyError::into_detail)?;
+        self.write_npy(&mut bytes).map_err(crate::Error::from)?;
         let (header, data) = find_data(&bytes)?;
         let (data, size) = (&bytes[data], header.dtype().item_size());
         let items = Strided::contiguous(data, header.shape(), size, header.fortran_order());

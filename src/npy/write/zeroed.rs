@@ -35,7 +35,7 @@ where
         let axes = (0..shape.ndim()).map(|axis| shape[axis]).chain(wire.inner);
         write_zeros(file, &Header::checked(stored, axes.collect(), false)?)
     };
-    write().map_err(WriteNpyError::new)
+    write().map_err(WriteNpyError::from)
 }
 
 pub(in crate::npy) fn write_zeros(mut file: &File, header: &Header) -> Result<()> {

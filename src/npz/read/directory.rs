@@ -2,18 +2,16 @@
 
 use std::collections::HashSet;
 use std::collections::hash_map::{self, HashMap};
-use std::io::ErrorKind;
+use std::io;
 use std::sync::{Arc, OnceLock};
 
 use super::end::{RawDirectory, find_directory};
-use crate::error::{ErrorDetail, Result, error, list_names};
+use crate::error::{Error, ErrorKind, Hint, Result, error, list_names};
 use crate::format::{MAGIC, Preamble, signature};
 use crate::npz::names::{self, key};
 use crate::npz::records::{ENTRY_SIGNATURE, Entry, LocalHeader};
 use crate::source::{FILE_COST, ReadAt, Window};
 use crate::sys::check_headroom;
-
-const REPAIR: &str = "`npy repair` saves its whole members";
 
 pub(in crate::npz) struct Directory {
     raw: RawDirectory,
@@ -46,11 +44,11 @@ impl Directory {
             // An NPY file whose data holds an archive must not be taken for one.
             (Some(directory), _) if !start.starts_with(MAGIC) => Ok(directory),
             _ if len == 0 => Err(error!(Archive, "no archive: the input is empty")),
-            _ if start.starts_with(b"PK") => Err(error!(
-                Archive,
-                "the archive is cut short or damaged: it has no directory; {REPAIR}"
-            )),
-            (_, Some(description)) => Err(error!(Archive, "{description}")),
+            _ if start.starts_with(b"PK") => {
+                Err(error!(Archive, "the archive is cut short or damaged: it has no directory")
+                    .with_hint(Hint::Repair))
+            }
+            (_, Some(other)) => Err(other.with_kind(ErrorKind::Archive)),
             (_, None) => Err(error!(Archive, "not an NPZ archive: it has no ZIP directory")),
         }
     }
@@ -76,10 +74,8 @@ impl Directory {
                     break;
                 }
                 let at = raw.start + start as u64;
-                return Err(error!(
-                    Archive,
-                    "the archive's directory is damaged at byte {at}; {REPAIR}"
-                ));
+                return Err(error!(Archive, "the archive's directory is damaged at byte {at}")
+                    .with_hint(Hint::Repair));
             };
             match by_file_name.entry(Arc::<str>::from(names::decode(&entry))) {
                 hash_map::Entry::Occupied(earlier) => {
@@ -98,8 +94,9 @@ impl Directory {
             let (found, count) = (file_names.len() + hidden.len(), raw.end.count);
             return Err(error!(
                 Archive,
-                "the archive's directory is damaged: it has {found} of {count} entries; {REPAIR}"
-            ));
+                "the archive's directory is damaged: it has {found} of {count} entries"
+            )
+            .with_hint(Hint::Repair));
         }
         let first_offset = first_offset.saturating_add(raw.shift());
         let are_distinct = OnceLock::new();
@@ -245,6 +242,6 @@ impl RawDirectory {
     }
 }
 
-fn not_found(error: ErrorDetail) -> ErrorDetail {
-    error.with_io_kind(ErrorKind::NotFound)
+fn not_found(error: Error) -> Error {
+    error.with_io_kind(io::ErrorKind::NotFound)
 }

@@ -1,6 +1,6 @@
 //! What an archive says about a member.
 
-use crate::error::ReadNpyError;
+use crate::error::{ErrorKind, ReadNpyError};
 use crate::format::Header;
 use crate::npz::names::key;
 
@@ -44,7 +44,10 @@ impl Member {
     /// Whether it is an NPY file at all, rather than a folder or some other file. One that cannot
     /// be decompressed counts as an array, whose [`error`](Self::error) tells what is wrong.
     pub fn is_array(&self) -> bool {
-        !matches!(self.header, Err(ReadNpyError::NotNpy(_) | ReadNpyError::EndOfStream(_)))
+        !matches!(
+            self.error().map(|error| error.kind()),
+            Some(ErrorKind::NotNpy | ErrorKind::EndOfStream)
+        )
     }
 
     /// The array's dtype, shape and order, unless it is no array or its header cannot be read.

@@ -13,7 +13,7 @@ use ruzstd::decoding::errors::FrameDecoderError;
 use ruzstd::decoding::{BlockDecodingStrategy, DEFAULT_MAX_WINDOW_SIZE, FrameDecoder};
 
 use crate::budget::Budget;
-use crate::error::{ErrorDetail, error};
+use crate::error::{Error, error};
 use crate::npz::records::{BZIP2, Entry, LZMA};
 use crate::source::{Access, BLOCK, ReadAt, Source, SourceReader, Window, past_the_end};
 use crate::sys::check_headroom;
@@ -52,7 +52,7 @@ struct PackedBytes<S>(SourceReader<Arc<Window<S>>>);
 
 impl<S: ReadAt> Read for PackedBytes<S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| ErrorDetail::from(error).through_io())
+        self.0.read(buffer).map_err(|error| Error::from(error).into_io())
     }
 }
 
@@ -104,7 +104,7 @@ impl<S: ReadAt> Unpacked<S> {
             _ => {
                 // The decoder aborts if it cannot get the memory for its window.
                 let window = self.max_window.min(self.len) as usize;
-                check_headroom(2 * window, window).map_err(ErrorDetail::through_io)?;
+                check_headroom(2 * window, window).map_err(Error::into_io)?;
                 let mut frames = Box::new(FrameDecoder::new());
                 frames.set_max_window_size(self.max_window);
                 Decoder::Zstandard(frames, packed)
@@ -179,7 +179,7 @@ fn fill_from_frames(
                         "the member needs a Zstandard window of {requested} bytes; the limit is \
                          {max}, which a `max_bytes` below 128 MiB lowers"
                     )
-                    .through_io());
+                    .into_io());
                 }
                 outcome => outcome.map_err(io::Error::other)?,
             }
@@ -198,7 +198,7 @@ impl<S: ReadAt> ReadAt for Unpacked<S> {
             return Err(past_the_end(offset, buffer.len()));
         }
         self.read(buffer, offset).map_err(|error| {
-            if ErrorDetail::is_in(&error) {
+            if Error::within(&error).is_some() {
                 return error;
             }
             match error.kind() {
@@ -211,7 +211,7 @@ impl<S: ReadAt> ReadAt for Unpacked<S> {
                 io::ErrorKind::OutOfMemory => error!(Memory, "cannot unpack the member: {error}"),
                 _ => error!(Archive, "the member is damaged: {error}"),
             }
-            .through_io()
+            .into_io()
         })
     }
 

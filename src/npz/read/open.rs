@@ -9,7 +9,7 @@ use super::NpzReader;
 use super::directory::Directory;
 use super::storage::{Sharing, Storage};
 use crate::engine::ReadSettings;
-use crate::error::{ErrorDetail, ReadNpzError, Result};
+use crate::error::{Error, ReadNpzError, Result};
 use crate::source::{PooledFile, ReadAt, Seekable, SourceReader};
 use crate::sys;
 
@@ -60,7 +60,7 @@ impl NpzReader<File> {
                 ..Self::start(store(File::open(path)?, path)?)?
             })
         };
-        open().map_err(|error: ErrorDetail| ReadNpzError::new(error.at_path(path)))
+        open().map_err(|error: Error| ReadNpzError::from(error.at_path(path)))
     }
 }
 
@@ -72,7 +72,7 @@ impl<B: AsRef<[u8]>> NpzReader<Cursor<B>> {
     /// If the bytes are no ZIP archive.
     pub fn from_bytes(bytes: B) -> Result<Self, ReadNpzError> {
         Self::start(Storage::Direct(Cursor::new(bytes), |cursor| cursor, Sharing::Impossible))
-            .map_err(ReadNpzError::new)
+            .map_err(ReadNpzError::from)
     }
 }
 
@@ -100,7 +100,7 @@ impl<S: ReadAt> NpzReader<SourceReader<Arc<S>>> {
             |reader| reader.source(),
             Sharing::Clone(Clone::clone),
         );
-        Ok(Self { is_watched: true, ..Self::start(storage).map_err(ReadNpzError::new)? })
+        Ok(Self { is_watched: true, ..Self::start(storage).map_err(ReadNpzError::from)? })
     }
 }
 
@@ -112,7 +112,7 @@ impl<R: Read + Seek> NpzReader<R> {
     /// If the reader fails, or holds no ZIP archive.
     pub fn new(reader: R) -> Result<Self, ReadNpzError> {
         Self::start(Storage::Seekable(Arc::new(Seekable::new(reader, 0))))
-            .map_err(ReadNpzError::new)
+            .map_err(ReadNpzError::from)
     }
 
     fn start(storage: Storage<R>) -> Result<Self> {

@@ -15,7 +15,7 @@ use crate::budget::Budget;
 use crate::element::{Element, ViewElement};
 use crate::engine::ReadSettings;
 use crate::engine::plan::Cast;
-use crate::error::{Cause, ErrorDetail, Place, ReadNpyError, ReadNpzError, Result};
+use crate::error::{Error, ErrorKind, Place, ReadNpyError, ReadNpzError, Result};
 use crate::npy::read::{Input, Wanted};
 use crate::npy::{AnyArray, FromNpy, NpyReader, view_bytes};
 use crate::npz::names::key;
@@ -149,7 +149,7 @@ impl<R: Read + Seek> NpzReader<R> {
             size: entry.len,
             compressed_size: entry.compressed_len,
             is_compressed: entry.method != STORED,
-            header: self.array_at(index).map(|npy| npy.query.header).map_err(ReadNpyError::new),
+            header: self.array_at(index).map(|npy| npy.query.header).map_err(ReadNpyError::from),
         })
     }
 
@@ -189,7 +189,7 @@ impl<R: Read + Seek> NpzReader<R> {
         S: DataOwned,
         D: Dimension,
     {
-        self.array_at(index).and_then(|mut npy| npy.get(Wanted::All)).map_err(ReadNpzError::new)
+        self.array_at(index).and_then(|mut npy| npy.get(Wanted::All)).map_err(ReadNpzError::from)
     }
 
     /// Reads every array, in archive order, into a `Vec` of pairs or any map: `dict(npz)`. Folders
@@ -204,7 +204,7 @@ impl<R: Read + Seek> NpzReader<R> {
             npy => Some(npy.and_then(|mut npy| Ok((key(name).to_owned(), npy.get(Wanted::All)?)))),
         };
         let arrays = self.directory.file_names().iter().enumerate().filter_map(read);
-        arrays.collect::<Result<C>>().map_err(ReadNpzError::new)
+        arrays.collect::<Result<C>>().map_err(ReadNpzError::from)
     }
 
     /// Opens a member for all that [`NpyReader`] does: casts, fields, slices and batches.
@@ -283,7 +283,8 @@ impl<R: Read + Seek> NpzReader<R> {
         work: impl FnOnce(usize) -> Result<T>,
     ) -> Result<T, ReadNpzError> {
         let outcome = self.directory.index_of(name).and_then(work);
-        outcome.map_err(|error| ReadNpzError::new(error.at(&self.place(self.directory.find(name)))))
+        outcome
+            .map_err(|error| ReadNpzError::from(error.at(&self.place(self.directory.find(name)))))
     }
 
     pub(crate) fn place(&self, index: Option<usize>) -> Place {
@@ -327,8 +328,8 @@ impl<R: Read + Seek> NpzReader<R> {
     }
 }
 
-fn is_no_array(error: &ErrorDetail) -> bool {
-    matches!(error.cause(), Cause::NotNpy | Cause::EndOfStream)
+fn is_no_array(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotNpy | ErrorKind::EndOfStream)
 }
 
 fn read_vec(len: u64, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use super::end::RawDirectory;
 use super::member::MemberSource;
 use crate::budget::Budget;
 use crate::engine::ReadSettings;
-use crate::error::{Cause, ErrorDetail, Place, ReadNpzError, Result, error};
+use crate::error::{Error, ErrorKind, Place, ReadNpzError, Result, error};
 use crate::npz::names::{self, key};
 use crate::npz::records::{
     DESCRIPTOR_SIGNATURE, Descriptor, END_SIGNATURE, ENTRY_SIGNATURE, End, Entry, HAS_DESCRIPTOR,
@@ -58,7 +58,7 @@ impl NpzReader<File> {
             let (path, settings) = (Some(path.to_owned()), ReadSettings::default());
             Ok((Self { storage, directory, is_watched: false, path, settings }, lost))
         };
-        recover().map_err(|error: ErrorDetail| ReadNpzError::new(error.at_path(path)))
+        recover().map_err(|error: Error| ReadNpzError::from(error.at_path(path)))
     }
 }
 
@@ -162,7 +162,7 @@ impl<'a> Search<'a> {
             let name = key(&names::decode(&entry)).to_owned();
             match self.check(entry, offset + header.len as u64) {
                 Ok(member_end) => (end, is_explained) = (member_end, false),
-                Err(error) if *error.cause() == Cause::Io => return Err(error),
+                Err(error) if error.kind() == ErrorKind::Io => return Err(error),
                 Err(error) => {
                     self.lose(Some(name), error);
                     self.spend(header.len as u64);
@@ -214,9 +214,9 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn lose(&mut self, member: Option<String>, error: ErrorDetail) {
+    fn lose(&mut self, member: Option<String>, error: Error) {
         let place = Place { path: Some(self.path.to_owned()), member };
-        self.lost.push(ReadNpzError::new(error.at(&place)));
+        self.lost.push(ReadNpzError::from(error.at(&place)));
     }
 }
 

@@ -11,7 +11,7 @@ use super::update::Update;
 #[cfg(feature = "compressed_npz")]
 use crate::deflate::Deflater;
 use crate::engine::{Produce, Sink, WriteSettings};
-use crate::error::{ErrorDetail, Place, Result, error, shorten};
+use crate::error::{Error, Place, Result, error, shorten};
 use crate::npz::names::key;
 use crate::npz::records::Entry;
 use crate::source::{BLOCK, ReadAt};
@@ -194,7 +194,7 @@ impl Archive {
         Err(self.in_member(file_name, refusal))
     }
 
-    pub fn in_member(&self, file_name: &str, error: ErrorDetail) -> ErrorDetail {
+    pub fn in_member(&self, file_name: &str, error: Error) -> Error {
         error.at(&Place { member: Some(shorten(key(file_name))), ..self.place.clone() })
     }
 }

@@ -74,7 +74,7 @@ impl<'a, W: Write, A: WritableElement> MemberWriter<'a, W, A> {
         let Self { writer, archive, state, .. } = self;
         let outcome = part.npy_values(&mut |values| state.push(archive, writer, values, is_batch));
         outcome
-            .map_err(|error| WriteNpzError::new(archive.in_member(&state.member.file_name, error)))
+            .map_err(|error| WriteNpzError::from(archive.in_member(&state.member.file_name, error)))
     }
 
     /// Ends the member.
@@ -83,7 +83,7 @@ impl<'a, W: Write, A: WritableElement> MemberWriter<'a, W, A> {
     ///
     /// If frames are missing, or the writer fails. The archive can go on without the member.
     pub fn finish(mut self) -> Result<(), WriteNpzError> {
-        self.state.finish(self.archive, self.writer).map_err(WriteNpzError::new)
+        self.state.finish(self.archive, self.writer).map_err(WriteNpzError::from)
     }
 }
 

@@ -6,7 +6,7 @@ use super::archive::{Archive, destination};
 use super::compression::{Compression, Method};
 use super::container::Destination;
 use crate::engine::Sink;
-use crate::error::{ErrorDetail, Result};
+use crate::error::{Error, Result};
 use crate::npz::names::key;
 use crate::npz::records::{self, Entry, HAS_DESCRIPTOR};
 use crate::source::{BLOCK, join_crcs};
@@ -90,7 +90,7 @@ impl MemberSink<'_> {
     }
 
     /// Takes the member back, because of `error`.
-    pub fn fail(&mut self, error: ErrorDetail) -> ErrorDetail {
+    pub fn fail(&mut self, error: Error) -> Error {
         let Archive { container, target, unfinished, .. } = self.archive;
         // The member is off the directory even if this fails, and the first error is the cause.
         let _ = container.abandon(&destination(self.writer, target));

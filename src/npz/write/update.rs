@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::archive::{Archive, Target};
 use super::container::{Container, Destination};
-use crate::error::{ErrorDetail, Result, error};
+use crate::error::{Error, Result, error};
 use crate::npz::names;
 use crate::npz::read::Directory;
 use crate::source::{ReadAt, Window};
@@ -88,7 +88,7 @@ impl Update {
     }
 }
 
-fn conflict(what: &str) -> ErrorDetail {
+fn conflict(what: &str) -> Error {
     error!(
         Archive,
         "someone else changed {what} during this update, which was therefore not saved; start it again"

@@ -9,7 +9,7 @@ use super::archive::{Archive, Target};
 use super::update::Update;
 use super::{Compression, MemberWriter};
 use crate::element::WritableElement;
-use crate::error::{ErrorDetail, Place, Result, WriteNpzError, error};
+use crate::error::{Error, Place, Result, WriteNpzError, error};
 use crate::npy::{WriteNpyExt, WriteOptions};
 use crate::npz::NpzReader;
 use crate::threads::Threads;
@@ -90,7 +90,7 @@ impl NpzWriter<File> {
             let target = archive.target.as_ref().expect("an archive at a path has a target");
             Ok(Self { open: Some((target.file.try_clone()?, archive)) })
         };
-        open().map_err(|error: ErrorDetail| WriteNpzError::new(error.at(&place)))
+        open().map_err(|error: Error| WriteNpzError::from(error.at(&place)))
     }
 
     /// Makes [`finish`](Self::finish) wait until an archive at a path is on the
@@ -162,7 +162,7 @@ impl<W: Write> NpzWriter<W> {
         let added = archive.add_array(writer, name.into(), &options.settings, &|consume| {
             array.npy_values(consume)
         });
-        added.map_err(WriteNpzError::new)
+        added.map_err(WriteNpzError::from)
     }
 
     /// Starts an array of this whole shape, whose frames along the first axis come one by one. It can
@@ -213,7 +213,7 @@ impl<W: Write> NpzWriter<W> {
     ) -> Result<MemberWriter<'_, W, A>, WriteNpzError> {
         let (writer, archive) = self.parts();
         MemberWriter::start(writer, archive, name.into(), shape, &options.settings)
-            .map_err(WriteNpzError::new)
+            .map_err(WriteNpzError::from)
     }
 
     /// Adds any other file, under exactly this name: Python's `ZipFile.writestr`.
@@ -227,7 +227,7 @@ impl<W: Write> NpzWriter<W> {
         mut contents: R,
     ) -> Result<(), WriteNpzError> {
         let (writer, archive) = self.parts();
-        archive.add_file(writer, file_name.into(), &mut contents).map_err(WriteNpzError::new)
+        archive.add_file(writer, file_name.into(), &mut contents).map_err(WriteNpzError::from)
     }
 
     /// Adds a member of another archive as it is, with its date and comment, whatever its method.
@@ -262,12 +262,11 @@ impl<W: Write> NpzWriter<W> {
                 from.directory.locate(&from.storage, &entry)?,
             ))
         };
-        let found =
-            find().map_err(|error: ErrorDetail| error.at(&from.place(from.directory.find(name))));
+        let found = find().map_err(|error: Error| error.at(&from.place(from.directory.find(name))));
         let (writer, archive) = self.parts();
         found
             .and_then(|(file_name, entry, data)| archive.add_copy(writer, file_name, entry, &data))
-            .map_err(WriteNpzError::new)
+            .map_err(WriteNpzError::from)
     }
 
     /// Takes out a member: one of the archive that is being [updated](NpzWriter::update), or one that
@@ -287,7 +286,7 @@ impl<W: Write> NpzWriter<W> {
                 .with_io_kind(std::io::ErrorKind::NotFound);
             Err(archive.in_member(name, missing))
         };
-        remove().map_err(WriteNpzError::new)
+        remove().map_err(WriteNpzError::from)
     }
 
     /// Sets the archive's comment.
@@ -301,7 +300,7 @@ impl<W: Write> NpzWriter<W> {
         if comment.len() > usize::from(u16::MAX) || looks_like_an_end {
             let error =
                 error!(Archive, "a comment has at most 65,535 bytes, and no ZIP end signature");
-            return Err(WriteNpzError::new(error));
+            return Err(WriteNpzError::from(error));
         }
         self.archive().comment = Some(comment.to_vec());
         Ok(())
@@ -315,7 +314,7 @@ impl<W: Write> NpzWriter<W> {
     /// someone else has changed what this update changes.
     pub fn finish(mut self) -> Result<W, WriteNpzError> {
         let (mut writer, archive) = self.open.take().expect(OPEN);
-        archive.finish(&mut writer).map(|()| writer).map_err(WriteNpzError::new)
+        archive.finish(&mut writer).map(|()| writer).map_err(WriteNpzError::from)
     }
 
     fn archive(&mut self) -> &mut Archive {

@@ -1,0 +1,71 @@
+//! `npy check`
+
+use std::io::Write;
+
+use crate::entry::Entry;
+use crate::error::is_system_error;
+use crate::input::Input;
+use crate::location::Location;
+use crate::options::OpenOptions;
+use crate::terminal::{self, escape};
+use crate::{Failure, Result, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(required = true, value_name = "FILE")]
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    files: Vec<Location>,
+    #[command(flatten)]
+    opening: OpenOptions,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
+    let mut worst = Status::Success;
+    for path in &args.files {
+        worst = worst.max(check_file(path, &args.opening, out)?);
+        out.flush()?;
+    }
+    Ok(worst)
+}
+
+fn check_file(path: &Location, opening: &OpenOptions, out: &mut dyn Write) -> Result<Status> {
+    let input = match opening.open(path) {
+        Ok(input) => input,
+        Err(error) => return fail(&error, out),
+    };
+    let mut worst = Status::Success;
+    let mut sound = Vec::new();
+    for entry in input.all_entries() {
+        match read_all(&input, &entry) {
+            Ok(()) => sound.push(entry),
+            Err(error) => worst = worst.max(fail(&error, out)?),
+        }
+    }
+    match input.warnings(&sound) {
+        Ok(warnings) => warnings.iter().try_for_each(|text| writeln!(out, "warning: {text}"))?,
+        Err(error) => worst = terminal::report(&error),
+    }
+    if worst == Status::Success {
+        writeln!(out, "ok: {}", escape(path.display()))?;
+    }
+    Ok(worst)
+}
+
+/// A damaged file fails the check. One that cannot be read at all is an error.
+fn fail(error: &Failure, out: &mut dyn Write) -> Result<Status> {
+    if is_system_error(error) {
+        return Ok(terminal::report(error));
+    }
+    writeln!(out, "failed: {}", terminal::message(error))?;
+    Ok(Status::Mismatch)
+}
+
+fn read_all(input: &Input, entry: &Entry) -> Result<()> {
+    if !entry.is_array() {
+        input.verify(entry)
+    } else if entry.has_objects() {
+        input.array(entry)?.objects().map(drop)
+    } else {
+        input.array(entry)?.for_each_block(|_, _| Ok(()))
+    }
+}

@@ -1,0 +1,135 @@
+//! Writing an array as a table.
+
+use std::fmt::{Debug, Display};
+use std::io::Write;
+
+use anyhow::bail;
+use ndarray::Order;
+use ndnpy::{AnyArray, Cast, DType, Element, Kind};
+
+use super::cell::needs_apostrophe;
+use super::texts::Texts;
+use crate::array::{Array, index_at};
+use crate::terminal::{escape, tuple};
+use crate::{Result, number};
+
+/// The cells that are held as text at a time.
+const BLOCK_CELLS: usize = 1 << 16;
+const MAX_COLUMNS: usize = 1 << 20;
+
+pub fn write(
+    array: Array<'_>,
+    delimiter: u8,
+    is_terminal: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let header = array.header()?;
+    let is_record = header.dtype().kind() == Kind::Record;
+    if header.shape().len() > if is_record { 1 } else { 2 } {
+        let shape = tuple(header.shape());
+        bail!("a table cannot have the shape {shape}; choose a part with `--slice`");
+    }
+    let mut names = Vec::new();
+    name_columns(header.dtype(), "", &mut names)?;
+    let width = header.shape().get(1).copied().unwrap_or(names.len());
+
+    let mut table = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
+    let mut count = 0;
+    let mut write_cell = |text: &str| {
+        count += 1;
+        if is_terminal { table.write_field(escape(text)) } else { table.write_field(text) }
+            .and_then(|()| if count % width == 0 { table.write_record([""; 0]) } else { Ok(()) })
+            .map_err(|error| match error.into_kind() {
+                csv::ErrorKind::Io(error) => error,
+                other => std::io::Error::other(format!("{other:?}")),
+            })
+    };
+    if is_record {
+        names.iter().try_for_each(|name| write_cell(&as_text(name.clone())))?;
+    }
+    let items = (BLOCK_CELLS / names.len().max(header.dtype().item_size() / 64).max(1)).max(1);
+    for block in array.blocks(Order::C, items, !is_terminal)? {
+        let (block, mut parts) = (block?, Vec::new());
+        format(&block, &mut parts)?;
+        let len = block.header().len();
+        for item in 0..len {
+            for part in &parts {
+                let per_item = part.len() / len;
+                (item * per_item..(item + 1) * per_item)
+                    .try_for_each(|cell| write_cell(part.get(cell)))?;
+            }
+        }
+    }
+    Ok(table.flush()?)
+}
+
+/// A nested field is named `outer.inner`, and an item of a subarray `field[0]`.
+fn name_columns(dtype: &DType, name: &str, names: &mut Vec<String>) -> Result<()> {
+    let (item, shape) = dtype.subarray().unwrap_or((dtype, &[]));
+    match item.kind() {
+        Kind::Record if shape.is_empty() => {
+            let dot = if name.is_empty() { "" } else { "." };
+            for field in item.fields() {
+                name_columns(field.dtype(), &format!("{name}{dot}{}", field.name()), names)?;
+            }
+        }
+        Kind::Record | Kind::Subarray | Kind::Void | Kind::Object => {
+            bail!("a table cannot hold the dtype {dtype}");
+        }
+        _ => {
+            for position in 0..shape.iter().product() {
+                if names.len() == MAX_COLUMNS {
+                    bail!("a record of over {MAX_COLUMNS} values is too wide");
+                }
+                let index = index_at(position, shape, Order::C);
+                names.push(index.iter().fold(name.to_owned(), |name, at| format!("{name}[{at}]")));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn as_text(text: String) -> String {
+    if needs_apostrophe(&text) { format!("'{text}") } else { text }
+}
+
+/// Adds the values of each field as text, in C order.
+fn format(block: &AnyArray, parts: &mut Vec<Texts>) -> Result<()> {
+    fn each<T: Element, D: Display>(block: &AnyArray, show: impl Fn(&T) -> D) -> Result<Texts> {
+        let mut texts = Texts::default();
+        for value in &block.to_array::<T>(Cast::Lossy)? {
+            texts.push(show(value));
+        }
+        Ok(texts)
+    }
+    let part = match block.dtype().kind() {
+        Kind::Record => {
+            let mut fields = block.dtype().fields().iter();
+            return fields.try_for_each(|field| format(&block.field(field.name())?, parts));
+        }
+        Kind::Bool => each(block, |&value: &bool| if value { "True" } else { "False" })?,
+        Kind::Int => each(block, |&value: &i64| value)?,
+        Kind::UInt => each(block, |&value: &u64| value)?,
+        // A narrow float gets the digits of the `f64` that equals it, since readers parse to that.
+        Kind::Float | Kind::BFloat16 if !number::is_long_double(block.dtype()) => {
+            each(block, |&value: &f64| Float(value))?
+        }
+        Kind::Text | Kind::Bytes => each(block, |text: &String| as_text(text.clone()))?,
+        _ => {
+            let mut texts = Texts::default();
+            block.reader().read_objects()?.iter().for_each(|value| texts.push(value));
+            texts
+        }
+    };
+    parts.push(part);
+    Ok(())
+}
+
+/// Displays the fewest digits that read back as the same value.
+struct Float(f64);
+
+impl Display for Float {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.0.is_nan() { f.write_str("nan") } else { Debug::fmt(&self.0, f) }
+    }
+}

@@ -1,0 +1,68 @@
+//! NumPy's slices, as ndarray's.
+
+use anyhow::{anyhow, bail};
+use ndarray::SliceInfoElem;
+
+use crate::Result;
+
+/// Resolves text such as `10:20, ::2` for an array of this shape.
+pub fn parse(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
+    let parts: Vec<&str> = text.trim().split_terminator(',').map(str::trim).collect();
+    let is_new_axis = |part: &str| matches!(part, "None" | "newaxis" | "np.newaxis");
+    let given = parts.iter().filter(|&&part| part != "..." && !is_new_axis(part)).count();
+    let Some(left_out) = shape.len().checked_sub(given) else {
+        bail!("the slice has {given} axes, but the array has {}", shape.len());
+    };
+    if parts.iter().filter(|&&part| part == "...").count() > 1 {
+        bail!("a slice can have only one `...`");
+    }
+    let mut lens = shape.iter();
+    let mut slice = Vec::new();
+    for part in parts {
+        match part {
+            "..." => slice.extend(lens.by_ref().take(left_out).map(|_| SliceInfoElem::from(..))),
+            _ if is_new_axis(part) => slice.push(SliceInfoElem::NewAxis),
+            _ => slice.push(on_axis(part, lens.next().map_or(0, |&len| len as i128))?),
+        }
+    }
+    slice.extend(lens.map(|_| SliceInfoElem::from(..)));
+    Ok(slice)
+}
+
+/// The position of one of `ndim` axes. As in NumPy, a negative one counts from the end.
+pub fn axis(axis: isize, ndim: usize) -> Result<usize> {
+    let position = if axis < 0 { ndim.checked_add_signed(axis) } else { Some(axis as usize) };
+    let out_of_range = || anyhow!("axis {axis} is out of range for {ndim} axes");
+    position.filter(|&position| position < ndim).ok_or_else(out_of_range)
+}
+
+fn on_axis(text: &str, len: i128) -> Result<SliceInfoElem> {
+    let malformed = || anyhow!("{text:?} is no index or start:stop:step");
+    let number = |text: &str| {
+        (!text.trim().is_empty()).then(|| text.trim().parse::<i64>().map(i128::from)).transpose()
+    };
+    let numbers: Vec<Option<i128>> =
+        text.split(':').map(number).collect::<Result<_, _>>().map_err(|_| malformed())?;
+    let (start, stop, step) = match numbers[..] {
+        [Some(index)] if (-len..len).contains(&index) => {
+            return Ok(SliceInfoElem::Index(index as isize));
+        }
+        [Some(index)] => {
+            bail!("index {index} is out of range for an axis of length {len}");
+        }
+        [_, _, Some(0)] => return Err(anyhow!("the step of a slice cannot be zero")),
+        [start, stop] => (start, stop, 1),
+        [start, stop, step] => (start, stop, step.unwrap_or(1)),
+        _ => return Err(malformed()),
+    };
+    // As in NumPy, a negative bound counts from the end, and one out of range is clamped. With a
+    // negative step, NumPy includes the higher bound and ndarray the lower, so both move up by one.
+    let bound = |bound: i128| {
+        let from_start = if bound < 0 { bound + len } else { bound };
+        (from_start + i128::from(step < 0)).clamp(0, len)
+    };
+    let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
+    let (start, end) = (low.map_or(0, bound) as isize, high.map_or(len, bound) as isize);
+    let step = step.clamp(-len.max(1), len.max(1)) as isize;
+    Ok(SliceInfoElem::Slice { start, end: Some(end.max(start)), step })
+}

@@ -1,0 +1,22 @@
+//! The built `npy` command, end to end, a file for each topic.
+
+mod shell;
+// The library's tests use the rest of it.
+#[allow(dead_code, unused_macros)]
+#[path = "../../../tests/it/support.rs"]
+mod support;
+
+mod basics;
+mod concat;
+mod convert;
+mod csv;
+mod diff;
+mod formats;
+mod interface;
+mod limits;
+mod plot;
+mod repair;
+mod series;
+mod show;
+mod sparse;
+mod values;

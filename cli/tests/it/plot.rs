@@ -1,0 +1,85 @@
+//! `npy plot`
+
+use std::fs::File;
+use std::io::BufReader;
+
+use ndarray::{Array2, Array3, s};
+use ndnpy::write_npy;
+
+use crate::shell::Shell;
+
+const GAP: [u8; 3] = [230, 30, 60];
+/// The bright end of viridis.
+const YELLOW: [u8; 3] = [253, 231, 37];
+
+fn picture(shell: &Shell, line: &str) -> Array2<[u8; 3]> {
+    shell.run(&format!("plot {line} --output a.png"), 0);
+    let file = BufReader::new(File::open(shell.path("a.png")).unwrap());
+    let mut reader = png::Decoder::new(file).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let frame = reader.next_frame(&mut bytes).unwrap();
+    Array2::from_shape_vec(
+        [frame.height as usize, frame.width as usize],
+        bytes.as_chunks().0.to_vec(),
+    )
+    .unwrap()
+}
+
+#[test]
+fn a_lone_spike_and_a_lone_nan_survive_the_reduction() {
+    let shell = Shell::new();
+    let mut values = Array2::<f32>::zeros((1000, 1500));
+    (values[[333, 501]], values[[900, 100]]) = (8.0, f32::NAN);
+    write_npy(shell.path("a.npy"), &values).unwrap();
+    let pixels = picture(&shell, "a.npy");
+    // The legend and the colour bar lie outside this.
+    let inside = pixels.slice(s![60..510, ..600]);
+    let find = |colour| inside.indexed_iter().find(|pixel| *pixel.1 == colour).unwrap().0;
+    assert!(find(YELLOW).0 == 333 * 450 / 1000 && find(GAP).0 == 900 * 450 / 1000);
+    let text = shell.run("plot a.npy", 0);
+    let cells: String = text.lines().filter(|line| line.contains(['│', '┤'])).collect();
+    assert!(cells.contains('@') && cells.contains('×') && text.contains("1 NaN"), "{text}");
+
+    let line = shell.run("plot a.npy --slice 333,1000:200:-1", 0);
+    let top = line.lines().find(|line| line.contains("8 ┤")).unwrap();
+    assert!(top.contains(|c| ('\u{2801}'..='\u{28ff}').contains(&c)), "{line}");
+    assert!(line.contains("axis 1") && line.find(" 800 ") < line.find(" 400"), "{line}");
+}
+
+#[test]
+fn an_image_keeps_its_colours() {
+    let shell = Shell::new();
+    let image = Array3::from_shape_fn((2, 2, 4), |(row, _, channel)| {
+        [[200u8, 100, 0, 255], [0; 4]][row][channel]
+    });
+    write_npy(shell.path("a.npy"), &image).unwrap();
+    let pixels = picture(&shell, "a.npy");
+    assert_eq!([pixels[[150, 300]], pixels[[400, 300]]], [[200, 100, 0], [255; 3]]);
+}
+
+#[test]
+fn a_histogram_has_bars_as_high_as_their_counts() {
+    let shell = Shell::new();
+    write_npy(shell.path("a.npy"), &[0, 1, 1, 1, 1, 2, 2]).unwrap();
+    let pixels = picture(&shell, "a.npy --histogram");
+    let height = |x| pixels.column(x).iter().filter(|&&pixel| pixel == [31, 119, 180]).count();
+    assert_eq!([200, 430, 700].map(|x| (height(x) + 50) / 108), [1, 4, 2]);
+}
+
+#[test]
+fn odd_values_are_drawn_and_other_things_are_refused() {
+    let shell = Shell::new();
+    for values in
+        [[f64::NAN; 2], [f64::MIN, f64::MAX], [0.0, 5e-324], [f64::MAX; 2], [1.0, f64::INFINITY]]
+    {
+        write_npy(shell.path("a.npy"), &ndarray::arr2(&[values; 2])).unwrap();
+        for flags in ["", " --slice 0", " --slice 0,0", " --histogram"] {
+            assert!(shell.run(&format!("plot a.npy{flags}"), 0).contains('└'));
+            picture(&shell, &format!("a.npy{flags}"));
+        }
+    }
+    assert!(shell.run("plot @arrays/i4.npy --slice ...,:2", 2).contains("--slice"));
+    assert!(shell.run("plot @arrays/text.npy", 2).contains("real numbers"));
+    assert!(shell.run("plot @archives/stored.npz", 2).contains("name one"));
+    assert!(shell.run("plot a.npy --output a.jpg", 2).contains("PNG"));
+}
