@@ -30,12 +30,6 @@ impl Budget {
         self.0.is_some()
     }
 
-    /// What may still be spent.
-    #[cfg(feature = "npz-methods")]
-    pub fn left(&self) -> u64 {
-        self.0.as_deref().map_or(u64::MAX, |account| account.cap - account.spent.load(Relaxed))
-    }
-
     /// Takes `bytes` from the account, or nothing if it holds less.
     pub fn spend(&self, bytes: u64) -> Result<()> {
         let Some(account) = self.0.as_deref() else { return Ok(()) };
@@ -61,6 +55,34 @@ impl Budget {
         let Some(account) = self.0.as_deref() else { return Ok(()) };
         let before = account.spent_on_headers.fetch_add(bytes, Relaxed);
         self.spend(bytes.saturating_sub(FREE_FOR_HEADERS.saturating_sub(before)))
+    }
+}
+
+/// What the pickles of one file have taken together, beyond what their own bytes earn them. Each
+/// counts once, however often it is read.
+#[cfg(feature = "pickle")]
+#[derive(Debug, Default)]
+pub(crate) struct Allowance {
+    total: AtomicU64,
+    by_pickle: std::sync::Mutex<std::collections::HashMap<PickleId, u64>>,
+}
+
+/// The member that holds a pickle, and where in that it starts.
+#[cfg(feature = "pickle")]
+pub(crate) type PickleId = (Option<String>, u64);
+
+#[cfg(feature = "pickle")]
+impl Allowance {
+    pub fn taken_by_others(&self, pickle: &PickleId) -> u64 {
+        let by_pickle = crate::threads::lock(&self.by_pickle);
+        self.total.load(Relaxed) - by_pickle.get(pickle).unwrap_or(&0)
+    }
+
+    pub fn take(&self, pickle: &PickleId, bytes: u64) {
+        let mut by_pickle = crate::threads::lock(&self.by_pickle);
+        let taken = by_pickle.entry(pickle.clone()).or_default();
+        self.total.fetch_add(bytes.saturating_sub(*taken), Relaxed);
+        *taken = bytes.max(*taken);
     }
 }
 

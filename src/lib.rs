@@ -23,7 +23,7 @@
 //! | load or save a file | [`read_npy`], [`write_npy`] | `np.load`, `np.save` |
 //! | use any reader or writer | [`ReadNpyExt`], [`WriteNpyExt`] | the same, on a file object |
 //! | see the header, cast, or read a slice, rows or a column | [`NpyReader`] | `mmap_mode`, `astype` |
-//! | go through a file larger than memory | [`NpyReader::batches`] | |
+//! | go through a file larger than memory | [`Dataset::batches`] | |
 //! | serve shuffled rows from shards, on disk or in a bucket | [`Dataset`] | `mmap_mode`, `np.concatenate` |
 //! | read from a source of your own | [`ReadAt`] | |
 //! | load a dtype that you do not know | [`AnyArray`] | `np.load` |
@@ -34,7 +34,7 @@
 //! | pass data to another crate than ndarray | [`FlatArray`] | |
 //! | grow a file frame by frame | [`NpyAppender`] | |
 //! | use bytes or a mapped file in place | [`ViewNpyExt`], `MappedArray` | `open_memmap` |
-//! | read pickled objects without running them | `NpyReader::unpickle`, `read_object` | `allow_pickle` |
+//! | read pickled objects without running them | `Dataset::unpickle`, `read_object` | `allow_pickle` |
 //!
 //! [`Element`](trait@Element) lists the Rust type for each dtype.
 //!
@@ -44,7 +44,7 @@
 //! - **Writes are NumPy's.** An `.npy` file has the bytes that `np.save` gives.
 //! - **Saves are all or nothing.** A full disk, an error or a kill leaves the earlier file whole.
 //! - **Bad input is an error** that names the file, the cause and, where there is one, the call that
-//!   would work. For files that you do not trust, also set [`NpyReader::max_bytes`].
+//!   would work. For files that you do not trust, also set [`Dataset::max_bytes`].
 //!
 //! # Features
 //!
@@ -102,14 +102,18 @@ mod npz;
 #[cfg(feature = "remote")]
 pub mod remote;
 
-mod dataset;
+#[cfg(feature = "remote")]
+mod awaited;
+
+mod join;
+
+mod slice_text;
 
 #[cfg(feature = "npz")]
 mod sparse;
 
 pub use atomic_file::AtomicFile;
 pub use cast::{Assume, Cast};
-pub use dataset::Dataset;
 /// [`Element`](trait@Element), by the name that ndarray-npy has for it.
 pub use element::Element as ReadableElement;
 /// [`ViewElement`], by the name that ndarray-npy has for mutable views.
@@ -200,7 +204,7 @@ pub use ndnpy_derive::Element;
 #[cfg(all(feature = "derive", feature = "npz"))]
 pub use ndnpy_derive::Npz;
 pub use npy::{
-    AnyArray, Arrays, Batches, BorrowedInput, FlatArray, Frame, FromNpy, LazyArray, NpyAppender,
+    AnyArray, AnyView, Arrays, Batches, Dataset, FlatArray, Frame, FromNpy, Input, LazyArray, NpyAppender,
     NpyReader, ReadNpyExt, SliceWriter, ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions,
     create_new_npy, read_npy, write_npy, write_zeroed_npy,
 };
@@ -214,6 +218,7 @@ pub use npz::{
 #[cfg(feature = "pickle")]
 pub use pickle::{Instance, Object};
 pub use print::PrintOptions;
+pub use slice_text::numpy_slice;
 pub use source::{ReadAt, SourceReader};
 #[cfg(feature = "npz")]
 pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};

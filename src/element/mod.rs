@@ -76,7 +76,7 @@ pub trait WritableElement: Sized + Send + Sync {
     message = "`{Self}` has no NumPy dtype",
     label = "not an element type of ndnpy",
     note = "use a number, `bool`, `String`, `ByteString`, a time type, an array such as `[f32; 3]`, or a struct with `#[derive(Element)]`",
-    note = "for an object array, call `NpyReader::unpickle` or `read_objects`"
+    note = "for an object array, call `Dataset::unpickle` or `read_objects`"
 )]
 pub trait Element: WritableElement {
     #[doc(hidden)]

@@ -7,7 +7,7 @@ use crate::budget::Budget;
 use crate::error::{Error, Hint, Result, error};
 use crate::format::literal::Tuple;
 use crate::format::{Header, Preamble};
-use crate::source::{FILE_COST, Source};
+use crate::source::Source;
 use crate::sys::{Buffer, check_headroom};
 
 /// Nearly every header fits in this many bytes, which one read puts on the stack.
@@ -20,8 +20,7 @@ pub(crate) fn read_header(
     budget: &Budget,
 ) -> Result<(Header, u64)> {
     let mut outcome = read_once(source, start, budget);
-    let is_file = source.bytes.request_cost() == FILE_COST && source.bytes.in_memory().is_none();
-    if is_file && source.is_random() {
+    if source.bytes.can_grow() {
         // An appender rewrites the count in place, and a read at that moment can get digits of both
         // the old count and the new. A count that fits the size of the file exactly is true.
         // Any other is taken only once it has been read twice in a row.
@@ -62,7 +61,7 @@ fn read_once(source: &Source<'_>, start: u64, budget: &Budget) -> Result<(Header
         }
         return Err(cut_short(error, Preamble::MIN_LEN));
     }
-    let preamble = Preamble::parse(&front.bytes)?;
+    let preamble = Preamble::parse(&front.bytes[..front.len])?;
     let text_start = preamble.text_offset();
     front.read(text_start).map_err(|error| cut_short(error, text_start))?;
     let len = text_start + preamble.text_len(&front.bytes)?;

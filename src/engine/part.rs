@@ -28,6 +28,17 @@ pub(crate) struct ReadSettings {
     /// Whether an instance of an unknown class keeps what was pickled.
     #[cfg(feature = "pickle")]
     pub keeps_state: bool,
+    /// Present if the file may hold several pickles.
+    #[cfg(feature = "pickle")]
+    pub allowance: Option<Arc<crate::budget::Allowance>>,
+}
+
+impl ReadSettings {
+    /// Makes the pickles that are read with these settings, or with a clone, share one default limit.
+    pub fn share_pickle_allowance(&mut self) {
+        #[cfg(feature = "pickle")]
+        self.allowance.get_or_insert_default();
+    }
 }
 
 /// Takes the next `count` items, which the plan has made.

@@ -94,7 +94,7 @@ fn record(entries: &[Literal<'_>]) -> Result<DType> {
             fields.push(Field { name: name.to_string(), title, dtype, offset });
         }
     }
-    DType::record(fields, size)
+    DType::record_at_offsets(fields, size)
 }
 
 impl FromStr for DType {

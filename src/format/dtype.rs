@@ -37,7 +37,7 @@ pub enum Kind {
     /// `f`. One of 12 or 16 bytes is a C long double, and one of a single byte is from ml_dtypes.
     Float,
     /// The `bfloat16` of ml_dtypes. It is stored as `<V2`, which counts as this only where the caller
-    /// [says so](crate::NpyReader::assume).
+    /// [says so](crate::Dataset::assume).
     BFloat16,
     /// `c`
     Complex,
@@ -57,6 +57,13 @@ pub enum Kind {
     Record,
     /// A field that is itself an array. See [`DType::subarray`].
     Subarray,
+}
+
+impl Kind {
+    /// Whether it is a boolean, an integer, a float or a complex number.
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Bool | Self::Int | Self::UInt | Self::Float | Self::BFloat16 | Self::Complex)
+    }
 }
 
 /// The type of an array's items: NumPy's `np.dtype`.
@@ -210,7 +217,7 @@ impl DType {
     }
 
     /// A record of `size` bytes, whose fields must lie within it in order, without overlap.
-    pub(crate) fn record(fields: Vec<Field>, size: usize) -> Result<Self> {
+    pub(crate) fn record_at_offsets(fields: Vec<Field>, size: usize) -> Result<Self> {
         let index = FieldIndex::new(&fields)?;
         let end = fields.iter().try_fold(0, |end, field| {
             field.offset.checked_add(field.dtype.size).filter(|_| field.offset >= end)
@@ -230,10 +237,44 @@ impl DType {
             field.offset = size;
             size = size.saturating_add(field.dtype.size);
         }
-        Self::record(fields, size)
+        Self::record_at_offsets(fields, size)
     }
 
-    pub(crate) fn array_of(item: Self, shape: Vec<usize>) -> Result<Self> {
+    /// A record of these fields, one after the other: `np.dtype([(name, dtype), ...])`. A name may be any
+    /// text, but a field of the kind `V` whose name is empty is padding.
+    ///
+    /// ```
+    /// use ndnpy::DType;
+    ///
+    /// let at = DType::array_of("<f4".parse()?, vec![2])?;
+    /// let point = DType::record([("id", DType::of::<u8>()), ("at", at)])?;
+    /// assert_eq!(point.to_string(), "[('id', '|u1'), ('at', '<f4', (2,))]");
+    /// # Ok::<(), ndnpy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a name occurs twice, or the record is beyond NumPy's limits.
+    pub fn record<N: Into<String>>(fields: impl IntoIterator<Item = (N, Self)>) -> Result<Self> {
+        let (mut named, mut size) = (Vec::new(), 0usize);
+        for (name, dtype) in fields {
+            let field = Field { offset: size, ..Field::new(name.into(), dtype) };
+            size = size.saturating_add(field.dtype.size);
+            // As in a header, opaque bytes without a name are padding.
+            if !(field.name.is_empty() && field.dtype.base().0.kind == Kind::Void) {
+                named.push(field);
+            }
+        }
+        Self::record_at_offsets(named, size)
+    }
+
+    /// The dtype of a field that is an array of `item`, or `item` itself for an empty shape:
+    /// `np.dtype((item, shape))`. [`record`](Self::record) has an example.
+    ///
+    /// # Errors
+    ///
+    /// If it is beyond NumPy's limits.
+    pub fn array_of(item: Self, shape: Vec<usize>) -> Result<Self> {
         if shape.is_empty() {
             return Ok(item);
         }

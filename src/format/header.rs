@@ -43,7 +43,7 @@ impl Preamble {
 
     /// `start` must have at least [`Self::MIN_LEN`] bytes.
     pub fn parse(start: &[u8]) -> Result<Self> {
-        Self::check_magic(&start[..Self::MIN_LEN])?;
+        Self::check_magic(start)?;
         match (start[6], start[7]) {
             (major @ 1..=3, 0) => Ok(Self { major }),
             (major, minor) => {

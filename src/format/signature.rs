@@ -1,11 +1,31 @@
 //! Telling other kinds of file by their first bytes, so that an error can name the way out.
 
+use std::path::Path;
+
 use super::MAGIC;
 use super::literal::repr_bytes;
 use crate::error::{Error, Hint, error};
 
+/// Protocols 0 and 1 have no signature, so these are only their usual starts.
+const PICKLES: &[&[u8]] =
+    &[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"cnum", b"(dp0", b"(dp1", b"(lp0", b"(lp1", b"}q\0(", b"}q\x01(", b"]q\0(", b"]q\x01("];
+
+/// The bytes that tell a pickle.
+pub(crate) const PICKLE_LEN: usize = 4;
+
+/// Goes by the name too, for a pickle of an old protocol.
+pub(crate) fn is_pickle(start: &[u8], path: Option<&Path>) -> bool {
+    let extension = path.and_then(Path::extension).unwrap_or_default();
+    let is_named = ["pkl", "pickle"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+    PICKLES.iter().any(|bytes| start.starts_with(bytes))
+        || is_named && matches!(start, [b'(' | b'c' | b'}' | b']', ..])
+}
+
+/// A tar file has its signature after the name and attributes of its first member.
+pub(crate) const TAR_LEN: usize = 262;
+
 /// The first bytes that each kind may have, and what to say about it. A stream has given only ten
-/// bytes when it is refused, so none is longer.
+/// bytes when it is refused, so none here is longer.
 const SIGNATURES: &[(&[&[u8]], &str, Option<Hint>)] = &[
     (
         &[MAGIC],
@@ -28,10 +48,9 @@ const SIGNATURES: &[(&[&[u8]], &str, Option<Hint>)] = &[
         None,
     ),
     (
-        &[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"cnumpy.", b"(dp0\n", b"(lp0\n"],
-        "this is a bare pickle, as `pickle.dump` writes; if you trust it, load it in Python and \
-         save it with `np.save`",
-        None,
+        PICKLES,
+        "this is a bare pickle, as `pickle.dump` writes",
+        Some(Hint::Call("`NpyReader::open` and `read_object` read it (feature `pickle`)")),
     ),
     (&[b"\x1f\x8b\x08"], "this is a gzip file; unpack it first, with `gunzip`", None),
     (&[b"\xfd7zXZ\0"], "this is an xz file; unpack it first, with `unxz`", None),
@@ -65,6 +84,9 @@ const SIGNATURES: &[(&[&[u8]], &str, Option<Hint>)] = &[
 
 /// What a file that begins with `start` is, and what to do with it.
 pub(crate) fn describe(start: &[u8]) -> Option<Error> {
+    if start.get(..TAR_LEN).is_some_and(|front| front.ends_with(b"ustar")) && !start.starts_with(MAGIC) {
+        return Some(error!(NotNpy, "this is a tar file; unpack it first, with `tar -xf`"));
+    }
     // A web page may begin with blank lines.
     let start =
         Some(start.trim_ascii_start()).filter(|text| text.starts_with(b"<")).unwrap_or(start);
@@ -75,11 +97,10 @@ pub(crate) fn describe(start: &[u8]) -> Option<Error> {
 
 /// The error for a file that begins with no signature.
 pub(crate) fn unknown(start: &[u8]) -> Error {
-    let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
-    let is_text = text.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
-    error!(NotNpy, "not an NPY file: it starts with {}", repr_bytes(start)).with_hint(if is_text {
-        Hint::Csv
-    } else {
-        Hint::RawData
-    })
+    // The last character may be cut in two.
+    let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let is_text = start.len() - text.len() < 4.min(start.len())
+        && text.chars().all(|c| !c.is_control() || c.is_whitespace());
+    let error = error!(NotNpy, "not an NPY file: it starts with {}", repr_bytes(&start[..start.len().min(10)]));
+    error.with_hint(if is_text { Hint::Csv } else { Hint::RawData })
 }

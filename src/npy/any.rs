@@ -6,12 +6,12 @@ use ndarray::{
     ArrayBase, ArrayD, ArrayViewD, ArrayViewMutD, Data, Dimension, IxDyn, Order, ShapeBuilder,
 };
 
-use super::read::{Input, Query, refused_shape};
+use super::read::{Query, Whole, refused_shape};
 use super::view::{view_data, view_data_mut};
-use super::{FromNpy, NpyReader, WriteNpyExt, WriteOptions};
+use super::{Dataset, FromNpy, WriteNpyExt, WriteOptions};
 use crate::element::{Element, Form, ViewElement, WritableElement};
-use crate::engine::plan::{Cast, Plan};
-use crate::engine::{Items, Output, Part, ReadSettings, Values};
+use crate::engine::plan::{Cast, Column, Plan, Rules};
+use crate::engine::{Items, Output, Part, ReadSettings, Values, WriteSettings};
 use crate::error::{Place, ReadNpyError, Result, ViewNpyError, WriteNpyError, error};
 use crate::format::literal::Tuple;
 use crate::format::{DType, Header, Kind};
@@ -33,13 +33,12 @@ impl Header {
     /// # Errors
     ///
     /// If NumPy could not load such an array: it has too many axes, or its size overflows.
-    pub fn new(dtype: DType, shape: &[usize], order: Order) -> Result<Self, WriteNpyError> {
+    pub fn new(dtype: DType, shape: &[usize], order: Order) -> Result<Self> {
         let fortran = order.is_column_major();
         if fortran && dtype.subarray().is_some() {
-            let error = error!(Header, "an array of subarrays cannot be in Fortran order");
-            return Err(WriteNpyError::from(error));
+            return Err(error!(Header, "an array of subarrays cannot be in Fortran order"));
         }
-        Self::checked(dtype, shape.to_vec(), fortran).map_err(WriteNpyError::from)
+        Self::checked(dtype, shape.to_vec(), fortran)
     }
 }
 
@@ -73,12 +72,33 @@ impl AnyArray {
     ///
     /// If a value does not fit a stated dtype, or memory runs out.
     pub fn new<T: WriteNpyExt + ?Sized>(array: &T) -> Result<Self, WriteNpyError> {
+        Ok(Self::store(array, &WriteSettings::default())?)
+    }
+
+    /// A copy in another dtype: NumPy's `astype`.
+    ///
+    /// ```
+    /// use ndnpy::{AnyArray, Cast};
+    ///
+    /// let bytes = AnyArray::new(&[1.0, 2.0])?.astype("u1".parse()?, Cast::Checked)?;
+    /// assert_eq!(bytes.as_bytes(), [1, 2]);
+    /// # Ok::<(), ndnpy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `cast` does not allow the conversion, or a value does not fit.
+    pub fn astype(&self, dtype: DType, cast: Cast) -> Result<Self> {
+        Self::store(self, &WriteOptions::new().dtype(dtype).cast(cast).settings)
+    }
+
+    fn store<T: WriteNpyExt + ?Sized>(array: &T, settings: &WriteSettings) -> Result<Self> {
         let mut made = None;
-        let outcome = array.npy_values(&mut |values| {
-            made = Some(Self::collect(Output::new(values, &Default::default())?)?);
+        array.npy_values(&mut |values| {
+            made = Some(Self::collect(Output::new(values, settings)?)?);
             Ok(())
-        });
-        outcome.map(|()| made.expect("every array offers its values")).map_err(WriteNpyError::from)
+        })?;
+        Ok(made.expect("every array offers its values"))
     }
 
     fn collect(output: Output<'_>) -> Result<Self> {
@@ -210,10 +230,50 @@ impl AnyArray {
         self.reader().field(name).read()
     }
 
-    /// A reader on this array, for fixed ranks, scalars, slices and all else that a file offers.
-    pub fn reader(&self) -> NpyReader<&[u8]> {
-        let query = Query::new(self.header.clone(), 0, Place::default(), ReadSettings::default());
-        NpyReader { input: Input::direct(self.as_bytes(), self.data.len() as u64), query }
+    /// The exact value of each long double in the stored order, as an integer and the power of two
+    /// that multiplies it. A complex number counts as two. Zero, infinity and NaN are `None`.
+    ///
+    /// # Errors
+    ///
+    /// If the dtype is no long double of this machine's format.
+    pub fn exact_long_doubles(&self) -> Result<Vec<Option<(i128, i32)>>> {
+        use crate::engine::plan::{Decoded, FloatType};
+
+        let (column, rules) = (Column::new(self.dtype(), self.as_bytes(), self.header.len()), Rules::default());
+        match column.decode(&rules)? {
+            Decoded::Float(floats) | Decoded::Complex(floats) if floats.stored_as == FloatType::Long => {}
+            _ => return Err(error!(DType, "found dtype {}, wanted a long double", self.dtype())),
+        }
+        let parts = (0..column.len).flat_map(|number| column.long_doubles(number, &rules));
+        let exact = parts.map(|part| {
+            let (magnitude, exponent) = part.to_integer_and_exponent()?;
+            let sign = if part.to_f64().0.is_sign_negative() { -1 } else { 1 };
+            Some((sign * magnitude as i128, exponent))
+        });
+        Ok(exact.collect())
+    }
+
+    /// A dataset on this array, for fixed ranks, scalars, slices and all else that a file offers.
+    pub fn reader(&self) -> Dataset<&[u8]> {
+        Dataset::new(self.as_bytes(), self.query())
+    }
+
+    fn query(&self) -> Query {
+        Query::new(self.header.clone(), 0, Place::default(), ReadSettings::default())
+    }
+}
+
+/// A dataset that owns the array.
+impl From<AnyArray> for Dataset {
+    fn from(array: AnyArray) -> Self {
+        let (query, len) = (array.query(), array.data.len() as u64);
+        Dataset::new(Whole::new(std::io::Cursor::new(array), len), query).into_shared()
+    }
+}
+
+impl AsRef<[u8]> for AnyArray {
+    fn as_ref(&self) -> &[u8] {
+        self.as_bytes()
     }
 }
 

@@ -72,7 +72,7 @@ impl<V> FlatArray<V> {
     }
 
     /// The order of the elements. After a read it is the file's, unless
-    /// [`NpyReader::order`](crate::NpyReader::order) chose one.
+    /// [`Dataset::order`](crate::Dataset::order) chose one.
     pub fn order(&self) -> Order {
         self.order
     }

@@ -1,6 +1,7 @@
 //! The public interface to NPY files.
 
 mod any;
+mod any_view;
 mod flat;
 #[cfg(feature = "mmap")]
 mod mapped;
@@ -9,11 +10,12 @@ mod view;
 pub(crate) mod write;
 
 pub use any::AnyArray;
+pub use any_view::AnyView;
 pub use flat::FlatArray;
 #[cfg(feature = "mmap")]
 pub use mapped::{MappedArray, MappedArrayMut};
 pub use read::{
-    Arrays, Batches, BorrowedInput, FromNpy, LazyArray, NpyReader, ReadNpyExt, read_npy,
+    Arrays, Batches, Dataset, FromNpy, Input, LazyArray, NpyReader, ReadNpyExt, read_npy,
 };
 #[cfg(feature = "npz")]
 pub(crate) use view::view_bytes;

@@ -115,11 +115,11 @@ impl Resolver<'_> {
             is_reordered |= dtype.is_reordered;
         }
         if !is_reordered && stored.is_sorted_by_key(Field::offset) {
-            return DType::record(stored, size).ok().map(PickledDType::from);
+            return DType::record_at_offsets(stored, size).ok().map(PickledDType::from);
         }
         stored.sort_by_key(|field| (field.offset, field.dtype.item_size()));
         let (stored, listed) =
-            (DType::record(stored, size).ok()?, DType::packed_record(listed).ok()?);
+            (DType::record_at_offsets(stored, size).ok()?, DType::packed_record(listed).ok()?);
         Some(PickledDType { stored, listed, is_reordered: true })
     }
 

@@ -16,7 +16,7 @@ use crate::format::DType;
 /// | `Namespace`, `SimpleNamespace` | a dict of the attributes |
 /// | a masked array | a dict of `data`, `mask` and `fill_value` |
 /// | a SciPy matrix | a dict of `format`, `shape`, `data` and the format's index arrays |
-/// | any other, after [`keep_state`](crate::NpyReader::keep_state) | what was pickled |
+/// | any other, after [`keep_state`](crate::Dataset::keep_state) | what was pickled |
 ///
 /// The accessors of [`Object`] look through an instance to its value.
 ///

@@ -16,7 +16,7 @@ use crate::format::{Kind, index_at};
 use crate::npy::{AnyArray, FromNpy};
 use crate::print::{Outline, python_complex, python_float};
 
-/// An item of an object array, from [`NpyReader::read_objects`](crate::NpyReader::read_objects).
+/// An item of an object array, from [`Dataset::read_objects`](crate::Dataset::read_objects).
 ///
 /// It can be built with `From` and `FromIterator`, and [written](crate::WriteNpyExt) as NumPy would.
 /// It displays much as Python's `repr`, with the middle of a long list left out. Indexing by a key

@@ -125,7 +125,7 @@ impl<R: Read> NpyReader<R> {
 
 impl Object {
     /// A reader on this value as an array: `np.array(value)`. Lists of equal lengths become axes, and
-    /// the values convert as after [`NpyReader::unpickle`].
+    /// the values convert as after [`Dataset::unpickle`](crate::Dataset::unpickle).
     ///
     /// ```
     /// use ndnpy::Object;

@@ -8,7 +8,6 @@ mod options;
 mod outline;
 
 use std::fmt;
-use std::io::Read;
 
 pub(crate) use big::BigDecimal;
 #[cfg(feature = "pickle")]
@@ -21,9 +20,9 @@ use crate::engine::plan::Column;
 use crate::error::{ReadNpyError, Result};
 use crate::format::Kind;
 use crate::npy::read::Wanted;
-use crate::npy::{AnyArray, NpyReader};
+use crate::npy::{AnyArray, Dataset, Input};
 
-impl<R: Read> NpyReader<R> {
+impl<I: Input + ?Sized> Dataset<I> {
     /// The values as NumPy's `print` shows them, with the middle of long axes left out. Only the
     /// values shown are read, so this is instant on a file of any size. The CRC of an archive member is
     /// checked if it has at most 4 MiB.
@@ -39,17 +38,19 @@ impl<R: Read> NpyReader<R> {
     /// # Errors
     ///
     /// If the data is cut short or cannot be read, or holds objects.
-    pub fn preview(&mut self) -> Result<String, ReadNpyError> {
-        self.preview_with(&PrintOptions::new())
+    pub fn preview(&self) -> Result<String, ReadNpyError> {
+        Ok(PrintOptions::new().print(self)?)
     }
+}
 
-    /// As [`preview`](Self::preview), inside NumPy's `np.printoptions`.
+impl PrintOptions {
+    /// [`Dataset::preview`] with these settings.
     ///
     /// # Errors
     ///
-    /// As [`preview`](Self::preview).
-    pub fn preview_with(&mut self, options: &PrintOptions) -> Result<String, ReadNpyError> {
-        self.get_with(Wanted::Preview, |part| preview(part, *options)).map_err(ReadNpyError::from)
+    /// As that.
+    pub fn print(self, array: &Dataset<impl Input + ?Sized>) -> Result<String> {
+        array.get_with(Wanted::Preview, |part| preview(part, self))
     }
 }
 

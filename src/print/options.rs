@@ -2,15 +2,14 @@
 
 use super::Outline;
 
-/// Settings for [`NpyReader::preview_with`](crate::NpyReader::preview_with): NumPy's
-/// `np.printoptions`.
+/// How many values are printed, and with how many digits: NumPy's `np.printoptions`.
 ///
 /// ```
 /// use ndnpy::{AnyArray, PrintOptions};
 ///
 /// let thirds = AnyArray::new(&[1.0 / 3.0, 2.0 / 3.0])?;
 /// let options = PrintOptions::new().precision(2).all(true);
-/// assert_eq!(thirds.reader().preview_with(&options)?, "[0.33 0.67]");
+/// assert_eq!(options.print(&thirds.reader())?, "[0.33 0.67]");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "npz")]
 mod checksum;
+#[cfg(feature = "compressed_npz")]
+mod gzip;
 #[cfg(feature = "mmap")]
 mod mapped;
 mod pooled_file;
@@ -10,13 +12,14 @@ mod reader;
 mod seekable;
 mod spool;
 mod stream;
-#[cfg(feature = "npz")]
 mod window;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 #[cfg(feature = "npz")]
 pub(crate) use checksum::{Checksum, join_crcs};
+#[cfg(feature = "compressed_npz")]
+pub(crate) use gzip::{Gunzip, is_gzip};
 pub(crate) use pooled_file::PooledFile;
 pub use read_at::ReadAt;
 #[cfg(feature = "npz")]
@@ -24,9 +27,8 @@ pub(crate) use read_at::forward;
 pub(crate) use read_at::{DEFAULT_COST, FILE_COST, block_size, past_the_end};
 pub use reader::SourceReader;
 pub(crate) use seekable::Seekable;
-pub(crate) use spool::spool;
-pub(crate) use stream::{Forward, Stream, StreamState};
-#[cfg(feature = "npz")]
+pub(crate) use spool::{SharedSpool, spool};
+pub(crate) use stream::{Forward, ReadOnce, Stream, StreamState};
 pub(crate) use window::Window;
 
 use crate::budget::Budget;
@@ -56,7 +58,7 @@ pub(crate) enum Access<'a> {
     /// In any order. `len` is the size when it was opened.
     Random { len: u64 },
     /// Best in ascending order, since the bytes before an offset may have to be inflated too.
-    #[cfg_attr(not(any(feature = "compressed_npz", feature = "npz-methods")), expect(dead_code))]
+    #[cfg_attr(not(feature = "compressed_npz"), expect(dead_code))]
     Compressed {
         len: u64,
         #[cfg_attr(not(feature = "pickle"), allow(dead_code))]
@@ -135,6 +137,14 @@ impl<'a> Source<'a> {
     pub fn skip_to(&self, end: u64) -> Result<()> {
         match self.access {
             Access::Stream(stream) => stream.skip_to(end),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads a stream to its end, if it has a checksum there.
+    pub fn check_rest(&self) -> Result<()> {
+        match self.access {
+            Access::Stream(stream) => stream.check_rest(),
             _ => Ok(()),
         }
     }

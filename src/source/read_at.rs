@@ -17,7 +17,7 @@ pub(crate) const DEFAULT_COST: usize = 64 << 10;
 /// a type of your own.
 ///
 /// [`size`](Self::size) and [`fill_at`](Self::fill_at) are all that an impl needs. The other methods
-/// only make it faster. The bytes must not change while a reader has the source.
+/// say what kind of source it is, mostly to make it faster. The bytes must not change while a reader has the source.
 ///
 /// ```
 /// use std::io;
@@ -97,6 +97,18 @@ pub trait ReadAt {
         DEFAULT_COST
     }
 
+    /// Whether an [`NpyAppender`](crate::NpyAppender) may be rewriting the header during a read, as in
+    /// a file. A header that does not account for the whole size is then read until it stays the same.
+    fn can_grow(&self) -> bool {
+        false
+    }
+
+    /// The size before unpacking, if the bytes come from a compressed file. The default limit on what
+    /// a pickle may grow to goes by that.
+    fn packed_size(&self) -> Option<u64> {
+        None
+    }
+
     /// All the bytes, if they are in memory and can be used where they lie.
     fn in_memory(&self) -> Option<&[u8]> {
         None
@@ -156,6 +168,10 @@ impl ReadAt for File {
 
     fn request_cost(&self) -> usize {
         FILE_COST
+    }
+
+    fn can_grow(&self) -> bool {
+        true
     }
 
     fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
@@ -241,6 +257,16 @@ macro_rules! forward {
             fn request_cost(&self) -> usize {
                 let $this = self;
                 ReadAt::request_cost($inner)
+            }
+
+            fn can_grow(&self) -> bool {
+                let $this = self;
+                ReadAt::can_grow($inner)
+            }
+
+            fn packed_size(&self) -> Option<u64> {
+                let $this = self;
+                ReadAt::packed_size($inner)
             }
 
             fn in_memory(&self) -> Option<&[u8]> {

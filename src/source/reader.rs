@@ -4,17 +4,8 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 
 use super::ReadAt;
 
-/// A [`ReadAt`] with a position, which makes it `Read` and `Seek`. It is the type parameter of a
-/// reader made by `from_source`, and what that reader's `into_inner` gives.
-///
-/// ```
-/// use ndnpy::NpyReader;
-///
-/// let file = std::fs::read("fixtures/example.npy")?;
-/// let npy = NpyReader::from_source(file.clone())?;
-/// assert_eq!(npy.into_inner().into_inner(), file);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// A [`ReadAt`] with a position, which makes it `Read` and `Seek`. It is the type parameter of an
+/// archive from `NpzReader::from_source`.
 #[derive(Clone, Debug)]
 pub struct SourceReader<S> {
     source: S,
@@ -26,15 +17,12 @@ impl<S> SourceReader<S> {
         Self { source, position: 0 }
     }
 
+    #[cfg(feature = "npz")]
     pub(crate) fn source(&self) -> &S {
         &self.source
     }
 
-    /// Gives the source back.
-    pub fn into_inner(self) -> S {
-        self.source
     }
-}
 
 impl<S: ReadAt> Read for SourceReader<S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

@@ -1,10 +1,14 @@
 //! A copy of a source that can only be read forwards, for reads in another order.
 
+use std::fs::File;
+use std::io;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
-use super::{BLOCK, ReadAt};
+use super::{BLOCK, ReadAt, Window};
 use crate::error::{Error, Result};
 use crate::sys::{self, Plain};
+use crate::threads::lock;
 
 /// Copies `range` of `source` to the same offsets of a new source: into memory if it is small, and
 /// otherwise into a temporary file.
@@ -19,16 +23,42 @@ pub(crate) fn spool(
         })?;
         return Ok(Box::new(bytes));
     }
-    let explain = |error| {
-        let why = "this order of reading needs a temporary copy of the data, which failed";
-        Error::explain_io(error, format_args!("{why}"))
-    };
     let file = sys::scratch_file().map_err(explain)?;
+    copy(source, range, &file, 0)?;
+    Ok(Box::new(file))
+}
+
+/// One temporary file for the copies of many sources, and how much of it is taken.
+#[derive(Default)]
+pub(crate) struct SharedSpool(Mutex<(Option<Arc<File>>, u64)>);
+
+impl SharedSpool {
+    /// As [`spool`], into a new part of the file.
+    pub fn add(&self, source: &dyn ReadAt, range: Range<u64>) -> Result<Window<Arc<File>>> {
+        let (file, start) = {
+            let (file, taken) = &mut *lock(&self.0);
+            let file = match file {
+                Some(file) => file,
+                None => file.insert(Arc::new(sys::scratch_file().map_err(explain)?)),
+            };
+            (file.clone(), std::mem::replace(taken, *taken + range.end))
+        };
+        copy(source, range.clone(), &file, start)?;
+        Ok(Window::new(file, start, range.end))
+    }
+}
+
+fn copy(source: &dyn ReadAt, range: Range<u64>, file: &File, shift: u64) -> Result<()> {
     let mut block = vec![0; BLOCK];
     for offset in range.clone().step_by(BLOCK) {
         let block = &mut block[..(range.end - offset).min(BLOCK as u64) as usize];
         source.fill_at(block, offset)?;
-        sys::file::write_at(&file, offset, block).map_err(explain)?;
+        sys::file::write_at(file, shift + offset, block).map_err(explain)?;
     }
-    Ok(Box::new(file))
+    Ok(())
+}
+
+fn explain(error: io::Error) -> Error {
+    let why = "this order of reading needs a temporary copy of the data, which failed";
+    Error::explain_io(error, format_args!("{why}"))
 }

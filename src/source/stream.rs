@@ -4,8 +4,38 @@ use std::cell::RefCell;
 use std::io::{self, ErrorKind, Read};
 
 use super::{BLOCK, FILE_COST, ReadAt};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Hint, Result, error};
 use crate::sys;
+
+/// A reader that a [`Stream`] takes its bytes from.
+pub(crate) trait Sequence: Read {
+    /// Goes back to the first byte, and returns whether that is possible.
+    fn restart(&mut self) -> bool {
+        false
+    }
+
+    /// Whether a checksum at the end has yet to be reached.
+    fn awaits_check(&self) -> bool {
+        false
+    }
+
+    /// See [`ReadAt::packed_size`].
+    fn packed_size(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// A reader of which nothing more is known.
+pub(crate) struct ReadOnce<'a>(pub &'a mut dyn Read);
+
+impl Read for ReadOnce<'_> {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Sequence for ReadOnce<'_> {}
 
 /// What a stream can do besides being read.
 pub(crate) trait Forward {
@@ -15,6 +45,9 @@ pub(crate) trait Forward {
 
     /// Reads and drops the bytes before `offset`.
     fn skip_to(&self, offset: u64) -> Result<()>;
+
+    /// Reads on to the end, if there is a checksum there.
+    fn check_rest(&self) -> Result<()>;
 
     /// The bytes taken from the reader so far.
     #[cfg(feature = "pickle")]
@@ -38,12 +71,12 @@ pub(crate) struct StreamState {
 pub(crate) struct Stream<'a>(RefCell<Cursor<'a>>);
 
 struct Cursor<'a> {
-    reader: &'a mut dyn Read,
+    reader: &'a mut dyn Sequence,
     state: &'a mut StreamState,
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(reader: &'a mut dyn Read, state: &'a mut StreamState) -> Self {
+    pub fn new(reader: &'a mut dyn Sequence, state: &'a mut StreamState) -> Self {
         Self(RefCell::new(Cursor { reader, state }))
     }
 }
@@ -59,6 +92,10 @@ impl ReadAt for Stream<'_> {
 
     fn request_cost(&self) -> usize {
         FILE_COST
+    }
+
+    fn packed_size(&self) -> Option<u64> {
+        self.0.borrow().reader.packed_size()
     }
 }
 
@@ -78,6 +115,14 @@ impl Forward for Stream<'_> {
 
     fn skip_to(&self, offset: u64) -> Result<()> {
         self.0.borrow_mut().skip_to(offset)
+    }
+
+    fn check_rest(&self) -> Result<()> {
+        let mut cursor = self.0.borrow_mut();
+        if !cursor.reader.awaits_check() {
+            return Ok(());
+        }
+        cursor.skip_to(u64::MAX).or_else(|end| if end.input_len().is_some() { Ok(()) } else { Err(end) })
     }
 
     #[cfg(feature = "pickle")]
@@ -111,15 +156,17 @@ impl Cursor<'_> {
     }
 
     fn fill_at(&mut self, mut buffer: &mut [u8], offset: u64) -> Result<()> {
+        let has_passed = offset + (self.state.ahead.len() as u64) < self.state.taken;
+        if (has_passed || self.state.has_failed) && !buffer.is_empty() && self.reader.restart() {
+            *self.state = StreamState::default();
+        }
         let StreamState { taken, ref ahead, .. } = *self.state;
         if offset < taken && !buffer.is_empty() {
             let back = usize::try_from(taken - offset).unwrap_or(usize::MAX);
             let Some(start) = ahead.len().checked_sub(back) else {
-                return Err(error!(
-                    Slice,
-                    "the stream has passed this data; to read an array more than once, use \
-                     `NpyReader::open`, `from_seekable` or `from_bytes`"
-                ));
+                let advice = "to read an array more than once, use `NpyReader::open`, `from_seekable` or \
+                              `from_bytes`";
+                return Err(error!(Slice, "the stream has passed this data").with_hint(Hint::Call(advice)));
             };
             let (front, rest) = buffer.split_at_mut(back.min(buffer.len()));
             front.copy_from_slice(&ahead[start..][..front.len()]);

@@ -95,6 +95,10 @@ impl<S: ReadAt> ReadAt for Window<S> {
         self.inner.request_cost()
     }
 
+    fn packed_size(&self) -> Option<u64> {
+        self.inner.packed_size()
+    }
+
     fn in_memory(&self) -> Option<&[u8]> {
         let in_inner =
             || self.inner.in_memory()?.get(self.start as usize..)?.get(..self.len as usize);

@@ -44,7 +44,20 @@ fn layout_of<A>(shape: &[usize], strides: &[isize], inner: &[usize], item_size: 
     Layout { offset: 0, axes: outer.chain(inner.axes).collect() }
 }
 
+/// The layout of bytes without its last axis, if that runs over the adjacent bytes of one item.
+fn without_last_axis(mut bytes: Layout, item_size: usize) -> Option<Layout> {
+    let is_empty = bytes.count() == 0;
+    let last = bytes.axes.pop()?;
+    (last.len == item_size && (last.stride == 1 || item_size == 1 || is_empty)).then_some(bytes)
+}
+
 impl<'a> Strided<'a> {
+    /// Takes single bytes along the last axis for one item.
+    pub fn group_last_axis(self, item_size: usize) -> Option<Self> {
+        assert_eq!(self.item_size, 1);
+        Some(Self { layout: without_last_axis(self.layout, item_size)?, item_size, ..self })
+    }
+
     pub fn new(bytes: &'a [u8], layout: Layout, item_size: usize) -> Self {
         if layout.count() != 0 {
             // In `i128`, so that no layout can pass by overflowing.
@@ -138,6 +151,12 @@ impl<'a> StridedMut<'a> {
 
     pub fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    /// See [`Strided::group_last_axis`].
+    pub fn group_last_axis(self, item_size: usize) -> Option<Self> {
+        assert_eq!(self.item_size, 1);
+        Some(Self { layout: without_last_axis(self.layout, item_size)?, item_size, ..self })
     }
 
     /// See [`Layout::align`].

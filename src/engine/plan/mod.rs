@@ -5,6 +5,7 @@ mod float;
 mod long_double;
 mod number;
 mod objects;
+mod promote;
 mod record;
 mod rules;
 mod scalar;

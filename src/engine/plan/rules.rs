@@ -25,7 +25,7 @@ impl FromStr for Assume {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Rules {
     pub cast: Cast,
     pub writing: bool,

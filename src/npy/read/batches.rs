@@ -8,29 +8,29 @@ use ndarray::{Array, ArrayRef, ArrayViewMut, Dimension, Slice};
 
 use super::query::Pieces;
 use super::reading::{Pass, keep_result};
-use super::{FromNpy, NpyReader};
+use super::{Dataset, FromNpy, Input};
 use crate::element::{Element, read_into};
 use crate::engine::Part;
 use crate::error::{Error, ReadNpyError, Result, error};
 
-/// The pieces of an array, from [`NpyReader::batches`] or [`NpyReader::blocks`].
+/// The pieces of an array, from [`Dataset::batches`] or [`Dataset::blocks`].
 ///
 /// An array without items has none. The iterator ends after an error. For an archive member, a
 /// wrong CRC takes the place of the last piece.
 ///
 /// [`nth`](Iterator::nth), [`skip`](Iterator::skip) and [`step_by`](Iterator::step_by) pass over
 /// pieces without reading them. The last piece of a member still checks the CRC, which reads what
-/// was passed over. To do without that check, select the rows with [`NpyReader::slice`] instead.
+/// was passed over. To do without that check, select the rows with [`Dataset::slice`] instead.
 #[must_use = "iterators are lazy, and read nothing until they are consumed"]
-pub struct Batches<R, T> {
-    reader: NpyReader<R>,
+pub struct Batches<I: ?Sized, T> {
+    reader: Dataset<I>,
     pieces: Pieces,
     pass: Pass,
     remaining: std::ops::Range<usize>,
     piece: PhantomData<fn() -> T>,
 }
 
-impl<R> NpyReader<R> {
+impl<I: Input + ?Sized> Dataset<I> {
     /// Reads `rows` rows of the first axis at a time, in constant memory: `a[i : i + rows]` for
     /// each `i`. The last batch may be shorter.
     ///
@@ -52,9 +52,9 @@ impl<R> NpyReader<R> {
     /// # Errors
     ///
     /// If `rows` is zero or the array is 0-d. Each batch can fail as [`read`](Self::read) does.
-    pub fn batches<T: FromNpy>(self, rows: usize) -> Result<Batches<R, T>, ReadNpyError> {
+    pub fn batches<T: FromNpy>(&self, rows: usize) -> Result<Batches<I, T>, ReadNpyError> {
         let pieces = nonzero(rows).and_then(|rows| Pieces::batches(self.query.selection()?, rows));
-        Batches::new(self, pieces)
+        Batches::new(self.clone(), pieces)
     }
 
     /// Reads at most `items` items at a time, whatever the shape: NumPy's `np.lib.Arrayterator`.
@@ -64,11 +64,11 @@ impl<R> NpyReader<R> {
     /// # Errors
     ///
     /// If `items` is zero. Each block can fail as [`read`](Self::read) does.
-    pub fn blocks<T: FromNpy>(self, items: usize) -> Result<Batches<R, T>, ReadNpyError> {
+    pub fn blocks<T: FromNpy>(&self, items: usize) -> Result<Batches<I, T>, ReadNpyError> {
         let fortran = self.query.result_is_fortran();
         let pieces = nonzero(items)
             .and_then(|items| Ok(Pieces::blocks(self.query.selection()?, items, fortran)));
-        Batches::new(self, pieces)
+        Batches::new(self.clone(), pieces)
     }
 }
 
@@ -76,8 +76,8 @@ fn nonzero(size: usize) -> Result<usize> {
     if size == 0 { Err(error!(Slice, "the size of a batch must be at least 1")) } else { Ok(size) }
 }
 
-impl<R, T> Batches<R, T> {
-    fn new(mut reader: NpyReader<R>, pieces: Result<Pieces>) -> Result<Self, ReadNpyError> {
+impl<I: Input + ?Sized, T> Batches<I, T> {
+    fn new(reader: Dataset<I>, pieces: Result<Pieces>) -> Result<Self, ReadNpyError> {
         let begun = reader.reading(|reading| {
             let pieces = pieces?;
             let pass = reading.begin_series(pieces.is_ascending || pieces.count() <= 1)?;
@@ -113,7 +113,7 @@ impl<R, T> Batches<R, T> {
     }
 }
 
-impl<R, A: Element, D: Dimension> Batches<R, Array<A, D>> {
+impl<I: Input + ?Sized, A: Element, D: Dimension> Batches<I, Array<A, D>> {
     /// Reads the next piece into the front of `buffer`, and returns the part that it fills. The last
     /// piece may not fill all of it.
     ///
@@ -130,7 +130,7 @@ impl<R, A: Element, D: Dimension> Batches<R, Array<A, D>> {
     /// # Ok::<(), ndnpy::ReadNpyError>(())
     /// ```
     ///
-    /// A buffer that is too small gives [`ReadNpyError::WrongShape`].
+    /// A buffer that is too small gives [`ErrorKind::Shape`](crate::ErrorKind::Shape).
     pub fn next_into<'a>(
         &mut self,
         buffer: &'a mut ArrayRef<A, D>,
@@ -144,7 +144,7 @@ impl<R, A: Element, D: Dimension> Batches<R, Array<A, D>> {
     }
 }
 
-impl<R, T: FromNpy> Iterator for Batches<R, T> {
+impl<I: Input + ?Sized, T: FromNpy> Iterator for Batches<I, T> {
     type Item = Result<T, ReadNpyError>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -169,9 +169,9 @@ impl<R, T: FromNpy> Iterator for Batches<R, T> {
     }
 }
 
-impl<R, T: FromNpy> FusedIterator for Batches<R, T> {}
+impl<I: Input + ?Sized, T: FromNpy> FusedIterator for Batches<I, T> {}
 
-impl<R, T> fmt::Debug for Batches<R, T> {
+impl<I: ?Sized, T> fmt::Debug for Batches<I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Batches")
             .field("reader", &self.reader)

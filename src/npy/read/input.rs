@@ -1,121 +1,99 @@
-//! The input of an [`NpyReader`](super::NpyReader): a reader of any type, and the way to make a
-//! [`Source`] of it. Everything behind this is compiled once.
+//! Where the bytes of a [`Dataset`](super::Dataset) lie. Each kind of input only has to make a
+//! [`Source`] of itself, so all that reads is compiled once.
 
 use std::fmt;
-use std::io::{self, Read, Seek};
 
-use super::reading::ReadState;
-use crate::source::{Access, ReadAt, Seekable, Source, SourceReader, Stream, StreamState};
+use super::reading::Shards;
+use crate::error::Result;
+use crate::source::{ReadAt, Source};
 use crate::threads::Threads;
 
-/// Takes the source, for the length of one call.
-pub(crate) type Visit<'a> = &'a mut dyn FnMut(Source<'_>, &mut ReadState);
-
-/// Makes a source of a reader. A constructor that knows more about `R` than that it reads picks this.
-type Open<R> = fn(&mut R, &mut InputState, Threads, Visit<'_>);
-
-pub(crate) struct Input<R> {
-    pub reader: R,
-    state: InputState,
-    open: Open<R>,
+/// What a [`Dataset`](crate::Dataset) reads from. It cannot be implemented elsewhere: for a source of
+/// your own, implement [`ReadAt`].
+///
+/// It is the bound for a function that takes a dataset on a stream or on borrowed bytes too:
+///
+/// ```
+/// use ndnpy::{Dataset, Input, NpyReader};
+///
+/// fn rank(array: &Dataset<impl Input + ?Sized>) -> usize {
+///     array.shape().len()
+/// }
+///
+/// let bytes = std::fs::read("fixtures/example.npy")?;
+/// assert_eq!(rank(&NpyReader::from_bytes(&bytes)?), rank(&Dataset::open("fixtures/example.npy")?));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub trait Input {
+    #[doc(hidden)]
+    fn npy_lend(&self, visit: Visit<'_>);
 }
 
-#[derive(Default)]
-pub(crate) struct InputState {
-    stream: StreamState,
-    /// Where the NPY file starts in a reader that seeks.
-    start: u64,
-    /// The size of a source that is read by offset, when it was opened.
-    len: u64,
-    pub reads: ReadState,
+/// Takes the source of an input, for the length of one call.
+pub struct Visit<'a> {
+    /// The most threads that the source may use for work of its own.
+    pub(crate) threads: Threads,
+    work: &'a mut dyn FnMut(Source<'_>, Option<&dyn Shards>),
 }
 
-impl<R> Input<R> {
-    pub fn new(reader: R, open: Open<R>) -> Self {
-        Self { reader, state: InputState::default(), open }
-    }
-
-    fn with_len(mut self, len: u64) -> Self {
-        self.state.len = len;
-        self
-    }
-
-    pub fn stream(reader: R) -> Self
-    where
-        R: Read,
-    {
-        Self::new(reader, |reader, state, _, visit| {
-            let stream = Stream::new(reader, &mut state.stream);
-            visit(Source::new(&stream, Access::Stream(&stream)), &mut state.reads);
-        })
-    }
-
-    /// A file or bytes, of the size `len`. A file may grow.
-    pub fn direct(reader: R, len: u64) -> Self
-    where
-        R: ReadAt,
-    {
-        let open: Open<R> =
-            |reader, state, _, visit| visit(Source::random(reader, state.len), &mut state.reads);
-        Self::new(reader, open).with_len(len)
-    }
-
-    pub fn seekable(mut reader: R) -> io::Result<Self>
-    where
-        R: Read + Seek,
-    {
-        let start = reader.stream_position()?;
-        let len = Seekable::new(&mut reader, start).size()?;
-        let mut input = Self::new(reader, |reader, state, _, visit| {
-            let bytes = Seekable::new(reader, state.start);
-            visit(Source::watched(&bytes, state.len), &mut state.reads);
-        });
-        input.state.start = start;
-        Ok(input.with_len(len))
-    }
-
-    /// Calls `work` with the source, which may use up to `threads` threads of its own.
-    pub fn with_source<T>(
-        &mut self,
+impl Visit<'_> {
+    /// Calls `work` with the source of `input`, and with its shards if it is a join.
+    pub(crate) fn run<T>(
+        input: &(impl Input + ?Sized),
         threads: Threads,
-        work: impl FnOnce(Source<'_>, &mut ReadState) -> T,
+        work: impl FnOnce(Source<'_>, Option<&dyn Shards>) -> T,
     ) -> T {
         let (mut work, mut result) = (Some(work), None);
-        (self.open)(&mut self.reader, &mut self.state, threads, &mut |source, state| {
-            result = work.take().map(|work| work(source, state));
-        });
-        result.expect("every input makes its source once")
+        let work = &mut |source: Source<'_>, shards: Option<&dyn Shards>| {
+            result = work.take().map(|work| work(source, shards));
+        };
+        input.npy_lend(Visit { threads, work });
+        result.expect("every input lends its source once")
     }
 
-    pub fn by_ref(&mut self) -> Input<BorrowedInput<'_, R>> {
-        Input::new(BorrowedInput(self), |BorrowedInput(input), _, threads, visit| {
-            input.with_source(threads, visit);
-        })
+    pub(crate) fn source(self, source: Source<'_>) {
+        (self.work)(source, None);
     }
-}
 
-impl<S: ReadAt> Input<SourceReader<S>> {
-    pub fn source(source: S) -> io::Result<Self> {
-        let len = source.size()?;
-        let input = Self::new(SourceReader::new(source), |reader, state, _, visit| {
-            visit(Source::watched(reader.source(), state.len), &mut state.reads);
-        });
-        Ok(input.with_len(len))
+    pub(crate) fn join(self, source: Source<'_>, shards: &dyn Shards) {
+        (self.work)(source, Some(shards));
     }
 }
 
-/// The input of another reader, on loan from [`NpyReader::by_ref`](super::NpyReader::by_ref), which
-/// has an example.
-pub struct BorrowedInput<'a, R>(&'a mut Input<R>);
-
-impl<R: Read> Read for BorrowedInput<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.reader.read(buffer)
-    }
-}
-
-impl<R> fmt::Debug for BorrowedInput<'_, R> {
+impl fmt::Debug for Visit<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BorrowedInput").finish_non_exhaustive()
+        f.debug_struct("Visit").finish_non_exhaustive()
+    }
+}
+
+impl Input for &[u8] {
+    fn npy_lend(&self, visit: Visit<'_>) {
+        visit.source(Source::random(self, self.len() as u64));
+    }
+}
+
+/// All of a source that is read by offset.
+pub(crate) struct Whole<S> {
+    bytes: S,
+    /// The size when it was opened.
+    len: u64,
+    /// Whether the caller provided the source, so that reads must check that its size is unchanged.
+    is_watched: bool,
+}
+
+impl<S: ReadAt> Whole<S> {
+    pub fn new(bytes: S, len: u64) -> Self {
+        Self { bytes, len, is_watched: false }
+    }
+
+    pub fn watched(bytes: S) -> Result<Self> {
+        Ok(Self { len: bytes.size()?, bytes, is_watched: true })
+    }
+}
+
+impl<S: ReadAt> Input for Whole<S> {
+    fn npy_lend(&self, visit: Visit<'_>) {
+        let source = if self.is_watched { Source::watched } else { Source::random };
+        visit.source(source(&self.bytes, self.len));
     }
 }

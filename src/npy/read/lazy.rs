@@ -3,18 +3,16 @@
 use std::cell::RefCell;
 use std::fmt;
 use std::io::Write;
-use std::sync::Mutex;
 
-use super::NpyReader;
+use super::{Dataset, Input};
 use super::reading::Reading;
 use crate::engine::plan::Plan;
 use crate::engine::{Items, Values};
 use crate::error::{Result, WriteNpyError};
 use crate::geometry::Region;
 use crate::npy::{WriteNpyExt, WriteOptions};
-use crate::threads::lock;
 
-/// What a reader has selected, to be read block by block while it is written somewhere else. This
+/// What a dataset has selected, to be read block by block while it is written somewhere else. This
 /// converts, slices or compresses files that are larger than memory.
 ///
 /// ```
@@ -23,16 +21,16 @@ use crate::threads::lock;
 ///
 /// let rows = NpyReader::open("fixtures/example.npy")?.slice(s![..2, ..]).into_lazy();
 /// let mut halves = Vec::new();
-/// WriteOptions::new().dtype("f2".parse()?).cast(Cast::Lossy).write(&mut halves, &rows)?;
+/// WriteOptions::new().dtype("f2".parse()?).cast(Cast::Round).write(&mut halves, &rows)?;
 /// assert_eq!(halves.len(), 128 + 2 * 3 * 2);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct LazyArray<R> {
-    reader: Mutex<NpyReader<R>>,
+pub struct LazyArray<I: ?Sized = dyn Input + Send + Sync> {
+    reader: Dataset<I>,
     progress: Box<dyn Fn(u64) + Send + Sync>,
 }
 
-impl<R> LazyArray<R> {
+impl<I: ?Sized> LazyArray<I> {
     /// Calls `progress` after each block with the number of bytes that it had.
     #[must_use]
     pub fn on_progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
@@ -40,32 +38,32 @@ impl<R> LazyArray<R> {
     }
 }
 
-impl<R> fmt::Debug for LazyArray<R> {
+impl<I: ?Sized> fmt::Debug for LazyArray<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LazyArray").field("reader", &self.reader).finish_non_exhaustive()
     }
 }
 
-impl<R> NpyReader<R> {
+impl<I: ?Sized> Dataset<I> {
     /// Makes something that can be written like an array, in its stored dtype, without being held
     /// in memory.
-    pub fn into_lazy(self) -> LazyArray<R> {
-        LazyArray { reader: Mutex::new(self), progress: Box::new(drop) }
+    pub fn into_lazy(self) -> LazyArray<I> {
+        LazyArray { reader: self, progress: Box::new(drop) }
     }
 }
 
-impl<R> WriteNpyExt for LazyArray<R> {
+impl<I: Input + ?Sized> WriteNpyExt for LazyArray<I> {
     fn write_npy<W: Write>(&self, writer: W) -> Result<(), WriteNpyError> {
         WriteOptions::new().write(writer, self)
     }
 
     fn npy_values(&self, consume: &mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()> {
-        lock(&self.reader).reading(|reading| offer_values(reading, &self.progress, consume))
+        self.reader.reading(|reading| offer_values(reading, &self.progress, consume))
     }
 }
 
 fn offer_values(
-    reading: &mut Reading<'_>,
+    reading: &Reading<'_>,
     progress: &dyn Fn(u64),
     consume: &mut dyn FnMut(Values<'_>) -> Result<()>,
 ) -> Result<()> {
@@ -73,8 +71,8 @@ fn offer_values(
     let (header, selection) = (query.selected_header()?, query.selection()?);
     // Disk space is about to be reserved for the array, so make sure that the source really holds
     // it.
-    let is_there = selection.layout().and_then(|_| reading.source.check_reaches(query.data_end()));
-    is_there.map_err(|error| query.explain(&reading.source, error))?;
+    selection.layout().map_err(|error| error.at(&query.place))?;
+    reading.check_reaches_end()?;
     let item_size = header.dtype().item_size();
 
     let mut begun = None;

@@ -1,7 +1,7 @@
 //! Reading NPY files.
 
-mod arrays;
 mod batches;
+mod dataset;
 mod input;
 mod lazy;
 mod open;
@@ -9,15 +9,19 @@ mod pickle_end;
 mod query;
 mod reader;
 mod reading;
+mod series;
 mod whole;
 
-pub use arrays::Arrays;
 pub use batches::Batches;
-pub use input::BorrowedInput;
-pub(crate) use input::Input;
+pub use dataset::Dataset;
+pub use input::Input;
+pub(crate) use input::{Visit, Whole};
 pub use lazy::LazyArray;
 pub(crate) use query::{Query, Wanted};
 pub use reader::NpyReader;
-pub(crate) use reading::{ReadState, Reading, keep_result};
+#[cfg(feature = "npz")]
+pub(crate) use reading::read_once;
+pub(crate) use reading::{Pass, Reading, Shards};
+pub use series::Arrays;
 pub use whole::{FromNpy, ReadNpyExt, read_npy};
 pub(super) use whole::{dimension, refused_shape};

@@ -1,133 +1,156 @@
-//! The ways to make an [`NpyReader`].
+//! The ways to make a [`Dataset`] that is known to hold a whole array.
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io;
 use std::path::Path;
 
-use super::{Input, NpyReader, Query};
-use crate::engine::{ReadSettings, read_header};
-use crate::error::{Error, Place, ReadNpyError, Result};
-use crate::source::{ReadAt, SourceReader};
+use super::{Dataset, Query, Whole};
+use crate::engine::ReadSettings;
+use crate::error::{Error, Hint, Place, ReadNpyError, Result, error};
+use crate::format::{DType, Header};
+use crate::source::{PooledFile, ReadAt};
+use crate::sys;
 
-impl NpyReader<File> {
-    /// Opens a file and reads its header. Reads then go by offset, on several threads if they are
-    /// large. A FIFO or a device is read as a stream.
+impl Dataset {
+    /// Opens an NPY file.
+    ///
+    /// Datasets together keep at most a quarter of the process's limit of files open, and open the
+    /// others again as needed. If the file is changed or replaced meanwhile, a read gives either
+    /// the old values or an error.
     ///
     /// # Errors
     ///
-    /// If the file cannot be opened, or does not start with a valid header.
+    /// If the file cannot be opened, is no regular file, is cut short, or holds objects.
     pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpyError> {
-        let path = path.as_ref();
-        let open = || {
-            let (file, len) = open_file(path)?;
-            Self::from_file(file, len, path)
-        };
-        open().map_err(|error: Error| ReadNpyError::from(error.at_path(path)))
+        Ok(at_path(path.as_ref(), |file, place| {
+            let file = pooled(file, path.as_ref())?;
+            let len = file.size()?;
+            Self::start_file(file, len, place)
+        })?)
     }
 
-    pub(super) fn from_file(file: File, len: Option<u64>, path: &Path) -> Result<Self> {
-        let input = match len {
-            Some(len) => Input::direct(file, len),
-            None => Input::stream(file),
-        };
-        let place = Place { path: Some(path.to_owned()), member: None };
-        Self::start(input, place, ReadSettings::default())
-    }
-}
-
-/// Opens a file, and gives its size if it is a regular one.
-pub(super) fn open_file(path: &Path) -> Result<(File, Option<u64>)> {
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    Ok((file, metadata.is_file().then_some(metadata.len())))
-}
-
-impl<'a> NpyReader<&'a [u8]> {
-    /// Reads the header of a file that is in memory.
-    ///
-    /// # Errors
-    ///
-    /// If the bytes do not start with a valid header.
-    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, ReadNpyError> {
-        Self::from_input(Input::direct(bytes, bytes.len() as u64))
-    }
-}
-
-impl<S: ReadAt> NpyReader<SourceReader<S>> {
-    /// Reads the header from any source that is read by offset. Later reads fetch only the bytes
-    /// that they need, in as few requests as is worthwhile. [`ReadAt`] has an example.
-    ///
-    /// A source must not change. One whose size has changed gives an error, though a small read from
-    /// a large source does not spend a request on asking.
-    ///
-    /// # Errors
-    ///
-    /// If the source fails, or does not start with a valid header.
-    pub fn from_source(source: S) -> Result<Self, ReadNpyError> {
-        Self::from_input(Input::source(source)?)
-    }
-}
-
-impl<R: Read + Seek> NpyReader<R> {
-    /// Reads the header of a file that starts at the reader's position. Later reads seek to the
-    /// bytes that they need, as those from a [source](Self::from_source) do, and leave the position
-    /// anywhere. The reader needs no buffering.
+    /// Maps an NPY file into memory, which serves cached rows faster than [`open`](Self::open). It
+    /// keeps no file open.
     ///
     /// ```
-    /// use ndnpy::NpyReader;
+    /// // SAFETY: nothing writes to this file.
+    /// let rows = unsafe { ndnpy::Dataset::map("fixtures/example.npy")? };
+    /// assert_eq!(rows.len(), 4);
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
     ///
-    /// let reader = std::io::Cursor::new(std::fs::read("fixtures/example.npy")?);
-    /// let last: Vec<f32> = NpyReader::from_seekable(reader)?.read_slice(ndarray::s![-1, ..])?;
-    /// assert_eq!(last.len(), 3);
+    /// # Safety
+    ///
+    /// As [`MappedArray::open`](crate::MappedArray::open): nothing may write to the file or shorten
+    /// it while it is mapped.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open).
+    #[cfg(feature = "mmap")]
+    #[allow(unsafe_code)]
+    pub unsafe fn map<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpyError> {
+        Ok(at_path(path.as_ref(), |file, place| {
+            // SAFETY: the caller has promised what a mapping needs.
+            let mapping = unsafe { sys::map::Mapping::new(&file, false) }?;
+            let len = mapping.size()?;
+            Self::start_file(mapping, len, place)
+        })?)
+    }
+
+    /// Opens an NPY file in any source that is read by offset. As for
+    /// [`NpyReader::from_source`](crate::NpyReader::from_source), the source must not change.
+    ///
+    /// ```
+    /// let bytes = std::fs::read("fixtures/example.npy")?;
+    /// assert_eq!(ndnpy::Dataset::from_source(bytes)?.shape(), [4, 3]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors
     ///
-    /// If the reader fails, or holds no valid header.
-    pub fn from_seekable(reader: R) -> Result<Self, ReadNpyError> {
-        Self::from_input(Input::seekable(reader)?)
+    /// If the source fails, or holds no whole array without objects.
+    pub fn from_source<S: ReadAt + Send + Sync + 'static>(source: S) -> Result<Self, ReadNpyError> {
+        let dataset = Dataset::start(Whole::watched(source)?, Place::default(), ReadSettings::default());
+        Ok(dataset?.into_shared().whole()?)
     }
-}
 
-impl<R: Read> NpyReader<R> {
-    /// Reads a header from any stream, such as a pipe. A read takes exactly this array's bytes, so
-    /// with `&mut reader` you can go on with whatever follows. For a reader that can seek,
-    /// [`from_seekable`](Self::from_seekable) skips what a slice leaves out.
+    /// Opens a file that has no header, as `tofile` and `np.memmap` write it: rows of this dtype and
+    /// shape in C order, as many as there are. The file is kept open as by [`open`](Self::open).
     ///
     /// ```
-    /// use ndnpy::{NpyReader, WriteNpyExt};
-    ///
-    /// let mut bytes = Vec::new();
-    /// [1, 2].write_npy(&mut bytes)?;
-    /// bytes.extend(b"the rest");
-    ///
-    /// let mut stream = &bytes[..];
-    /// assert_eq!(NpyReader::new(&mut stream)?.read::<Vec<i32>>()?, [1, 2]);
-    /// assert_eq!(stream, b"the rest");
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("train.bin");
+    /// std::fs::write(&path, [7, 0, 8, 0, 9, 0])?;
+    /// let tokens = ndnpy::Dataset::open_raw(&path, "<u2".parse()?, &[])?;
+    /// assert_eq!(tokens.read::<Vec<u16>>()?, [7, 8, 9]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors
     ///
-    /// [`ReadNpyError::EndOfStream`] if the stream has no byte left, and another error if it fails
-    /// or holds no valid header.
-    #[inline]
-    pub fn new(reader: R) -> Result<Self, ReadNpyError> {
-        Self::from_input(Input::stream(reader))
+    /// If the file cannot be opened, its length is no whole number of rows, or it is an NPY file.
+    pub fn open_raw<P: AsRef<Path>>(path: P, dtype: DType, row_shape: &[usize]) -> Result<Self> {
+        at_path(path.as_ref(), |file, place| {
+            let file = pooled(file, path.as_ref())?;
+            let (len, row) = (file.size()?, Header::checked(dtype, row_shape.to_vec(), false)?);
+            if super::NpyReader::from_source(&file).is_ok() {
+                return Err(error!(Header, "this is an NPY file, whose header is no data")
+                    .with_hint(Hint::Call("use `Dataset::open`")));
+            }
+            let row_len = row.data_len();
+            if len.checked_rem(row_len) != Some(0) {
+                return Err(error!(Shape, "{len} bytes are no whole number of rows of {row_len} bytes"));
+            }
+            let rows = usize::try_from(len / row_len).unwrap_or(usize::MAX);
+            let header = Header::checked(row.dtype().clone(), [&[rows], row.shape()].concat(), false)?;
+            let query = Query::new(header, 0, place, ReadSettings::default());
+            Ok(Dataset::new(Whole::new(file, len), query).into_shared())
+        })
     }
 
-    #[inline]
-    fn from_input(input: Input<R>) -> Result<Self, ReadNpyError> {
-        Self::start(input, Place::default(), ReadSettings::default()).map_err(ReadNpyError::from)
+    /// The array that `header` describes, with its data at the start of `source`: NumPy's
+    /// `np.ndarray(shape, dtype, buffer)`.
+    ///
+    /// ```
+    /// use ndnpy::{Dataset, Header, Order};
+    ///
+    /// let header = Header::new("u1".parse()?, &[2, 2], Order::F)?;
+    /// let matrix = Dataset::from_raw(header, vec![1, 2, 3, 4])?;
+    /// assert_eq!(matrix.read_slice::<Vec<u8>>(ndarray::s![0, ..])?, [1, 3]);
+    /// # Ok::<(), ndnpy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the source fails or is too short, or the dtype holds objects.
+    pub fn from_raw<S: ReadAt + Send + Sync + 'static>(header: Header, source: S) -> Result<Self> {
+        let query = Query::new(header, 0, Place::default(), ReadSettings::default());
+        Dataset::new(Whole::watched(source)?, query).into_shared().whole()
     }
 
-    // For a small array, moving a reader from call to call takes a tenth of the time.
-    #[inline]
-    pub(crate) fn start(mut input: Input<R>, place: Place, settings: ReadSettings) -> Result<Self> {
-        let (header, data_offset) = input
-            .with_source(settings.threads, |source, _| read_header(&source, 0, &settings.budget))
-            .map_err(|error| error.at(&place))?;
-        Ok(Self { input, query: Query::new(header, data_offset, place, settings) })
+    /// A file that no read could get right is refused here, before hours of training depend on it.
+    pub(crate) fn whole(self) -> Result<Self> {
+        self.query.selection()?.layout().map_err(|error| error.at(&self.query.place))?;
+        self.reading(|reading| reading.check_reaches_end())?;
+        Ok(self)
     }
+}
+
+fn at_path(path: &Path, start: impl FnOnce(File, Place) -> Result<Dataset>) -> Result<Dataset> {
+    let open = || {
+        let file = sys::file::open_without_waiting(path)?;
+        if !file.metadata()?.is_file() {
+            return Err(error!(Io, "this is no regular file")
+                .with_hint(Hint::Call("`NpyReader::open` reads a stream")));
+        }
+        start(file, Place { path: Some(path.to_owned()), member: None })?.whole()
+    };
+    open().map_err(|error: Error| error.at_path(path))
+}
+
+fn pooled(file: File, path: &Path) -> io::Result<PooledFile> {
+    let pooled = PooledFile::new(path, &file)?;
+    pooled.adopt(file);
+    Ok(pooled)
 }

@@ -1,7 +1,6 @@
-//! A reader's header, selection and settings: all of it but its input.
+//! A dataset's header, selection and settings: all of it but its input.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::io::ErrorKind;
 
 use ndarray::SliceInfoElem;
@@ -25,8 +24,15 @@ pub(crate) struct Query {
     steps: Vec<Step>,
     /// Builder methods cannot fail, so a wrong field or slice waits here for the read.
     selection: Result<Selection, Error>,
+    /// The header of the last selection that was valid, unless that is the whole array as it is.
+    selected: Option<Header>,
     /// Whether a slice has left items out.
     pub has_gaps: bool,
+    /// Whether the file is what `pickle.dump` writes, so that the header is only made up.
+    pub is_bare_pickle: bool,
+    /// Whether a temporary copy that one read has made is kept for the next. A program may have
+    /// thousands of shards open, so they keep none.
+    pub keeps_copy: bool,
 }
 
 #[derive(Clone)]
@@ -49,8 +55,7 @@ impl Query {
     #[inline]
     pub fn new(header: Header, data_offset: u64, place: Place, settings: ReadSettings) -> Self {
         let selection = Ok(Selection::whole(&header, data_offset));
-        let (fortran, steps) = (None, Vec::new());
-        Self { header, data_offset, settings, place, fortran, steps, selection, has_gaps: false }
+        Self { header, data_offset, settings, place, fortran: None, steps: Vec::new(), selection, selected: None, has_gaps: false, is_bare_pickle: false, keeps_copy: true }
     }
 
     /// Applies the same fields, slices and settings to the next array in the file.
@@ -96,13 +101,28 @@ impl Query {
         {
             *dtype = assumed;
         }
+        self.note_selected();
+    }
+
+    pub fn set_order(&mut self, fortran: bool) {
+        self.fortran = Some(fortran);
+        self.note_selected();
+    }
+
+    fn note_selected(&mut self) {
+        if let Ok(selected) = self.selected_header() {
+            self.selected = Some(selected);
+        }
+    }
+
+    pub fn selected(&self) -> &Header {
+        self.selected.as_ref().unwrap_or(&self.header)
     }
 
     pub fn selection(&self) -> Result<&Selection> {
         self.selection.as_ref().map_err(|error| error.clone().at(&self.place))
     }
 
-    #[cfg(feature = "pickle")]
     pub fn is_all_selected(&self) -> Result<bool> {
         Ok(*self.selection()? == Selection::whole(&self.header, self.data_offset))
     }
@@ -184,9 +204,3 @@ impl Pieces {
     }
 }
 
-impl fmt::Debug for Query {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut out = f.debug_struct("NpyReader");
-        out.field("header", &self.header).field("place", &self.place).finish_non_exhaustive()
-    }
-}

@@ -1,23 +1,21 @@
-//! Looking at a header, and then reading all or part of the array.
+//! [`NpyReader`]: opening any NPY file, in whatever a caller has.
 
 use std::fmt;
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+use std::sync::Mutex;
 
-use ndarray::{ArrayRef, Dimension, Order, SliceInfoElem};
+use super::{Dataset, Input, Visit, Whole};
+use crate::engine::ReadSettings;
+use crate::error::{Error, Place, ReadNpyError, Result};
+#[cfg(feature = "compressed_npz")]
+use crate::source::Gunzip;
+use crate::source::{Access, ReadAt, ReadOnce, Seekable, Source, Stream, StreamState};
+use crate::threads::lock;
 
-use super::reading::{Reading, keep_result};
-use super::{BorrowedInput, FromNpy, Input, Query, Wanted};
-use crate::budget::Budget;
-use crate::element::{Element, read_into};
-use crate::engine::Part;
-use crate::engine::plan::{Assume, Cast};
-use crate::error::{ReadNpyError, Result};
-use crate::format::Header;
-use crate::npy::AnyArray;
-use crate::threads::Threads;
-
-/// Reads an array after looking at its header: all of it, a slice, some rows, a column, or batch
-/// after batch. It does the work of `np.load`, with and without `mmap_mode`.
+/// Opens any NPY file as a [`Dataset`], which then reads all of it, a slice, some rows, a column, or
+/// batch after batch. Together they do the work of `np.load`, with and without `mmap_mode`.
 ///
 /// ```
 /// use ndarray::{Array1, Array2, s};
@@ -26,8 +24,8 @@ use crate::threads::Threads;
 /// # let path = folder.path().join("big.npy");
 /// # ndnpy::write_npy(&path, &Array2::<f64>::ones((100, 8)))?;
 ///
-/// let mut npy = NpyReader::open(&path)?.cast(Cast::Lossy);
-/// assert_eq!(npy.header().shape(), [100, 8]);
+/// let npy = NpyReader::open(&path)?.cast(Cast::Round);
+/// assert_eq!(npy.shape(), [100, 8]);
 /// let part: Array2<f32> = npy.read_slice(s![10..20, ..;4])?;
 /// let last: Array1<f32> = npy.read_slice(s![-1, ..])?;
 /// let mut batch = Array2::<f32>::zeros((3, 8));
@@ -36,223 +34,191 @@ use crate::threads::Threads;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// A reader on a stream gives one read, which takes exactly this array's bytes from the stream. Any
-/// other can be asked any number of times.
+/// These calls read only the header, so they also open a file that holds objects or is still being
+/// written. As a type, `NpyReader<R>` is the [`Input`] of a dataset that owns the reader `R`.
 pub struct NpyReader<R> {
-    pub(crate) input: Input<R>,
-    pub(crate) query: Query,
+    held: Mutex<Held<R>>,
+    /// Each constructor knows something else about `R`, and so has its own way to make a source of it.
+    lend: fn(&mut Held<R>, Visit<'_>),
 }
 
-impl<R: Read> NpyReader<R> {
-    /// The dtype, shape and order of the stored array.
-    pub fn header(&self) -> &Header {
-        &self.query.header
-    }
+struct Held<R> {
+    reader: R,
+    stream: StreamState,
+    /// Where the NPY file starts in a reader that seeks.
+    start: u64,
+    /// The size when it was opened, unless it is a stream.
+    len: u64,
+}
 
-    /// Where the data starts, in bytes from the start of the file.
-    pub fn data_offset(&self) -> u64 {
-        self.query.data_offset
-    }
-
-    /// The dtype, shape and order of what [`field`](Self::field), [`slice`](Self::slice) and
-    /// [`order`](Self::order) have selected.
-    ///
-    /// # Errors
-    ///
-    /// If the field does not exist, or the slice is out of range.
-    pub fn selected_header(&self) -> Result<Header, ReadNpyError> {
-        self.query.selected_header().map_err(ReadNpyError::from)
-    }
-
-    /// Allows values to be converted as they are read, without a second array: NumPy's `astype`.
-    /// The default is [`Cast::Exact`].
-    #[must_use]
-    pub fn cast(mut self, cast: Cast) -> Self {
-        self.query.settings.rules.cast = cast;
-        self
-    }
-
-    /// Says what an ambiguous dtype means, so that it can be cast: NumPy's `a.view(dtype)`. It does
-    /// nothing to other dtypes.
-    #[must_use]
-    pub fn assume(mut self, assume: Assume) -> Self {
-        self.query.assume(assume);
-        self
-    }
-
-    /// Selects one field of each record by name or title: NumPy's `a["name"]`. Call it again for a
-    /// nested field. The axes of a subarray join the shape. A wrong name fails the read.
-    #[must_use]
-    pub fn field(mut self, name: &str) -> Self {
-        self.query.select_field(name);
-        self
-    }
-
-    /// Selects a slice, to which all later calls then apply. A wrong one fails the read.
-    #[must_use]
-    pub fn slice(mut self, slice: impl AsRef<[SliceInfoElem]>) -> Self {
-        self.query.select_slice(slice.as_ref());
-        self
-    }
-
-    /// Gives results this order instead of the file's: `np.ascontiguousarray` or `np.asfortranarray`.
-    #[must_use]
-    pub fn order(mut self, order: Order) -> Self {
-        self.query.fortran = Some(order.is_column_major());
-        self
-    }
-
-    /// Sets the most threads for one read. Zero, the default, means one for each core, up to 16.
-    /// Small reads start none: those of less than 16 MiB, unless they take hundreds of scattered
-    /// rows from a file or wait for several shards.
-    #[must_use]
-    pub fn threads(mut self, threads: usize) -> Self {
-        self.query.settings.threads = Threads(threads);
-        self
-    }
-
-    /// Caps the bytes that all reads together may produce, for input that you do not trust. A read
-    /// that would pass the cap fails before it allocates. Text counts at its stored width. On an
-    /// archive member, this takes the place of the archive's cap.
-    #[must_use]
-    pub fn max_bytes(mut self, bytes: u64) -> Self {
-        self.query.settings.budget = Budget::new(bytes);
-        self
-    }
-
-    /// Reads the array: NumPy's `np.load`. For an archive member, this checks the CRC.
-    ///
-    /// # Errors
-    ///
-    /// [`ReadNpyError::WrongDescriptor`] and then [`ReadNpyError::WrongNdim`] come before any data
-    /// is touched, so another type can be tried, even on a stream. Others come if the data is cut
-    /// short or damaged, a value does not fit, or memory runs out.
-    pub fn read<T: FromNpy>(&mut self) -> Result<T, ReadNpyError> {
-        self.get(Wanted::All).map_err(ReadNpyError::from)
-    }
-
-    /// Reads the array in whatever dtype it is stored. No cast applies.
-    ///
-    /// # Errors
-    ///
-    /// As [`read`](Self::read). Of all dtypes, only objects are refused.
-    pub fn read_any(&mut self) -> Result<AnyArray, ReadNpyError> {
-        self.read()
-    }
-
-    /// Reads a slice, given as ndarray's [`s!`](ndarray::s): `np.load(path, mmap_mode="r")[...]`.
-    /// On a file, the cost follows the size of the slice. An archive member's CRC is checked if the
-    /// slice leaves nothing out; otherwise it is as for [`read_rows`](Self::read_rows).
-    ///
-    /// # Errors
-    ///
-    /// [`ReadNpyError::InvalidSlice`] where ndarray would panic; otherwise as [`read`](Self::read).
-    pub fn read_slice<T: FromNpy>(
-        &mut self,
-        slice: impl AsRef<[SliceInfoElem]>,
-    ) -> Result<T, ReadNpyError> {
-        self.get(Wanted::Slice(slice.as_ref())).map_err(ReadNpyError::from)
-    }
-
-    /// Reads the rows with these indices on the first axis, in this order, repeats included:
-    /// NumPy's `a[rows]`. A CRC is checked only in a large member that this crate deflated, which has
-    /// one for each chunk.
-    ///
-    /// # Errors
-    ///
-    /// [`ReadNpyError::InvalidSlice`] for a row that does not exist; otherwise as [`read`](Self::read).
-    pub fn read_rows<T: FromNpy>(&mut self, rows: &[usize]) -> Result<T, ReadNpyError> {
-        self.get(Wanted::Rows(rows)).map_err(ReadNpyError::from)
-    }
-
-    /// Reads the array into an existing array or view, with any strides: `out[...] = np.load(path)`.
-    ///
-    /// # Errors
-    ///
-    /// [`ReadNpyError::WrongShape`] if the shapes differ; otherwise as [`read`](Self::read). After
-    /// an error in the data, `out` may be partly overwritten.
-    pub fn read_into<A: Element, D: Dimension>(
-        &mut self,
-        out: &mut ArrayRef<A, D>,
-    ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::All, |part| read_into(part, out)).map_err(ReadNpyError::from)
-    }
-
-    /// Reads a slice into an existing array or view.
-    ///
-    /// # Errors
-    ///
-    /// As [`read_slice`](Self::read_slice) and [`read_into`](Self::read_into).
-    pub fn read_slice_into<A: Element, D: Dimension>(
-        &mut self,
-        slice: impl AsRef<[SliceInfoElem]>,
-        out: &mut ArrayRef<A, D>,
-    ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::Slice(slice.as_ref()), |part| read_into(part, out))
-            .map_err(ReadNpyError::from)
-    }
-
-    /// Reads rows, as [`read_rows`](Self::read_rows) does, into an existing array or view.
-    ///
-    /// # Errors
-    ///
-    /// As [`read_rows`](Self::read_rows) and [`read_into`](Self::read_into).
-    pub fn read_rows_into<A: Element, D: Dimension>(
-        &mut self,
-        rows: &[usize],
-        out: &mut ArrayRef<A, D>,
-    ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::Rows(rows), |part| read_into(part, out)).map_err(ReadNpyError::from)
-    }
-
-    /// A reader with the same input and settings, for the methods that take `self`. What it selects
-    /// does not change this one, so several fields or series of batches need only one opening.
-    ///
-    /// ```
-    /// use ndarray::{Array2, s};
-    /// use ndnpy::NpyReader;
-    ///
-    /// let mut npy = NpyReader::open("fixtures/example.npy")?;
-    /// for _epoch in 0..2 {
-    ///     assert_eq!(npy.by_ref().slice(s![.., ..2]).batches::<Array2<f32>>(2)?.count(), 2);
-    /// }
-    /// assert_eq!(npy.read::<Array2<f32>>()?.dim(), (4, 3));
-    /// # Ok::<(), ndnpy::ReadNpyError>(())
-    /// ```
-    pub fn by_ref(&mut self) -> NpyReader<BorrowedInput<'_, R>> {
-        NpyReader { input: self.input.by_ref(), query: self.query.clone() }
-    }
-
-    /// Gives the input back. A stream stands just after the header, or after the array if that has
-    /// been read. [`SourceReader`](crate::SourceReader) has an example.
-    pub fn into_inner(self) -> R {
-        self.input.reader
+impl<R> Input for NpyReader<R> {
+    fn npy_lend(&self, visit: Visit<'_>) {
+        (self.lend)(&mut lock(&self.held), visit);
     }
 }
 
 impl<R> NpyReader<R> {
-    pub(crate) fn reading<T>(&mut self, work: impl FnOnce(&mut Reading<'_>) -> T) -> T {
-        let Self { input, query } = self;
-        input.with_source(query.settings.threads, |source, state| {
-            work(&mut Reading { query, source, state })
+    fn hold(reader: R, start: u64, len: u64, lend: fn(&mut Held<R>, Visit<'_>)) -> Self {
+        Self { held: Mutex::new(Held { reader, stream: StreamState::default(), start, len }), lend }
+    }
+}
+
+fn start<I: Input>(input: I) -> Result<Dataset<I>, ReadNpyError> {
+    Ok(Dataset::start(input, Place::default(), ReadSettings::default())?)
+}
+
+impl NpyReader<File> {
+    /// Opens a file, and keeps it open. Reads go by offset, on several threads if they are large, and
+    /// follow a log that grows. A FIFO or a device is read as a stream.
+    ///
+    /// A file that is packed with gzip is unpacked as it is read. A read of the whole array checks
+    /// gzip's CRC, and one that goes back starts again from the first byte.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be opened, or does not start with a valid header.
+    pub fn open<P: AsRef<Path>>(path: P) -> Result<Dataset, ReadNpyError> {
+        let path = path.as_ref();
+        let open = || {
+            let (file, len) = open_file(path)?;
+            Self::from_file(file, len, path)
+        };
+        open().map_err(|error: Error| ReadNpyError::from(error.at_path(path)))
+    }
+
+    pub(super) fn from_file(file: File, len: Option<u64>, path: &Path) -> Result<Dataset> {
+        let place = Place { path: Some(path.to_owned()), member: None };
+        match len {
+            Some(len) => Dataset::start_file(file, len, place),
+            None => Ok(Dataset::start(Self::stream(file), place, ReadSettings::default())?.into_shared()),
+        }
+    }
+}
+
+/// Opens a file, and gives its size if it is a regular one.
+pub(super) fn open_file(path: &Path) -> Result<(File, Option<u64>)> {
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    Ok((file, metadata.is_file().then_some(metadata.len())))
+}
+
+impl Dataset {
+    /// Reads the header of a regular file, which may be packed with gzip.
+    pub(super) fn start_file(
+        file: impl ReadAt + Send + Sync + 'static,
+        len: u64,
+        place: Place,
+    ) -> Result<Self> {
+        let settings = ReadSettings::default();
+        let file = std::sync::Arc::new(file);
+        let plain = Dataset::start(Whole::new(file.clone(), len), place.clone(), settings.clone());
+        #[cfg(feature = "compressed_npz")]
+        if plain.is_err() && crate::source::is_gzip(&file) {
+            let input = NpyReader::hold(Gunzip::new(file, len), 0, 0, |held, visit| {
+                let stream = Stream::new(&mut held.reader, &mut held.stream);
+                visit.source(Source::new(&stream, Access::Stream(&stream)));
+            });
+            return Ok(Dataset::start(input, place, settings)?.into_shared());
+        }
+        Ok(plain?.into_shared())
+    }
+}
+
+impl<'a> NpyReader<&'a [u8]> {
+    /// Reads the header of a file that is in memory.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes do not start with a valid header.
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Dataset<&'a [u8]>, ReadNpyError> {
+        start(bytes)
+    }
+}
+
+impl<S: ReadAt> NpyReader<S> {
+    /// Reads the header from any source that is read by offset. Later reads fetch only the bytes
+    /// that they need, in as few requests as is worthwhile. [`ReadAt`] has an example.
+    ///
+    /// A source must not change. One whose size has changed gives an error, though a small read from
+    /// a large source does not spend a request on asking. Threads take turns at it, which with
+    /// [`Dataset::from_source`] they need not.
+    ///
+    /// # Errors
+    ///
+    /// If the source fails, or does not start with a valid header.
+    pub fn from_source(source: S) -> Result<Dataset<Self>, ReadNpyError> {
+        let len = source.size()?;
+        start(Self::hold(source, 0, len, |held, visit| {
+            visit.source(Source::watched(&held.reader, held.len));
+        }))
+    }
+}
+
+impl<R: Read + Seek> NpyReader<R> {
+    /// Reads the header of a file that starts at the reader's position. Later reads seek to the
+    /// bytes that they need, as those from a [source](Self::from_source) do, and leave the position
+    /// anywhere. The reader needs no buffering.
+    ///
+    /// ```
+    /// use ndnpy::NpyReader;
+    ///
+    /// let reader = std::io::Cursor::new(std::fs::read("fixtures/example.npy")?);
+    /// let last: Vec<f32> = NpyReader::from_seekable(reader)?.read_slice(ndarray::s![-1, ..])?;
+    /// assert_eq!(last.len(), 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the reader fails, or holds no valid header.
+    pub fn from_seekable(mut reader: R) -> Result<Dataset<Self>, ReadNpyError> {
+        let position = reader.stream_position()?;
+        let len = Seekable::new(&mut reader, position).size()?;
+        start(Self::hold(reader, position, len, |held, visit| {
+            visit.source(Source::watched(&Seekable::new(&mut held.reader, held.start), held.len));
+        }))
+    }
+}
+
+impl<R: Read> NpyReader<R> {
+    /// Reads a header from any stream, such as a pipe. It gives one read, which takes exactly this
+    /// array's bytes, so with `&mut reader` you can go on with whatever follows. For a reader that can seek,
+    /// [`from_seekable`](Self::from_seekable) skips what a slice leaves out.
+    ///
+    /// ```
+    /// use ndnpy::{NpyReader, WriteNpyExt};
+    ///
+    /// let mut bytes = Vec::new();
+    /// [1, 2].write_npy(&mut bytes)?;
+    /// bytes.extend(b"the rest");
+    ///
+    /// let mut stream = &bytes[..];
+    /// assert_eq!(NpyReader::new(&mut stream)?.read::<Vec<i32>>()?, [1, 2]);
+    /// assert_eq!(stream, b"the rest");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`ReadNpyError::EndOfStream`] if the stream has no byte left, and another error if it fails
+    /// or holds no valid header.
+    #[expect(clippy::new_ret_no_self)]
+    pub fn new(reader: R) -> Result<Dataset<Self>, ReadNpyError> {
+        start(Self::stream(reader))
+    }
+
+    #[inline]
+    pub(super) fn stream(reader: R) -> Self {
+        Self::hold(reader, 0, 0, |held, visit| {
+            let mut reader = ReadOnce(&mut held.reader);
+            let stream = Stream::new(&mut reader, &mut held.stream);
+            visit.source(Source::new(&stream, Access::Stream(&stream)));
         })
-    }
-
-    pub(crate) fn get<T: FromNpy>(&mut self, wanted: Wanted<'_>) -> Result<T> {
-        self.get_with(wanted, T::from_part)
-    }
-
-    pub(crate) fn get_with<T>(
-        &mut self,
-        wanted: Wanted<'_>,
-        make: impl FnMut(&mut Part<'_>) -> Result<T>,
-    ) -> Result<T> {
-        self.reading(|reading| keep_result(make, |consume| reading.read(wanted, consume)))
     }
 }
 
 impl<R> fmt::Debug for NpyReader<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.query.fmt(f)
+        f.debug_struct("NpyReader").finish_non_exhaustive()
     }
 }

@@ -1,13 +1,19 @@
 //! A query on a source: all that comes before and after the engine's part in a read. That is the
 //! checksum, the temporary copy that some orders need, and leaving a stream at the end of the array.
 
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
+use super::input::{Input, Visit};
 use super::query::{Query, Wanted};
-use crate::engine::{Part, Selection};
-use crate::error::{Result, error};
+use crate::engine::{Part, ReadSettings, Selection, read_header};
+use crate::error::{ErrorKind, Place, Result, error};
+use crate::format::{DType, Header, Kind, signature};
 use crate::geometry::Region;
 #[cfg(feature = "npz")]
 use crate::source::Checksum;
 use crate::source::{ReadAt, Source, spool};
+use crate::threads::lock;
 
 /// Makes the result of a read from its part.
 pub(crate) type Consume<'a> = &'a mut dyn FnMut(&mut Part<'_>) -> Result<()>;
@@ -23,48 +29,111 @@ pub(crate) fn keep_result<T>(
     Ok(result.expect("a read that succeeds has made its result"))
 }
 
-/// What a reader learns from one read for the next. Offsets say which array of the file it is about.
+/// Reads the header at the start of `input`.
+#[inline]
+pub(super) fn read_first_header(
+    input: &dyn Input,
+    place: Place,
+    settings: ReadSettings,
+    may_be_pickle: bool,
+) -> Result<Query> {
+    let found = Visit::run(input, settings.threads, |source, _| {
+        read_header(&source, 0, &settings.budget).or_else(|error| {
+            let may_be_pickle = may_be_pickle && error.kind() == ErrorKind::NotNpy;
+            if may_be_pickle { bare_pickle_at(&source, 0, &place).ok_or(error) } else { Err(error) }
+        })
+    });
+    let (header, data_offset) = found.map_err(|error| error.at(&place))?;
+    let mut query = Query::new(header, data_offset, place, settings);
+    query.is_bare_pickle = data_offset == 0;
+    Ok(query)
+}
+
+/// As in NumPy, a bare pickle counts as a saved value. It gets the header of a 0-d object array.
+pub(super) fn bare_pickle_at(source: &Source<'_>, start: u64, place: &Place) -> Option<(Header, u64)> {
+    let mut front = [0; signature::PICKLE_LEN];
+    source.fill_at(&mut front, start).ok()?;
+    // A member that is no NPY file is another file, whatever it holds.
+    if place.member.is_some() || !signature::is_pickle(&front, place.path.as_deref()) {
+        return None;
+    }
+    Some((Header::checked(DType::native(Kind::Object, 8), Vec::new(), false).ok()?, start))
+}
+
+/// Reads a whole array without a dataset, whose allocations would count for a small one.
+#[inline]
+pub(crate) fn read_once<T>(
+    input: &dyn Input,
+    place: Place,
+    settings: ReadSettings,
+    make: impl FnMut(&mut Part<'_>) -> Result<T>,
+) -> Result<T> {
+    read_whole(input, &read_first_header(input, place, settings, false)?, make)
+}
+
+#[inline]
+pub(super) fn read_whole<T>(
+    input: &dyn Input,
+    query: &Query,
+    make: impl FnMut(&mut Part<'_>) -> Result<T>,
+) -> Result<T> {
+    Visit::run(input, query.settings.threads, |source, shards| {
+        let reading = Reading { query, source, shards, state: &ReadState::default() };
+        keep_result(make, |consume| reading.read(Wanted::All, consume))
+    })
+}
+
+type Spool = Arc<dyn ReadAt + Send + Sync>;
+
+/// What a dataset learns from one read for the next. Offsets say which array of the file it is about.
 #[derive(Default)]
 pub(crate) struct ReadState {
     /// A copy of the data that starts at this offset, which stands in for the input.
-    spool: Option<(u64, Box<dyn ReadAt + Send + Sync>)>,
+    spool: Mutex<Option<(u64, Spool)>>,
     /// Where a pickle starts and ends, once it has been read through.
-    pub pickle: Option<(u64, u64)>,
+    pub pickle: Mutex<Option<(u64, u64)>>,
     /// The data offset of the array whose read found the CRC right. The CRC covers the whole file,
     /// so its other arrays need not check it again.
     #[cfg(feature = "npz")]
-    verified_by: Option<u64>,
-    /// Whether there will be no next read, so that a temporary copy of the data would be wasted.
-    is_for_one_read: bool,
-}
-
-impl ReadState {
-    /// For a source that can go back, however slowly.
-    pub fn for_one_read() -> Self {
-        Self { is_for_one_read: true, ..Self::default() }
-    }
+    verified_by: std::sync::OnceLock<u64>,
 }
 
 /// One pass over an array, in one read or many. If it covers the array, it ends by checking the CRC.
 #[derive(Default)]
 pub(crate) struct Pass {
+    covers_array: bool,
+    spool: Option<Spool>,
     #[cfg(feature = "npz")]
     checksum: Option<Checksum>,
+    /// For a join that is covered, a pass over each shard.
+    shards: Vec<Pass>,
+}
+
+/// The parts of a join, each of which has a CRC of its own.
+pub(crate) trait Shards: Any {
+    /// Begins a pass that covers each shard.
+    fn begin(&self) -> Vec<Pass>;
+
+    /// Calls `work` with the joined bytes, as those passes should read them.
+    fn with_layers(&self, passes: &[Pass], work: &mut dyn FnMut(&dyn ReadAt) -> Result<()>) -> Result<()>;
+
+    fn end(&self, passes: &[Pass]) -> Result<()>;
 }
 
 pub(crate) struct Reading<'a> {
     pub query: &'a Query,
     pub source: Source<'a>,
-    pub state: &'a mut ReadState,
+    pub shards: Option<&'a dyn Shards>,
+    pub state: &'a ReadState,
 }
 
 impl Reading<'_> {
     /// Hands `consume` the part that is wanted.
-    pub fn read(&mut self, wanted: Wanted<'_>, consume: Consume<'_>) -> Result<()> {
+    pub fn read(&self, wanted: Wanted<'_>, consume: Consume<'_>) -> Result<()> {
         self.try_read(wanted, consume).map_err(|error| self.query.explain(&self.source, error))
     }
 
-    fn try_read(&mut self, wanted: Wanted<'_>, consume: Consume<'_>) -> Result<()> {
+    fn try_read(&self, wanted: Wanted<'_>, consume: Consume<'_>) -> Result<()> {
         // A preview checks the CRC of a member up to this size, which takes no noticeable time.
         const CHECKED_IN_PREVIEW: u64 = 4 << 20;
         let query = self.query;
@@ -80,7 +149,7 @@ impl Reading<'_> {
             }
             Wanted::Rows(indices) => {
                 check_rows(indices, selection.row_count()?)?;
-                if !selection.rows_follow_each_other() {
+                if !selection.rows_follow_each_other() && query.keeps_copy {
                     self.allow_any_order()?;
                 }
                 rows = Some(indices);
@@ -94,16 +163,23 @@ impl Reading<'_> {
 
     /// Starts a series of reads that together cover the selection. `is_ascending` says whether each
     /// lies after the one before.
-    pub fn begin_series(&mut self, is_ascending: bool) -> Result<Pass> {
-        if !is_ascending {
-            self.allow_any_order().map_err(|error| self.query.explain(&self.source, error))?;
-        }
-        Ok(self.begin(!self.query.has_gaps))
+    pub fn begin_series(&self, is_ascending: bool) -> Result<Pass> {
+        let copy = if is_ascending { Ok(None) } else { self.allow_any_order() };
+        Ok(match copy.map_err(|error| self.query.explain(&self.source, error))? {
+            Some(copy) => Pass { spool: Some(copy), ..Pass::default() },
+            None => self.begin(!self.query.has_gaps),
+        })
+    }
+
+    /// Fails if the input is known to end before the array does.
+    pub fn check_reaches_end(&self) -> Result<()> {
+        let reached = self.source.check_reaches(self.query.data_end());
+        reached.map_err(|error| self.query.explain(&self.source, error))
     }
 
     /// One read of a series: a region of the selection, in C or Fortran order.
     pub fn read_region(
-        &mut self,
+        &self,
         pass: &Pass,
         region: &Region,
         fortran: bool,
@@ -114,7 +190,7 @@ impl Reading<'_> {
             .map_err(|error| self.query.explain(&self.source, error))
     }
 
-    pub fn end_series(&mut self, pass: &Pass) -> Result<()> {
+    pub fn end_series(&self, pass: &Pass) -> Result<()> {
         let ended = self.end(pass, self.query.data_end());
         ended.map_err(|error| self.query.explain(&self.source, error))
     }
@@ -136,32 +212,40 @@ impl Reading<'_> {
         })
     }
 
-    #[cfg_attr(not(feature = "npz"), expect(unused_variables))]
     pub fn begin(&self, covers_array: bool) -> Pass {
-        #[cfg(feature = "npz")]
-        if covers_array
-            // Bytes after the array are in no read, so only the whole CRC covers them.
-            && !(self.source.checks_reads && self.source.len() == Some(self.query.data_end()))
-            && self.spool().is_none()
-            && self.state.verified_by.is_none_or(|offset| offset == self.query.data_offset)
-        {
-            let threads = self.query.settings.threads;
-            return Pass {
-                checksum: self.source.crc.map(|crc| Checksum::new(crc, &self.source, threads)),
-            };
+        let spool = self.spool();
+        if !covers_array || spool.is_some() {
+            return Pass { spool, ..Pass::default() };
         }
-        Pass::default()
+        Pass {
+            covers_array,
+            spool,
+            #[cfg(feature = "npz")]
+            checksum: self.checksum(),
+            shards: self.shards.map(Shards::begin).unwrap_or_default(),
+        }
+    }
+
+    #[cfg(feature = "npz")]
+    fn checksum(&self) -> Option<Checksum> {
+        let (crc, query) = (self.source.crc?, self.query);
+        // Bytes after the array are in no read, so only the whole CRC covers them.
+        let is_checked_anyway = self.source.checks_reads && self.source.len() == Some(query.data_end());
+        let is_verified = self.state.verified_by.get().is_some_and(|&by| by != query.data_offset);
+        (!is_checked_anyway && !is_verified).then(|| Checksum::new(crc, &self.source, query.settings.threads))
     }
 
     /// Calls `work` with the source as this pass should read it.
-    #[cfg_attr(not(feature = "npz"), expect(unused_variables))]
     pub fn with_layers(
         &self,
         pass: &Pass,
         work: &mut dyn FnMut(Source<'_>) -> Result<()>,
     ) -> Result<()> {
-        if let Some(copy) = self.spool() {
+        if let Some(copy) = &pass.spool {
             return work(Source::random(copy, self.query.data_end()));
+        }
+        if let (Some(shards), true) = (self.shards, pass.covers_array) {
+            return shards.with_layers(&pass.shards, &mut |bytes| work(Source { bytes, ..self.source }));
         }
         #[cfg(feature = "npz")]
         if let Some(checksum) = &pass.checksum {
@@ -171,39 +255,54 @@ impl Reading<'_> {
     }
 
     /// Ends a pass over an array whose data ends at `data_end`.
-    #[cfg_attr(not(feature = "npz"), expect(unused_variables))]
-    pub fn end(&mut self, pass: &Pass, data_end: u64) -> Result<()> {
+    pub fn end(&self, pass: &Pass, data_end: u64) -> Result<()> {
         self.source.skip_to(data_end)?;
+        if !pass.covers_array {
+            return Ok(());
+        }
+        self.source.check_rest()?;
         #[cfg(feature = "npz")]
         if let Some(checksum) = &pass.checksum {
             checksum.verify(&self.source, &self.query.settings.budget)?;
-            self.state.verified_by = Some(self.query.data_offset);
+            self.state.verified_by.get_or_init(|| self.query.data_offset);
         }
-        Ok(())
+        self.shards.map_or(Ok(()), |shards| shards.end(&pass.shards))
     }
 
-    fn spool(&self) -> Option<&dyn ReadAt> {
-        let (data_offset, copy) = self.state.spool.as_ref()?;
-        (*data_offset == self.query.data_offset).then_some(&**copy)
+    fn spool(&self) -> Option<Spool> {
+        if self.source.is_random() {
+            return None;
+        }
+        let (data_offset, copy) = lock(&self.state.spool).clone()?;
+        (data_offset == self.query.data_offset).then_some(copy)
     }
 
     /// Copies the data out of a source that should only be read forwards.
-    fn allow_any_order(&mut self) -> Result<()> {
-        if self.source.is_random() || self.spool().is_some() || self.state.is_for_one_read {
-            return Ok(());
+    fn allow_any_order(&self) -> Result<Option<Spool>> {
+        let mut copy = self.spool();
+        if self.source.is_random() || copy.is_some() {
+            return Ok(copy);
         }
         let query = self.query;
         query.selection()?.layout()?;
         let data = query.data_offset..query.data_end();
-        self.source.charge(&query.settings.budget, data.end, query.header.data_len())?;
-        let (pass, mut copy) = (self.begin(true), None);
-        self.with_layers(&pass, &mut |source| {
-            copy = Some((data.start, spool(source.bytes, data.clone())?));
+        self.pass_over_data(&mut |bytes| {
+            copy = Some(spool(bytes, data.clone())?.into());
             Ok(())
         })?;
-        self.end(&pass, data.end)?;
-        self.state.spool = copy;
-        Ok(())
+        if query.keeps_copy {
+            *lock(&self.state.spool) = copy.clone().map(|copy| (data.start, copy));
+        }
+        Ok(copy)
+    }
+
+    /// Has `copy` read all the data, and checks the CRC.
+    pub fn pass_over_data(&self, copy: &mut dyn FnMut(&dyn ReadAt) -> Result<()>) -> Result<()> {
+        let query = self.query;
+        self.source.charge(&query.settings.budget, query.data_end(), query.header.data_len())?;
+        let pass = self.begin(true);
+        self.with_layers(&pass, &mut |source| copy(source.bytes))?;
+        self.end(&pass, query.data_end())
     }
 }
 

@@ -6,17 +6,19 @@ use std::path::Path;
 
 use ndarray::{ArrayBase, DataOwned, Dimension, ShapeBuilder};
 
-use super::open::open_file;
-use super::{Input, NpyReader, Wanted};
+use super::reader::open_file;
+use super::reading::{read_first_header, read_once, read_whole};
+use super::{NpyReader, Query, Wanted};
 use crate::element::{Element, read_vec};
 use crate::engine::{Part, ReadSettings};
 use crate::error::{Error, Place, ReadNpyError, Result, error};
 
-/// Reads an NPY file: NumPy's `np.load(path)`. This is the fastest way to read a whole file.
+/// Reads an NPY file, plain or packed with gzip: NumPy's `np.load(path)`. This is the fastest way to
+/// read a whole file.
 ///
 /// The type must match the stored dtype in all but byte order, and the array keeps the file's
 /// order. [`NpyReader`] casts, slices and looks at the header first. Of a file that holds several
-/// arrays this reads the first, as NumPy does; [`NpyReader::arrays`] reads them all.
+/// arrays this reads the first, as NumPy does; [`Dataset::arrays`](crate::Dataset::arrays) reads them all.
 ///
 /// ```
 /// use ndarray::Array2;
@@ -65,16 +67,17 @@ pub trait ReadNpyExt: Sized {
 
 impl<T: FromNpy> ReadNpyExt for T {
     fn read_npy<R: Read>(mut reader: R) -> Result<Self, ReadNpyError> {
-        NpyReader::new(&mut reader as &mut dyn Read)?.read()
+        let input = NpyReader::stream(&mut reader as &mut dyn Read);
+        Ok(read_once(&input, Place::default(), ReadSettings::default(), T::from_part)?)
     }
 
     fn npy_read_path(path: &Path) -> Result<Self, ReadNpyError> {
         let read = || {
             let (file, len) = open_file(path)?;
             if let Some(bytes) = read_if_small(&file, len)?
-                && let Some(mut npy) = if_complete(&bytes)
+                && let Some(query) = if_complete(&bytes)
             {
-                return npy.get(Wanted::All);
+                return read_whole(&&bytes[..], &query, T::from_part);
             }
             NpyReader::from_file(file, len, path)?.get(Wanted::All)
         };
@@ -92,13 +95,11 @@ fn read_if_small(file: &File, len: Option<u64>) -> Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-/// A reader on `bytes`, if they are exactly one array. Anything else may have been caught in the
+/// The header of `bytes`, if they are exactly one array. Anything else may have been caught in the
 /// middle of an append, and is left to a reader that can look at the file again.
-fn if_complete(bytes: &[u8]) -> Option<NpyReader<&[u8]>> {
-    let len = bytes.len() as u64;
-    let npy =
-        NpyReader::start(Input::direct(bytes, len), Place::default(), ReadSettings::default());
-    npy.ok().filter(|npy| npy.query.data_end() == len)
+fn if_complete(bytes: &[u8]) -> Option<Query> {
+    let query = read_first_header(&bytes, Place::default(), ReadSettings::default(), false);
+    query.ok().filter(|query| query.data_end() == bytes.len() as u64)
 }
 
 /// What a read can give: an owned array of any rank, a `Vec` for a 1-d array, a plain [`Element`]

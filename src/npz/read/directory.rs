@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::end::{RawDirectory, find_directory};
 use crate::error::{Error, ErrorKind, Hint, Result, error, list_names};
-use crate::format::{MAGIC, Preamble, signature};
+use crate::format::{MAGIC, signature};
 use crate::npz::names::{self, key};
 use crate::npz::records::{ENTRY_SIGNATURE, Entry, LocalHeader};
 use crate::source::{FILE_COST, ReadAt, Window};
@@ -38,7 +38,7 @@ impl Directory {
             Some(directory) if directory.first_offset == 0 => return Ok(directory),
             directory => directory,
         };
-        let mut start = vec![0; len.min(Preamble::MIN_LEN as u64) as usize];
+        let mut start = vec![0; len.min(signature::TAR_LEN as u64) as usize];
         archive.fill_at(&mut start, 0)?;
         match (directory, signature::describe(&start)) {
             // An NPY file whose data holds an archive must not be taken for one.

@@ -65,14 +65,14 @@ pub struct NpzReader<R> {
 }
 
 impl<R: Read + Seek> NpzReader<R> {
-    /// Allows values to be converted as they are read, as [`NpyReader::cast`] does, in all members.
+    /// Allows values to be converted as they are read, as [`Dataset::cast`](crate::Dataset::cast) does, in all members.
     #[must_use]
     pub fn cast(mut self, cast: Cast) -> Self {
         self.settings.rules.cast = cast;
         self
     }
 
-    /// Sets the most threads for one read, as [`NpyReader::threads`] does.
+    /// Sets the most threads for one read, as [`Dataset::threads`](crate::Dataset::threads) does.
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         self.settings.threads = Threads(threads);

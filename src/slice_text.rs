@@ -1,20 +1,31 @@
 //! NumPy's slices, as ndarray's.
 
-use anyhow::{anyhow, bail};
 use ndarray::SliceInfoElem;
 
-use crate::Result;
+use crate::error::{Result, error};
 
-/// Resolves text such as `10:20, ::2` for an array of this shape.
-pub fn parse(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
+/// Resolves a slice in NumPy's notation and with NumPy's meaning, for an array of this shape. It may
+/// have `...` and `None`, leave out the last axes, and reach beyond an axis.
+///
+/// ```
+/// let matrix = ndnpy::Dataset::open("fixtures/example.npy")?;
+/// let slice = ndnpy::numpy_slice("2:100, ::-1", matrix.shape())?;
+/// assert_eq!(matrix.slice(slice).shape(), [2, 3]);
+/// # Ok::<(), ndnpy::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the text is no slice, has too many axes, or has an index that is out of range.
+pub fn numpy_slice(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
     let parts: Vec<&str> = text.trim().split_terminator(',').map(str::trim).collect();
     let is_new_axis = |part: &str| matches!(part, "None" | "newaxis" | "np.newaxis");
     let given = parts.iter().filter(|&&part| part != "..." && !is_new_axis(part)).count();
     let Some(left_out) = shape.len().checked_sub(given) else {
-        bail!("the slice has {given} axes, but the array has {}", shape.len());
+        return Err(error!(Slice, "the slice has {given} axes, but the array has {}", shape.len()));
     };
     if parts.iter().filter(|&&part| part == "...").count() > 1 {
-        bail!("a slice can have only one `...`");
+        return Err(error!(Slice, "a slice can have only one `...`"));
     }
     let mut lens = shape.iter();
     let mut slice = Vec::new();
@@ -29,15 +40,8 @@ pub fn parse(text: &str, shape: &[usize]) -> Result<Vec<SliceInfoElem>> {
     Ok(slice)
 }
 
-/// The position of one of `ndim` axes. As in NumPy, a negative one counts from the end.
-pub fn axis(axis: isize, ndim: usize) -> Result<usize> {
-    let position = if axis < 0 { ndim.checked_add_signed(axis) } else { Some(axis as usize) };
-    let out_of_range = || anyhow!("axis {axis} is out of range for {ndim} axes");
-    position.filter(|&position| position < ndim).ok_or_else(out_of_range)
-}
-
 fn on_axis(text: &str, len: i128) -> Result<SliceInfoElem> {
-    let malformed = || anyhow!("{text:?} is no index or start:stop:step");
+    let malformed = || error!(Slice, "{text:?} is no index or start:stop:step");
     let number = |text: &str| {
         (!text.trim().is_empty()).then(|| text.trim().parse::<i64>().map(i128::from)).transpose()
     };
@@ -48,9 +52,9 @@ fn on_axis(text: &str, len: i128) -> Result<SliceInfoElem> {
             return Ok(SliceInfoElem::Index(index as isize));
         }
         [Some(index)] => {
-            bail!("index {index} is out of range for an axis of length {len}");
+            return Err(error!(Slice, "index {index} is out of range for an axis of length {len}"));
         }
-        [_, _, Some(0)] => return Err(anyhow!("the step of a slice cannot be zero")),
+        [_, _, Some(0)] => return Err(error!(Slice, "the step of a slice cannot be zero")),
         [start, stop] => (start, stop, 1),
         [start, stop, step] => (start, stop, step.unwrap_or(1)),
         _ => return Err(malformed()),

@@ -1,8 +1,7 @@
 //! Reads for async programs.
 
-use super::Dataset;
 use crate::error::ReadNpyError;
-use crate::npy::FromNpy;
+use crate::npy::{Dataset, FromNpy};
 use crate::remote::unblock;
 
 impl Dataset {
