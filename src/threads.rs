@@ -1,7 +1,8 @@
 //! Sharing work among scoped threads. If a thread cannot start, the others do its part.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Builder};
 
 use crate::error::{Error, Result};
@@ -25,10 +26,15 @@ impl Threads {
         // Memory is saturated well before this.
         const MAX_BY_DEFAULT: usize = 16;
         const MAX: usize = 256;
-        // Finding the count reads several files.
-        static CORES: OnceLock<usize> = OnceLock::new();
-        let cores = || thread::available_parallelism().map_or(1, usize::from).min(MAX_BY_DEFAULT);
-        if self.0 == 0 { *CORES.get_or_init(cores) } else { self.0.min(MAX) }
+        // Finding the count reads several files. A `OnceLock` would hang a child forked meanwhile.
+        static CORES: AtomicUsize = AtomicUsize::new(0);
+        if self.0 != 0 {
+            return self.0.min(MAX);
+        }
+        if CORES.load(Relaxed) == 0 {
+            CORES.store(thread::available_parallelism().map_or(1, usize::from), Relaxed);
+        }
+        CORES.load(Relaxed).min(MAX_BY_DEFAULT)
     }
 }
 

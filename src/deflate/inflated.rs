@@ -6,16 +6,16 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use super::cursor::{Compressed, Cursor, Stretch};
 use super::decode::{Input, State};
 use super::{CHUNK, Index};
 use crate::error::{Error, Result};
 use crate::source::{BLOCK, FILE_COST, ReadAt, past_the_end};
-use crate::sys::Buffer;
-use crate::threads::{self, Threads, lock};
+use crate::sys::{Buffer, CacheLock};
+use crate::threads::{self, Threads};
 
 /// An offset, and the memory that the bytes from there should fill.
 type Target<'a> = (u64, &'a mut [u8]);
@@ -34,7 +34,7 @@ struct Stream {
     id: u64,
     own_pool: Pool,
     /// `None` unless the stream is read again and again.
-    restart_points: Option<Mutex<BTreeMap<u64, Arc<RestartPoint>>>>,
+    restart_points: Option<CacheLock<BTreeMap<u64, Arc<RestartPoint>>>>,
 }
 
 struct Chunk {
@@ -50,10 +50,10 @@ struct RestartPoint {
 }
 
 /// Cursors that no read is using, oldest first, each with its stream and chunk.
-type Pool = Mutex<VecDeque<((u64, usize), Cursor)>>;
+type Pool = CacheLock<VecDeque<((u64, usize), Cursor)>>;
 
 /// Streams with restart points lose little with a cursor, and there may be thousands of them.
-static SHARED_POOL: Pool = Mutex::new(VecDeque::new());
+static SHARED_POOL: Pool = CacheLock::new(VecDeque::new());
 
 /// The targets that one cursor fills, in ascending order.
 struct Job<'a, 'out> {
@@ -100,7 +100,7 @@ impl<S> Inflated<S> {
 
     /// Makes reads leave restart points, so that coming back to any place is cheap.
     pub fn keep_restart_points(&mut self) {
-        self.stream.restart_points = Some(Mutex::default());
+        self.stream.restart_points = Some(CacheLock::default());
     }
 
     pub fn len(&self) -> u64 {
@@ -222,7 +222,7 @@ impl Stream {
         &self,
         ranges: &'a mut [Target<'_>],
     ) -> Result<Vec<((usize, Range<u64>), Target<'a>)>> {
-        let points = self.restart_points.as_ref().map(lock);
+        let points = self.restart_points.as_ref().map(CacheLock::lock);
         let mut pieces = Vec::new();
         for (offset, bytes) in ranges {
             let (mut offset, mut rest) = (*offset, &mut **bytes);
@@ -296,7 +296,7 @@ impl Stream {
             chunk.is_checked.store(true, Relaxed);
         }
         let (pool, capacity) = self.pool();
-        let mut pool = lock(pool);
+        let mut pool = pool.lock();
         pool.push_back(((self.id, job.chunk), cursor));
         if pool.len() > capacity {
             pool.pop_front();
@@ -311,7 +311,9 @@ impl Stream {
                 recent.start <= *offset && offset + bytes.len() as u64 <= recent.end
             })
         };
-        lock(self.pool().0)
+        self.pool()
+            .0
+            .lock()
             .iter()
             .any(|(key, cursor)| *key == (self.id, job.chunk) && has_all(cursor.recent()))
     }
@@ -324,13 +326,14 @@ impl Stream {
     fn cursor_for(&self, chunk_number: usize, offset: u64) -> Cursor {
         let chunk = &self.chunks[chunk_number];
         let point = self.restart_points.as_ref().and_then(|points| {
-            lock(points)
+            points
+                .lock()
                 .range(chunk.range.start..=offset)
                 .next_back()
                 .map(|(&position, point)| (position, point.clone()))
         });
         let floor = point.as_ref().map_or(chunk.range.start, |&(position, _)| position);
-        let mut pool = lock(self.pool().0);
+        let mut pool = self.pool().0.lock();
         let usable = pool.iter().enumerate().filter(|(_, (key, cursor))| {
             *key == (self.id, chunk_number)
                 && cursor.recent().start <= offset
@@ -354,7 +357,7 @@ impl Stream {
         let Some(points) = &self.restart_points else { return };
         let spacing = (self.len() / MAX_POINTS).max(1).next_multiple_of(CHUNK as u64);
         if (position - chunk.range.start).is_multiple_of(spacing) && position < chunk.range.end {
-            lock(points).entry(position).or_insert_with(|| {
+            points.lock().entry(position).or_insert_with(|| {
                 Arc::new(RestartPoint { state: state.clone(), window: window.into() })
             });
         }
@@ -364,7 +367,7 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         if self.restart_points.is_some() {
-            lock(&SHARED_POOL).retain(|((id, _), _)| *id != self.id);
+            SHARED_POOL.lock().retain(|((id, _), _)| *id != self.id);
         }
     }
 }
@@ -384,5 +387,25 @@ impl<'a> Compressed<'a> {
         source
             .in_memory()
             .map_or(Self::Source(source), |bytes| Self::Memory(Input { bytes, start: 0 }))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::sys::holds_in_child;
+
+    #[test]
+    fn a_child_reads_whatever_was_locked_when_it_was_forked() {
+        let stored_block = &b"\x01\x04\x00\xfb\xffdata"[..];
+        let [own, mut shared] = [(); 2].map(|()| Inflated::new(stored_block, 9, 4, None));
+        shared.keep_restart_points();
+        let points = shared.stream.restart_points.as_ref().unwrap();
+        let hold = || (SHARED_POOL.lock(), own.stream.own_pool.lock(), points.lock());
+        let reads = |source: &dyn ReadAt| {
+            let mut bytes = [0; 4];
+            source.fill_at(&mut bytes, 0).is_ok() && bytes == *b"data"
+        };
+        assert!(holds_in_child(hold, || reads(&own) && reads(&shared)));
     }
 }

@@ -16,7 +16,7 @@ use crate::engine::find_data;
 use crate::error::{Result, ViewNpyError, WriteNpyError};
 use crate::format::{DType, Header};
 use crate::sys::map::{Mapped, Mapping};
-use crate::sys::{Existing, PendingFile};
+use crate::sys::{Existing, PendingFile, Wait};
 
 const CHECKED: &str = "the shape was checked when the file was mapped";
 
@@ -48,7 +48,7 @@ pub struct MappedArray<A, D> {
 /// // SAFETY: the file is new, and nothing else knows of it.
 /// let mut grid = unsafe { MappedArrayMut::<f32, _>::create(&path, (1000, 3), Order::C)? };
 /// grid.view_mut().row_mut(7).fill(1.0);
-/// grid.sync()?;
+/// grid.sync_all()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
@@ -132,11 +132,11 @@ impl<A: ViewElement, D: Dimension> MappedArrayMut<A, D> {
         let create = || {
             let axes = (0..shape.ndim()).map(|axis| shape[axis]).collect();
             let header = Header::checked(DType::of::<A>(), axes, order.is_column_major())?;
-            let (file, pending) = PendingFile::create(path, Existing::Replace)?;
-            write_zeros(&file, &header)?;
+            let pending = PendingFile::create(path, Existing::Replace, Wait::default())?;
+            write_zeros(pending.file(), &header)?;
             // SAFETY: the caller makes the same promise.
-            let array = MappedArray::new(unsafe { Mapping::new(&file, true) }?)?;
-            pending.publish(&file, false).map(|()| Self(array))
+            let array = MappedArray::new(unsafe { Mapping::new(pending.file(), true) }?)?;
+            pending.publish().map(|()| Self(array))
         };
         create().map_err(|error| WriteNpyError::from(error.at_path(path)))
     }
@@ -146,7 +146,8 @@ impl<A: ViewElement, D: Dimension> MappedArrayMut<A, D> {
         self.0.view()
     }
 
-    /// The array, to change. Other readers of the file see changes at once.
+    /// The array, to change. Other readers of the file see changes at once. The file's date need not
+    /// change, so a [`Dataset`](crate::Dataset) that has it open cannot tell, and may mix old and new.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, A, D> {
         ArrayViewMut::from_shape(self.0.shape.clone(), self.0.mapped.elements_mut()).expect(CHECKED)
     }
@@ -156,7 +157,13 @@ impl<A: ViewElement, D: Dimension> MappedArrayMut<A, D> {
     /// # Errors
     ///
     /// If the disk fails.
-    pub fn sync(&self) -> io::Result<()> {
+    pub fn sync_all(&self) -> io::Result<()> {
         self.0.mapped.sync()
+    }
+
+    /// An older name of [`sync_all`](Self::sync_all).
+    #[doc(hidden)]
+    pub fn sync(&self) -> io::Result<()> {
+        self.sync_all()
     }
 }

@@ -155,6 +155,21 @@ impl<'a> Entry<'a> {
         self.extra_fields().find(|&(found, _)| found == id).map(|(_, data)| data)
     }
 
+    /// The entry under another name, without a Unicode field. `extra` takes its other fields.
+    pub fn renamed(self, name: &'a str, extra: &'a mut Vec<u8>) -> Self {
+        for (id, data) in self.extra_fields().filter(|&(id, _)| id != UNICODE_NAME_ID) {
+            put_extra_field(extra, id, data);
+        }
+        let flags = if name.is_ascii() { self.flags } else { self.flags | UTF8_NAME };
+        Self { name: name.as_bytes(), flags, extra, ..self }
+    }
+
+    /// All that stays the same when the member is copied to another archive.
+    pub fn fingerprint(&self) -> impl PartialEq + use<'a> {
+        let sizes = (self.len, self.compressed_len);
+        (self.crc, sizes, self.method, self.modified, self.external_attributes, self.comment)
+    }
+
     pub fn moved_by(self, bytes: u64) -> Self {
         Self { offset: self.offset.saturating_add(bytes), ..self }
     }

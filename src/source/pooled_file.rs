@@ -4,18 +4,18 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use super::{FILE_COST, ReadAt};
 use crate::error::{Error, error};
-use crate::sys::file::{SHARED_READS, Stamp, open_file_limit};
-use crate::threads::lock;
+use crate::sys::file::{SHARED_READS, open_file_limit};
+use crate::sys::{CacheLock, Stamp};
 
 /// Holds the file while it is open. A read keeps its own reference, so closing never disturbs one.
-type Slot = Mutex<Option<Arc<File>>>;
+type Slot = CacheLock<Option<Arc<File>>>;
 
 /// The slots that hold an open file, oldest first.
-static OPEN: Mutex<VecDeque<Weak<Slot>>> = Mutex::new(VecDeque::new());
+static OPEN: CacheLock<VecDeque<Weak<Slot>>> = CacheLock::new(VecDeque::new());
 
 /// Every read gives bytes of the version that was first opened, or an error.
 pub(crate) struct PooledFile {
@@ -34,10 +34,10 @@ impl PooledFile {
     /// Keeps a handle that is already open on that version, so the first read need not open one.
     pub fn adopt(&self, file: File) -> Arc<File> {
         let file = Arc::new(file);
-        if lock(&self.slot).replace(file.clone()).is_some() {
+        if self.slot.lock().replace(file.clone()).is_some() {
             return file;
         }
-        let mut open = lock(&OPEN);
+        let mut open = OPEN.lock();
         open.push_back(Arc::downgrade(&self.slot));
         // The other three quarters of the limit are left to the rest of the program.
         let capacity = (open_file_limit() / 4).max(1);
@@ -47,7 +47,7 @@ impl PooledFile {
             let surplus = open.len().saturating_sub(capacity - capacity / 8);
             open.drain(..surplus)
                 .filter_map(|slot| slot.upgrade())
-                .for_each(|slot| *lock(&slot) = None);
+                .for_each(|slot| *slot.lock() = None);
         }
         file
     }
@@ -55,32 +55,31 @@ impl PooledFile {
     /// Runs `read`, and then makes sure that it read the right version. `np.save` rewrites a file in
     /// place, so even a handle that stayed open may have given new bytes.
     fn with_file<T>(&self, read: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
-        let open = lock(&self.slot).clone();
+        let open = self.slot.lock().clone();
         let file = match open {
             Some(file) => file,
             None => {
                 let file = crate::sys::file::open_without_waiting(&self.path).map_err(|error| {
                     Error::explain_io(error, format_args!("cannot open the file again")).into_io()
                 })?;
-                self.check_version(&file)?;
+                check_version(self.stamp.is_reopened_as(&file))?;
                 self.adopt(file)
             }
         };
         let outcome = {
             // Without reads by offset, threads would move each other's position.
-            let _turn = (!SHARED_READS).then(|| lock(&self.slot));
+            let _turn = (!SHARED_READS).then(|| self.slot.lock());
             read(&file)
         };
-        self.check_version(&file).and(outcome)
+        check_version(self.stamp.is_unchanged(&file)).and(outcome)
     }
+}
 
-    fn check_version(&self, file: &File) -> io::Result<()> {
-        if Stamp::of(file)? == self.stamp {
-            return Ok(());
-        }
-        Err(error!(Io, "the file was changed or replaced after it was opened; open it again")
-            .into_io())
+fn check_version(is_same: io::Result<bool>) -> io::Result<()> {
+    if is_same? {
+        return Ok(());
     }
+    Err(error!(Io, "the file was changed or replaced after it was opened; open it again").into_io())
 }
 
 impl ReadAt for PooledFile {
@@ -106,5 +105,23 @@ impl ReadAt for PooledFile {
 
     fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
         Some(Box::new(self))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::sys::holds_in_child;
+
+    #[test]
+    fn a_child_reads_whatever_was_locked_when_it_was_forked() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "data").unwrap();
+        let pooled = PooledFile::new(file.path(), file.as_file()).unwrap();
+        let reads = || {
+            let mut bytes = [0; 4];
+            pooled.fill_at(&mut bytes, 0).is_ok() && bytes == *b"data"
+        };
+        assert!(holds_in_child(|| (OPEN.lock(), pooled.slot.lock()), reads));
     }
 }

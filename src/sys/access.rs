@@ -93,7 +93,12 @@ fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
     }
 }
 
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+#[cfg(windows)]
+fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
+    windows::copy_security(old, new)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
 fn copy_attributes(_old: &File, _new: &File) -> io::Result<()> {
     Ok(())
 }
@@ -150,5 +155,102 @@ mod linux {
         let filled = len(&mut bytes)?;
         bytes.truncate(filled);
         Ok(bytes)
+    }
+}
+
+/// The calls for a file's security descriptor, which holds its owner and its ACL.
+#[cfg(windows)]
+mod windows {
+    use std::fs::File;
+    use std::io;
+    use std::os::windows::io::{AsRawHandle, HandleOrInvalid, OwnedHandle, RawHandle};
+
+    /// A part of a descriptor, and the right that it takes to set it.
+    #[derive(Clone, Copy)]
+    struct Part {
+        information: u32,
+        right: u32,
+    }
+
+    const OWNER: Part = Part { information: 1, right: 0x8_0000 };
+    const ACL: Part = Part { information: 4, right: 0x4_0000 };
+
+    #[link(name = "advapi32")]
+    unsafe extern "system" {
+        fn GetKernelObjectSecurity(
+            file: RawHandle,
+            information: u32,
+            descriptor: *mut u32,
+            len: u32,
+            needed: *mut u32,
+        ) -> i32;
+        fn SetKernelObjectSecurity(
+            file: RawHandle,
+            information: u32,
+            descriptor: *const u32,
+        ) -> i32;
+    }
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn ReOpenFile(file: RawHandle, access: u32, sharing: u32, flags: u32) -> HandleOrInvalid;
+    }
+
+    pub fn copy_security(old: &File, new: &File) -> io::Result<()> {
+        const INVALID_FUNCTION: i32 = 1;
+        const NOT_SUPPORTED: i32 = 50;
+        match copy(old, new, ACL) {
+            // FAT has no ACLs. Elsewhere, losing one could widen access, so that is an error.
+            Err(error)
+                if matches!(error.raw_os_error(), Some(INVALID_FUNCTION | NOT_SUPPORTED)) => {}
+            outcome => outcome?,
+        }
+        // Only an administrator may give a file away.
+        let _ = copy(old, new, OWNER);
+        Ok(())
+    }
+
+    fn copy(old: &File, new: &File, part: Part) -> io::Result<()> {
+        // The flags are the upper half of a descriptor's first word.
+        const IS_AUTO_INHERITED: u32 = 0x400 << 16;
+        const KEEP_AUTO_INHERITED: u32 = 0x100 << 16;
+        const SHARE_ALL: u32 = 7;
+        let mut descriptor = get(old, part)?;
+        // Most files have just what they inherit, and a share may allow no change to that.
+        if descriptor == get(new, part)? {
+            return Ok(());
+        }
+        if descriptor[0] & IS_AUTO_INHERITED != 0 {
+            descriptor[0] |= KEEP_AUTO_INHERITED;
+        }
+        // SAFETY: the call takes no pointer, and the handle is open while `new` is borrowed.
+        let handle = unsafe { ReOpenFile(new.as_raw_handle(), part.right, SHARE_ALL, 0) };
+        let handle = OwnedHandle::try_from(handle).map_err(|_| io::Error::last_os_error())?;
+        // SAFETY: the handle is open, and the call only reads the descriptor, which the system made.
+        let status = unsafe {
+            SetKernelObjectSecurity(handle.as_raw_handle(), part.information, descriptor.as_ptr())
+        };
+        if status != 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    /// The descriptor is held in words, since it must be aligned. There is at least one.
+    fn get(file: &File, part: Part) -> io::Result<Vec<u32>> {
+        let mut words = vec![0; 256];
+        loop {
+            let (len, mut needed) = (4 * words.len() as u32, 0);
+            // SAFETY: the handle is open, and the call writes only to `needed` and to `len` bytes of
+            // `words`.
+            let status = unsafe {
+                let (handle, out) = (file.as_raw_handle(), words.as_mut_ptr());
+                GetKernelObjectSecurity(handle, part.information, out, len, &mut needed)
+            };
+            if status != 0 {
+                return Ok(words);
+            }
+            if needed <= len {
+                return Err(io::Error::last_os_error());
+            }
+            words.resize(needed.div_ceil(4) as usize, 0);
+        }
     }
 }

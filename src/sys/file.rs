@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::time::SystemTime;
 
 /// Whether several threads can read one `File` at different offsets.
 pub(crate) const SHARED_READS: bool = cfg!(any(unix, windows));
@@ -43,34 +42,6 @@ pub(crate) fn open_file_limit() -> usize {
         }
     }
     4096
-}
-
-/// What tells one version of a file from another.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Stamp {
-    pub len: u64,
-    /// The device and the inode, or on Windows the volume and the file's index.
-    identity: (u64, u64),
-    modified: Option<SystemTime>,
-    /// A new file often gets the inode of one that was just deleted.
-    created: Option<SystemTime>,
-}
-
-impl Stamp {
-    pub fn of(file: &File) -> io::Result<Self> {
-        let metadata = file.metadata()?;
-        #[cfg(unix)]
-        let identity = {
-            use std::os::unix::fs::MetadataExt;
-            (metadata.dev(), metadata.ino())
-        };
-        #[cfg(windows)]
-        let identity = super::windows::FileInformation::of(file)?.identity();
-        #[cfg(not(any(unix, windows)))]
-        let identity = (0, 0);
-        let (modified, created) = (metadata.modified().ok(), metadata.created().ok());
-        Ok(Self { len: metadata.len(), identity, modified, created })
-    }
 }
 
 /// Fills those of `ranges` that are in the page cache, asks the system to start loading the others,
@@ -162,6 +133,7 @@ pub(crate) fn write_at(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Re
 
 #[cfg(not(any(unix, windows)))]
 pub(crate) fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    // No platform that lacks such a call can fork.
     static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _turn = TURN.lock();
     io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
@@ -183,20 +155,6 @@ pub(crate) fn preallocate(file: &File, offset: u64, len: u64) {
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn preallocate(_file: &File, _offset: u64, _len: u64) {}
 
-/// Waits until the file is on the disk.
-pub(crate) fn sync(file: &File) -> io::Result<()> {
-    match file.sync_all() {
-        // On macOS that call is `F_FULLFSYNC`, which network shares lack. They do have `fsync`.
-        #[cfg(target_vendor = "apple")]
-        Err(error) if is_unsupported(&error) || error.raw_os_error() == Some(libc::ENOTTY) => {
-            // SAFETY: the call takes no pointer, and the descriptor is open while `file` is borrowed.
-            let status = unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) };
-            if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-        }
-        outcome => outcome,
-    }
-}
-
 /// Whether the error says that the file system lacks a feature, such as locks. NFS without its lock
 /// daemon gives `ENOLCK`, and macOS has two codes for "not supported".
 pub(crate) fn is_unsupported(error: &io::Error) -> bool {
@@ -205,14 +163,6 @@ pub(crate) fn is_unsupported(error: &io::Error) -> bool {
         return [libc::ENOLCK, libc::ENOTSUP, libc::EOPNOTSUPP, libc::ENOSYS].contains(&code);
     }
     error.kind() == io::ErrorKind::Unsupported
-}
-
-/// Makes the name of the file at `path` last through a power cut. Only Unix has a call for this.
-pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
-    match path.canonicalize()?.parent() {
-        Some(folder) if cfg!(unix) => sync(&File::open(folder)?),
-        _ => Ok(()),
-    }
 }
 
 /// Whether the file that was opened at `path` has been deleted or replaced.

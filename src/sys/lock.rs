@@ -1,4 +1,6 @@
-//! Locks on files, which keep out other writers of this crate and no reader.
+//! Locks on files, which keep out other writers of this crate.
+//!
+//! They keep out no reader, except on an SMB share that Unix has mounted: its server enforces them.
 
 use std::fs::File;
 use std::io;

@@ -3,7 +3,9 @@
 #![allow(unsafe_code)]
 
 mod access;
+mod cache_lock;
 mod copy;
+pub(crate) mod disk;
 pub(crate) mod file;
 mod lock;
 #[cfg(feature = "mmap")]
@@ -13,11 +15,16 @@ mod plain;
 mod replace;
 pub(crate) mod simd;
 mod slots;
+mod stamp;
 mod strided;
 mod temporary;
 #[cfg(windows)]
 pub(crate) mod windows;
 
+pub(crate) use cache_lock::CacheLock;
+#[cfg(all(test, unix))]
+pub(crate) use cache_lock::holds_in_child;
+pub(crate) use disk::Wait;
 pub(crate) use lock::Locked;
 #[cfg(feature = "pickle")]
 pub(crate) use memory::advise_growing;
@@ -28,5 +35,6 @@ pub use plain::Plain;
 pub(crate) use plain::tick_count;
 pub(crate) use replace::{Existing, PendingFile};
 pub(crate) use slots::{Slots, build_vec};
+pub(crate) use stamp::Stamp;
 pub(crate) use strided::{Strided, StridedMut};
 pub(crate) use temporary::scratch_file;

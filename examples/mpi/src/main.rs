@@ -30,14 +30,14 @@ fn run(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
     let (rank, ranks) = (world.rank() as usize, world.size() as usize);
 
     if rank == 0 {
-        SliceWriter::<f64>::create(&path, &[ROWS, COLUMNS], Order::C)?.sync()?;
+        SliceWriter::<f64>::create(&path, &[ROWS, COLUMNS], Order::C)?.sync_all()?;
     }
     world.barrier();
 
     let grid = SliceWriter::<f64>::open(&path)?;
     grid.write_slice(s![rows_of(rank, ranks), ..], &compute(rank, ranks))?;
     // On a network file system, other machines may not see the block before this.
-    grid.sync()?;
+    grid.sync_all()?;
     world.barrier();
 
     let next = (rank + 1) % ranks;

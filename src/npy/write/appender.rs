@@ -11,14 +11,14 @@ use crate::element::WritableElement;
 use crate::engine::WriteSettings;
 use crate::error::{Result, WriteNpyError, error};
 use crate::format::literal::Tuple;
-use crate::sys::Existing;
+use crate::sys::{Existing, Wait};
 
 /// Grows an NPY file along its first axis, one frame at a time. NumPy has no such call, but the
 /// file is what `np.save(path, np.stack(frames))` would write.
 ///
-/// The file is a valid array at every moment, and this crate's readers can watch it grow. If the process is killed, `np.load` gives every frame
-/// that was flushed and nothing wrong, and opening it again here goes on from there. While an
-/// appender has a file open, a second one is refused.
+/// The file is a valid array at every moment, and this crate's readers can watch it grow. If the
+/// process is killed, `np.load` gives every frame that was flushed and nothing wrong, and opening it
+/// again here goes on from there. While an appender has a file open, a second one is refused.
 ///
 /// ```
 /// use ndarray::{Array2, Array3};
@@ -34,7 +34,7 @@ use crate::sys::Existing;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// Dropping it flushes too, but cannot report an error.
+/// Dropping it flushes too, but cannot report an error, and leaves the file its length.
 pub struct NpyAppender<A> {
     file: GrowingFile,
     settings: WriteSettings,
@@ -61,8 +61,8 @@ impl<A: WritableElement> NpyAppender<A> {
         Self::start(path.as_ref(), Mode::Create, frame_shape, None)
     }
 
-    /// Resumes a file, which NumPy may have written. Bytes after the last whole frame that the
-    /// header counts are dropped.
+    /// Resumes a file, which NumPy may have written. It goes on after the last whole frame that the
+    /// header counts and the file holds: after a power cut, the header may count more.
     ///
     /// # Errors
     ///
@@ -97,17 +97,18 @@ impl<A: WritableElement> NpyAppender<A> {
         frame_shape: &[usize],
         options: &WriteOptions,
     ) -> Result<Self, WriteNpyError> {
-        Self::start(path.as_ref(), Mode::Either, frame_shape, Some(&options.settings))
+        Self::start(path.as_ref(), Mode::Either, frame_shape, Some(options))
     }
 
     fn start(
         path: &Path,
         mode: Mode,
         frame_shape: &[usize],
-        given: Option<&WriteSettings>,
+        options: Option<&WriteOptions>,
     ) -> Result<Self, WriteNpyError> {
-        let started =
-            FrameFormat::of::<A>(given).and_then(|format| start(path, mode, frame_shape, format));
+        let wait = options.map_or(Wait::default(), |options| options.wait);
+        let started = FrameFormat::of::<A>(options.map(|options| &options.settings))
+            .and_then(|format| start(path, mode, frame_shape, format, wait));
         let (file, settings) = started.map_err(|error| WriteNpyError::from(error.at_path(path)))?;
         Ok(Self { file, settings, element: PhantomData })
     }
@@ -153,6 +154,11 @@ impl<A> NpyAppender<A> {
     /// Keeps only the first `len` frames, and flushes: back to a checkpoint. If the process is killed
     /// meanwhile, the file has the frames from before or those from after.
     ///
+    /// The file keeps its length until [`finish`](Self::finish), since a shorter one would kill a
+    /// process that has the dropped frames mapped. This call waits for the disk, and so does each
+    /// flush until the new frames have covered the old, so that a power cut cannot mix the two.
+    /// [`WriteOptions::sync`] turns that off.
+    ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("loss.npy");
@@ -183,25 +189,32 @@ impl<A> NpyAppender<A> {
         self.report(outcome)
     }
 
-    /// Flushes, and waits until the frames are on the disk. For a file that is valid after a power
-    /// cut, call this in place of every [`flush`](Self::flush), and before the first frame and
-    /// [`finish`](Self::finish).
+    /// Flushes, and waits until the frames are on the disk. For a file that `np.load` takes after
+    /// any power cut, call this in place of every [`flush`](Self::flush), and before the first frame
+    /// and [`finish`](Self::finish).
     ///
     /// # Errors
     ///
     /// If the disk fails.
-    pub fn sync(&mut self) -> Result<(), WriteNpyError> {
+    pub fn sync_all(&mut self) -> Result<(), WriteNpyError> {
         let outcome = self.file.sync();
         self.report(outcome)
     }
 
-    /// Flushes and closes the file.
+    /// An older name of [`sync_all`](Self::sync_all).
+    #[doc(hidden)]
+    pub fn sync(&mut self) -> Result<(), WriteNpyError> {
+        self.sync_all()
+    }
+
+    /// Flushes, cuts off whatever follows the last frame, and closes the file.
     ///
     /// # Errors
     ///
     /// If the disk fails.
     pub fn finish(mut self) -> Result<(), WriteNpyError> {
-        self.flush()
+        let outcome = self.file.finish();
+        self.report(outcome)
     }
 
     fn report(&self, outcome: Result<()>) -> Result<(), WriteNpyError> {
@@ -214,6 +227,7 @@ fn start(
     mode: Mode,
     frame_shape: &[usize],
     format: FrameFormat,
+    wait: Wait,
 ) -> Result<(GrowingFile, WriteSettings)> {
     const WITH_OPTIONS: &str = "open_or_create_with";
     let frame_shape = format.full_shape(frame_shape);
@@ -223,9 +237,9 @@ fn start(
         Mode::Either => GrowingFile::creation_mode(path),
     };
     let mut file = if let Some(existing) = create {
-        GrowingFile::create(path, format.new_dtype(WITH_OPTIONS)?, &frame_shape, existing)?
+        GrowingFile::create(path, format.new_dtype(WITH_OPTIONS)?, &frame_shape, existing, wait)?
     } else {
-        let file = GrowingFile::open(path)?;
+        let file = GrowingFile::open(path, wait)?;
         format.check_dtype(file.dtype(), WITH_OPTIONS)?;
         if mode == Mode::Either && file.frame_shape() != frame_shape {
             let (found, wanted) = (Tuple(file.frame_shape()), Tuple(&frame_shape));

@@ -1,6 +1,7 @@
 //! Writing NPY files.
 
 mod appender;
+mod count;
 pub(crate) mod frames;
 mod growing_file;
 mod options;

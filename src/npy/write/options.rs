@@ -12,7 +12,7 @@ use crate::engine::plan::Cast;
 use crate::engine::{Produce, WriteSettings};
 use crate::error::{Result, WriteNpyError};
 use crate::format::{ByteOrder, DType};
-use crate::sys::{Existing, PendingFile};
+use crate::sys::{Existing, PendingFile, Wait};
 use crate::threads::Threads;
 
 /// Stores an array as another dtype, byte order or memory order, without a second array: NumPy's
@@ -37,7 +37,7 @@ use crate::threads::Threads;
 #[must_use]
 pub struct WriteOptions {
     pub(crate) settings: WriteSettings,
-    sync: bool,
+    pub(super) wait: Wait,
 }
 
 impl WriteOptions {
@@ -79,11 +79,19 @@ impl WriteOptions {
         self
     }
 
-    /// Makes [`save`](Self::save) wait until the file is on the disk, so that a power cut leaves
-    /// either the old file or the new one. Without this, that holds only if the process dies.
-    /// The other writers have a `sync` of their own.
+    /// Sets whether [`save`](Self::save) waits for the disk.
+    ///
+    /// | | The save waits | After a power cut |
+    /// |---|---|---|
+    /// | by default | if it replaces a file | A replaced file is the old one or the new one. A file with a new name may be missing or incomplete. |
+    /// | `true` | always, and for the name too | A save that has returned is there. |
+    /// | `false` | never | Both the old file and the new one may be lost. |
+    ///
+    /// This also applies where [`NpyAppender`](crate::NpyAppender) or
+    /// [`SliceWriter`](crate::SliceWriter) makes a file, and to an appender's `truncate` and `finish`.
+    /// An archive is one file, so it takes the setting from `NpzWriter::sync`.
     pub fn sync(mut self, sync: bool) -> Self {
-        self.sync = sync;
+        self.wait = Wait::from_sync(sync);
         self
     }
 
@@ -121,9 +129,9 @@ impl WriteOptions {
         array: Produce<'_>,
     ) -> Result<(), WriteNpyError> {
         let save = || {
-            let (file, pending) = PendingFile::create(path, existing)?;
-            self.write_to(&mut &file, Some(&file).filter(|_| pending.is_regular()), array)?;
-            pending.publish(&file, self.sync)
+            let pending = PendingFile::create(path, existing, self.wait)?;
+            self.write_to(&mut &pending, pending.regular_file(), array)?;
+            pending.publish()
         };
         save().map_err(|error| WriteNpyError::from(error.at_path(path)))
     }

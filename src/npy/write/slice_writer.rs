@@ -40,7 +40,7 @@ use crate::sys::{self, Existing, PendingFile};
 /// let grid = SliceWriter::<i32>::open(&path)?;
 /// assert_eq!(grid.header().shape(), [4, 3]);
 /// grid.write_slice(s![0, ..], &[0, 0, 0])?;
-/// grid.sync()?;
+/// grid.sync_all()?;
 /// assert_eq!(ndnpy::read_npy::<_, Array2<i32>>(&path)?.sum(), 15);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -166,10 +166,16 @@ impl<A> SliceWriter<A> {
     /// # Errors
     ///
     /// If the disk fails.
-    pub fn sync(&self) -> Result<(), WriteNpyError> {
-        let synced =
-            sys::file::sync(&self.file.file).and_then(|()| sys::file::sync_name(&self.file.path));
+    pub fn sync_all(&self) -> Result<(), WriteNpyError> {
+        let SlicedFile { file, path, .. } = &self.file;
+        let synced = sys::disk::sync(file).and_then(|()| sys::disk::sync_name(file, path));
         synced.map_err(|error| self.file.report(error.into()))
+    }
+
+    /// An older name of [`sync_all`](Self::sync_all).
+    #[doc(hidden)]
+    pub fn sync(&self) -> Result<(), WriteNpyError> {
+        self.sync_all()
     }
 }
 
@@ -183,14 +189,14 @@ impl SlicedFile {
         let fortran = options.settings.fortran.unwrap_or(false);
         let header =
             Header::checked(format.new_dtype("create_with")?, format.full_shape(shape), fortran)?;
-        let (file, pending) = PendingFile::create(path, Existing::Replace)?;
-        if !pending.is_regular() {
+        let pending = PendingFile::create(path, Existing::Replace, options.wait)?;
+        let Some(file) = pending.regular_file() else {
             return Err(error!(Io, "only a regular file can be written in slices"));
-        }
-        write_zeros(&file, &header)?;
-        pending.publish(&file, false)?;
+        };
+        write_zeros(file, &header)?;
         let data_offset = header.encode()?.len() as u64;
-        Self::new(file, path, header, data_offset, format)
+        let sliced = Self::new(file.try_clone()?, path, header, data_offset, format)?;
+        pending.publish().map(|()| sliced)
     }
 
     fn open(path: &Path, format: FrameFormat) -> Result<Self> {

@@ -17,8 +17,9 @@ use crate::sys::{Existing, Strided};
 /// Saves an array as an NPY file, with the same bytes as NumPy's `np.save(path, array)`. No
 /// extension is added to the path.
 ///
-/// The save is all or nothing: whatever goes wrong, a file that had the name stays whole.
-/// [`WriteOptions`] stores another dtype or order, or syncs to disk.
+/// The save is all or nothing: whatever goes wrong, a file that had the name stays whole. So that this
+/// holds through a power cut, a save that replaces a file waits for the disk. [`WriteOptions`] changes
+/// that, or stores another dtype or order.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;

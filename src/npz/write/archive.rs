@@ -1,21 +1,20 @@
 //! All of a writer that does not depend on its type: the members so far, and where they go.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
+use std::path::Path;
 
 use super::compression::Compression;
 use super::container::{Container, Destination};
-use super::sink::{MemberSink, NewMember};
 use super::update::Update;
 #[cfg(feature = "compressed_npz")]
 use crate::deflate::Deflater;
-use crate::engine::{Produce, Sink, WriteSettings};
+use crate::engine::WriteSettings;
 use crate::error::{Error, Place, Result, error, shorten};
-use crate::npz::names::key;
+use crate::npz::names::{self, key};
 use crate::npz::records::Entry;
-use crate::source::{BLOCK, ReadAt};
-use crate::sys::{self, PendingFile};
+use crate::source::ReadAt;
+use crate::sys::{Existing, PendingFile, Wait};
 use crate::threads::Threads;
 
 #[derive(Default)]
@@ -30,76 +29,35 @@ pub(crate) struct Archive {
     pub(super) comment: Option<Vec<u8>>,
     pub(super) compression: Compression,
     pub(super) threads: Threads,
-    pub(super) sync: bool,
     #[cfg(feature = "compressed_npz")]
     pub(super) deflater: Deflater,
-    pub(super) target: Option<Target>,
+    /// The new file, for an archive at a path.
+    pub(super) target: Option<PendingFile>,
     pub(super) update: Option<Update>,
     pub(super) place: Place,
 }
 
-/// For an archive at a path: a second handle on the file, and the name that it will take.
-pub(super) struct Target {
-    pub file: File,
-    pub pending: PendingFile,
-}
-
-pub(super) fn destination<'a>(
-    writer: &'a mut dyn Write,
-    target: &'a Option<Target>,
-) -> Destination<'a> {
-    let own_file = target.as_ref().filter(|target| target.pending.is_regular());
-    Destination { writer, file: own_file.map(|target| &target.file) }
-}
-
 impl Archive {
-    pub fn add_array(
-        &mut self,
-        writer: &mut dyn Write,
-        name: String,
-        settings: &WriteSettings,
-        array: Produce<'_>,
-    ) -> Result<()> {
-        let settings = self.with_threads(settings.clone());
-        self.add(writer, NewMember::array(name), &mut |sink| {
-            array(&mut |values| values.write_file(&settings, sink))
-        })
+    pub(super) fn create(path: &Path) -> Result<Self> {
+        let target = PendingFile::create(path, Existing::Replace, Wait::default())?;
+        Ok(Self { target: Some(target), ..Self::default() })
+    }
+
+    /// Starts the archive that will replace the one at `path`.
+    pub(super) fn update(path: &Path) -> Result<Self> {
+        let (update, old) = Update::start(path)?;
+        let target = PendingFile::create(path, Existing::Replace, Wait::default())?;
+        if target.regular_file().is_none() {
+            return Err(error!(Io, "only a regular file can be updated"));
+        }
+        let mut container = Container::default();
+        container.put_all(&update.prefix(&old), &mut Destination::Path(&target))?;
+        Ok(Self { container, target: Some(target), update: Some(update), ..Self::default() })
     }
 
     pub fn with_threads(&self, settings: WriteSettings) -> WriteSettings {
         let threads = if settings.threads.0 == 0 { self.threads } else { settings.threads };
         WriteSettings { threads, ..settings }
-    }
-
-    pub fn add_file(
-        &mut self,
-        writer: &mut dyn Write,
-        file_name: String,
-        contents: &mut dyn Read,
-    ) -> Result<()> {
-        self.add(writer, NewMember::file(file_name), &mut |sink| {
-            let mut block = vec![0; BLOCK];
-            let mut len = sys::file::fill(&mut block, |_, rest| contents.read(rest))?;
-            // The file may well start with a header, such as an array's.
-            sink.begin((len < BLOCK).then_some(len as u64), 4 << 10)?;
-            while len == BLOCK {
-                sink.put(&block)?;
-                len = sys::file::fill(&mut block, |_, rest| contents.read(rest))?;
-            }
-            sink.put(&block[..len])
-        })
-    }
-
-    /// Has `fill` begin the member and put all its bytes, and then ends it or takes it back.
-    fn add(
-        &mut self,
-        writer: &mut dyn Write,
-        mut member: NewMember,
-        fill: &mut dyn FnMut(&mut MemberSink<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.check_name(&member.file_name)?;
-        let mut sink = MemberSink { archive: self, writer, member: &mut member };
-        fill(&mut sink).and_then(|()| sink.end()).map_err(|error| sink.fail(error))
     }
 
     /// Adds a member of another archive, whose bytes are `data`.
@@ -111,7 +69,11 @@ impl Archive {
         data: &dyn ReadAt,
     ) -> Result<()> {
         self.check_name(file_name)?;
-        let to = &mut destination(writer, &self.target);
+        // Python before 3.12 ignores the Unicode field, so the name must stand in the entry itself.
+        let mut extra = Vec::new();
+        let is_named = names::unicode_name(&entry).is_none() && names::decode(&entry) == file_name;
+        let entry = if is_named { entry } else { entry.renamed(file_name, &mut extra) };
+        let to = &mut Destination::new(writer, &self.target);
         let entry =
             self.container.copy(entry, data, to).inspect_err(|_| drop(self.container.abandon(to)));
         self.record(file_name.to_owned(), entry.map_err(|error| self.in_member(file_name, error))?);
@@ -131,7 +93,7 @@ impl Archive {
     pub fn remove(&mut self, file_name: &str) -> Result<bool> {
         let own = self.by_file_name.get(file_name).copied();
         if let Some(index) = own {
-            if !self.target.as_ref().is_some_and(|target| target.pending.is_regular()) {
+            if self.target.as_ref().and_then(PendingFile::regular_file).is_none() {
                 let error = error!(
                     Name,
                     "the member is already written; only an archive at a path can take one back"
@@ -148,35 +110,6 @@ impl Archive {
         }
         let was_old = self.update.as_mut().is_some_and(|update| update.remove(file_name));
         Ok(own.is_some() || was_old)
-    }
-
-    pub fn finish(mut self, writer: &mut dyn Write) -> Result<()> {
-        let unfinished = self.unfinished.first().map(|file_name| {
-            let advice = "call its `finish`, or `remove` it";
-            self.in_member(file_name, error!(Shape, "the member was dropped unfinished; {advice}"))
-        });
-        let place = self.place.clone();
-        let finished = match self.target.take() {
-            Some(target) => match unfinished {
-                Some(error) => return Err(error),
-                None => self.finish_at_path(target),
-            },
-            // The other members have already been written, so they get their directory even after
-            // an error.
-            None => self
-                .write_directory(&mut Destination { writer, file: None })
-                .and(unfinished.map_or(Ok(()), Err)),
-        };
-        finished.map_err(|error| error.at(&place))
-    }
-
-    pub(super) fn write_directory(&mut self, to: &mut Destination<'_>) -> Result<()> {
-        let mut entries = self.entries.iter().flatten().map(Vec::as_slice);
-        std::mem::take(&mut self.container).finish(
-            &mut entries,
-            self.comment.clone().unwrap_or_default(),
-            to,
-        )
     }
 
     pub fn check_name(&self, file_name: &str) -> Result<()> {

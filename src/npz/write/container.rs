@@ -6,14 +6,35 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use crate::error::Result;
 use crate::npz::records::{ALIGNMENT, ENCRYPTED, End, Entry, HAS_DESCRIPTOR, STORED, ZIP64_FROM};
 use crate::source::{BLOCK, ReadAt, block_size};
-use crate::sys::{self, Buffer};
+use crate::sys::{self, Buffer, PendingFile};
 
 /// Where an archive's bytes go.
-pub(super) struct Destination<'a> {
-    pub writer: &'a mut dyn Write,
-    /// The file behind the writer, if it is a new one of our own. Sizes and CRCs then go back into
-    /// the local headers. Otherwise they follow each member, as when NumPy writes to a pipe.
-    pub file: Option<&'a File>,
+pub(super) enum Destination<'a> {
+    Writer(&'a mut dyn Write),
+    Path(&'a PendingFile),
+}
+
+impl<'a> Destination<'a> {
+    /// The `target` of an archive at a path, and otherwise the caller's `writer`.
+    pub fn new(writer: &'a mut dyn Write, target: &'a Option<PendingFile>) -> Self {
+        target.as_ref().map_or(Self::Writer(writer), Self::Path)
+    }
+
+    /// The file, if it is a new one of our own. Sizes and CRCs then go back into the local headers.
+    /// Otherwise they follow each member, as when NumPy writes to a pipe.
+    pub fn file(&self) -> Option<&'a File> {
+        match self {
+            Self::Writer(_) => None,
+            Self::Path(pending) => pending.regular_file(),
+        }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Writer(writer) => writer,
+            Self::Path(pending) => pending,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -62,7 +83,7 @@ impl Container {
 
     /// Reserves disk space for the `len` bytes that come next.
     pub fn reserve(&self, len: u64, to: &Destination<'_>) {
-        if let Some(file) = to.file {
+        if let Some(file) = to.file() {
             sys::file::preallocate(file, self.position(), len);
         }
     }
@@ -77,7 +98,7 @@ impl Container {
             self.pending.extend_from_slice(bytes);
             return Ok(());
         }
-        Ok(write_counted(to.writer, bytes, &mut self.written)?)
+        Ok(write_counted(to.writer(), bytes, &mut self.written)?)
     }
 
     /// Adds all the bytes of `source`.
@@ -107,18 +128,18 @@ impl Container {
         self.begin(entry, entry.len.max(entry.compressed_len), to)?;
         self.put_all(data, to)?;
         // The local header was complete from the start, so there is no need to go back to it.
-        self.end(entry, &Destination { writer: to.writer, file: None })
+        self.end(entry, None)
     }
 
-    /// Ends the open member, whose `entry` now has its CRC and length. Returns the encoded entry for
-    /// the directory.
-    pub fn end(&mut self, mut entry: Entry<'_>, to: &Destination<'_>) -> Result<Vec<u8>> {
+    /// Ends the open member, whose `entry` now has its CRC and length. They go into its local header in
+    /// `file`, if that is given. Returns the encoded entry for the directory.
+    pub fn end(&mut self, mut entry: Entry<'_>, file: Option<&File>) -> Result<Vec<u8>> {
         let OpenMember { offset, header_len, is_zip64 } = self.open.expect("a member was begun");
         (entry.offset, entry.compressed_len) =
             (offset, self.position() - offset - header_len as u64);
         if entry.flags & HAS_DESCRIPTOR != 0 {
             entry.encode_descriptor(is_zip64, &mut self.pending);
-        } else if let Some(file) = to.file {
+        } else if let Some(file) = file {
             // The simplest readers know no ZIP64, so room for it that was not needed becomes padding.
             let mut header = Vec::with_capacity(header_len);
             entry.encode_local_header(entry.has_large_sizes(), header_len, &mut header);
@@ -144,13 +165,13 @@ impl Container {
     pub fn abandon(&mut self, to: &Destination<'_>) -> Result<()> {
         let Some(OpenMember { offset, is_zip64, .. }) = self.open else { return Ok(()) };
         let is_unwritten = offset >= self.written;
-        if let Some(mut file) = to.file {
+        if let Some(mut file) = to.file() {
             // Cutting the file also frees the space that was reserved.
             let len = offset.min(self.written);
             file.set_len(len)?;
             self.written = file.seek(SeekFrom::Start(len))?;
         }
-        if is_unwritten || to.file.is_some() {
+        if is_unwritten || to.file().is_some() {
             self.pending.truncate((offset - self.written) as usize);
         } else {
             // The writer already has the bytes, so the member can only be left off the directory.
@@ -181,7 +202,7 @@ impl Container {
         }
         end.encode(&mut self.pending);
         self.flush_pending(to)?;
-        Ok(to.writer.flush()?)
+        Ok(to.writer().flush()?)
     }
 
     fn flush_pending(&mut self, to: &mut Destination<'_>) -> io::Result<()> {
@@ -195,7 +216,7 @@ impl Container {
         }
         let written_before = self.written;
         let Flush(container, _) = &mut Flush(self, written_before);
-        write_counted(to.writer, &container.pending, &mut container.written)
+        write_counted(to.writer(), &container.pending, &mut container.written)
     }
 }
 

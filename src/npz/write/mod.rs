@@ -3,6 +3,7 @@
 mod archive;
 mod compression;
 mod container;
+mod finish;
 mod member_writer;
 mod sink;
 mod update;

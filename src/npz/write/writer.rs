@@ -5,13 +5,14 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::Path;
 
-use super::archive::{Archive, Target};
-use super::update::Update;
-use super::{Compression, MemberWriter};
+use super::archive::Archive;
+use super::compression::Compression;
+use super::member_writer::MemberWriter;
 use crate::element::WritableElement;
 use crate::error::{Error, Place, Result, WriteNpzError, error};
 use crate::npy::{WriteNpyExt, WriteOptions};
 use crate::npz::NpzReader;
+use crate::sys::Wait;
 use crate::threads::Threads;
 
 /// Writes arrays into an NPZ archive: NumPy's `np.savez` and `np.savez_compressed`.
@@ -48,17 +49,16 @@ impl NpzWriter<File> {
     ///
     /// If the file is read-only, or no file can be made in its folder.
     pub fn create<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpzError> {
-        Self::at_path(path.as_ref(), |path| {
-            Ok(Archive { target: Some(Target::create(path)?), ..Archive::default() })
-        })
+        Self::at_path(path.as_ref(), Archive::create)
     }
 
     /// Starts a change to the archive at `path`. What is added replaces a member with the same name.
     /// The other members are copied as they are, with their dates and comments, whatever their method.
     ///
     /// The change is all or nothing: the file stays as it is until [`finish`](Self::finish) succeeds.
-    /// Updates that run at the same time all take effect, unless two change the same member. The later
-    /// `finish` then fails.
+    /// Updates that run at the same time all take effect, unless two change the same member, or the
+    /// comment. The later `finish` then fails. It compares the archive with what this call found, so
+    /// call this before you open the archive to read the values that you change.
     ///
     /// ```
     /// use ndnpy::{NpzReader, NpzWriter};
@@ -80,7 +80,7 @@ impl NpzWriter<File> {
     ///
     /// As [`create`](Self::create), and if there is no archive at `path`.
     pub fn update<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpzError> {
-        Self::at_path(path.as_ref(), Update::start)
+        Self::at_path(path.as_ref(), Archive::update)
     }
 
     fn at_path(path: &Path, start: fn(&Path) -> Result<Archive>) -> Result<Self, WriteNpzError> {
@@ -88,16 +88,18 @@ impl NpzWriter<File> {
         let open = || {
             let archive = Archive { place: place.clone(), ..start(path)? };
             let target = archive.target.as_ref().expect("an archive at a path has a target");
-            Ok(Self { open: Some((target.file.try_clone()?, archive)) })
+            Ok(Self { open: Some((target.file().try_clone()?, archive)) })
         };
         open().map_err(|error: Error| WriteNpzError::from(error.at(&place)))
     }
 
-    /// Makes [`finish`](Self::finish) wait until an archive at a path is on the
-    /// disk, as [`WriteOptions::sync`] does.
+    /// Sets whether [`finish`](Self::finish) waits until an archive at a path is on the disk, as
+    /// [`WriteOptions::sync`] does. By default it waits if it replaces a file, as an update does.
     #[must_use]
     pub fn sync(mut self, sync: bool) -> Self {
-        self.archive().sync = sync;
+        if let Some(target) = &mut self.archive().target {
+            target.wait = Wait::from_sync(sync);
+        }
         self
     }
 }
@@ -231,7 +233,8 @@ impl<W: Write> NpzWriter<W> {
     }
 
     /// Adds a member of another archive as it is, with its date and comment, whatever its method.
-    /// Nothing is decompressed, so its CRC is copied and not checked.
+    /// Nothing is decompressed, so its CRC is copied and not checked. A name that stood only in ZIP's
+    /// Unicode field, which Python 3.11 ignores, becomes the member's real name.
     ///
     /// ```
     /// use ndnpy::{NpzReader, NpzWriter};
