@@ -128,19 +128,15 @@ pub fn reads(bench: &Bench) {
 pub fn writes(bench: &Bench) {
     let a: Array2<f32> = ndnpy::read_npy("f4.npy").unwrap();
     let race = || Race::new(&bench.numpy).write_limit(bytemuck::cast_slice(a.as_slice().unwrap()));
-    for (name, file) in
-        [("`write_npy(path)`", "out.npy"), ("`write_npy(path)` over a file", "old.npy")]
-    {
-        bench.job(name, || {
-            Race::new(&bench.numpy)
-                .writes(Who::Ndnpy, file, || ndnpy::write_npy(file, &a).unwrap())
-                .writes(Who::NdarrayNpy, file, || ndarray_npy::write_npy(file, &a).unwrap())
-                .writes(Who::Npyz, file, || npyz_write(file, a.view()))
-                .numpy_writes(file, &format!("np.save('{file}', a)"))
-                .write_limit(bytemuck::cast_slice(a.as_slice().unwrap()))
-                .run()
-        });
-    }
+    bench.job("`write_npy(path)`", || {
+        race()
+            .writes(Who::Ndnpy, "out.npy", || ndnpy::write_npy("out.npy", &a).unwrap())
+            .writes(Who::NdarrayNpy, "out.npy", || ndarray_npy::write_npy("out.npy", &a).unwrap())
+            .writes(Who::Npyz, "out.npy", || npyz_write("out.npy", a.view()))
+            .numpy_writes("out.npy", "np.save('out.npy', a)")
+            .run()
+    });
+    replacing(bench, &a);
     bench.job("write a 512³ view with axes (2, 0, 1)", || {
         let cube = a
             .view()
@@ -172,6 +168,34 @@ pub fn writes(bench: &Bench) {
             })
             .writes(Who::Npyz, "out.npy", || npyz_write("out.npy", view))
             .numpy_writes("out.npy", "np.save('out.npy', a[:, 1:])")
+            .run()
+    });
+}
+
+/// Each contender with its defaults, so only ndnpy waits for the disk. The other peer is NumPy made
+/// as safe: it saves beside the file, syncs and renames.
+fn replacing(bench: &Bench, a: &Array2<f32>) {
+    const OLD: &str = "old.npy";
+    const SAFELY: &str = "f = open('draft.npy', 'wb'); np.save(f, a); f.flush(); \
+                          os.fsync(f.fileno()); f.close(); os.replace('draft.npy', 'old.npy')";
+    let race = || {
+        bench.prepare("np.save('old.npy', a)");
+        // Nobody may pay for what the run before has left for the disk to do.
+        Race::new(&bench.numpy)
+            .before_each("os.sync()")
+            .writes(Who::NdarrayNpy, OLD, || ndarray_npy::write_npy(OLD, a).unwrap())
+            .writes(Who::Npyz, OLD, || npyz_write(OLD, a.view()))
+            .numpy_writes(OLD, "np.save('old.npy', a)")
+    };
+    bench.job("replace a file, against NumPy with `fsync` and a rename", || {
+        race()
+            .writes(Who::Ndnpy, OLD, || ndnpy::write_npy(OLD, a).unwrap())
+            .other_runs(SAFELY)
+            .run()
+    });
+    bench.job("replace a file with `sync(false)`", || {
+        race()
+            .writes(Who::Ndnpy, OLD, || WriteOptions::new().sync(false).save(OLD, a).unwrap())
             .run()
     });
 }

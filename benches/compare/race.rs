@@ -76,7 +76,7 @@ impl<'a> Race<'a> {
         self
     }
 
-    /// A peer in Python whose output NumPy cannot load.
+    /// A peer in Python whose output is not checked.
     pub fn other_runs(mut self, code: &'a str) -> Self {
         let numpy = self.numpy;
         self.contenders.push((Who::Other, Box::new(move |_| (numpy.run(code), None))));

@@ -38,7 +38,7 @@ pub fn run(bench: &Bench) {
             },
         );
     }
-    bench.job("update an archive (other: copy it)", || {
+    bench.job("update an archive (other: copy it and sync)", || {
         bench.prepare("np.savez('old.npz', step=0, x=a)");
         race()
             .writes(Who::Ndnpy, "old.npz", || {
@@ -47,7 +47,8 @@ pub fn run(bench: &Bench) {
             })
             .writes(Who::Other, "old.npz", || {
                 fs::copy("old.npz", "copy.npz")
-                    .and_then(|_| fs::rename("copy.npz", "old.npz"))
+                    .and_then(|_| fs::File::options().write(true).open("copy.npz")?.sync_all())
+                    .and_then(|()| fs::rename("copy.npz", "old.npz"))
                     .unwrap();
             })
             .before_each("os.sync()")

@@ -44,7 +44,10 @@ fn a_file_from_numpy_is_resumed_and_loses_only_a_torn_tail() {
     fs::write(&path, [&array("span_big")[..], b"torn"].concat()).unwrap();
     type Span = ndnpy::TimeDelta64<ndnpy::units::Hours, 25>;
     let mut log = NpyAppender::<Span>::open_or_create(&path, &[]).unwrap();
+    assert_eq!(log.len(), 5);
+    log.finish().unwrap();
     assert_eq!(fs::read(&path).unwrap(), array("span_big"));
+    log = NpyAppender::open(&path).unwrap();
     log.push(&Span::from_ticks(2)).unwrap();
     log.finish().unwrap();
     assert!(fs::read(&path).unwrap().ends_with(&2i64.to_be_bytes()));
@@ -80,7 +83,7 @@ fn a_file_that_cannot_grow_is_refused_and_left_alone() {
         (array("f4"), &*wrong_dtype),
         (array("column"), "frames of shape (1,)"),
         (saved(&1), "0-d"),
-        (array("i4")[..200].to_vec(), "cut short"),
+        (array("i4")[..100].to_vec(), "cut short"),
         ([array("i4"), array("i4")].concat(), "another array follows"),
         (b"some notes".to_vec(), "not an NPY file"),
     ];
@@ -229,7 +232,7 @@ fn a_log_goes_back_to_a_checkpoint() {
     log.flush().unwrap();
     log.push_batch(&frames).unwrap();
     log.truncate(5).unwrap();
-    assert_eq!(std::fs::read(&path).unwrap(), saved(&frames.slice(ndarray::s![..5, .., ..])));
+    assert!(std::fs::read(&path).unwrap().starts_with(&saved(&frames.slice(s![..5, .., ..]))));
     log.push_batch(&frames.slice(ndarray::s![5.., .., ..])).unwrap();
     log.finish().unwrap();
     assert_eq!(std::fs::read(&path).unwrap(), wanted);
@@ -255,4 +258,87 @@ fn a_reader_of_a_growing_log_gets_only_counts_that_were_written() {
             }
         }
     });
+}
+
+/// A process that has the log mapped would die of a bus error if the file became shorter.
+#[test]
+fn only_finish_makes_a_log_shorter() {
+    let (wanted, folder) = (native(special("frames")), folder());
+    let (frames, path): (Array3<u32>, _) = (read(&wanted), folder.path().join("x.npy"));
+    ndnpy::write_npy(&path, &Array3::<u32>::ones((1000, 2, 3))).unwrap();
+    let file_len = || fs::metadata(&path).unwrap().len();
+    let full_len = file_len();
+    let open = || NpyAppender::<i64>::open_or_create_with(&path, &[2, 3], &storing("u4")).unwrap();
+
+    let mut log = open();
+    log.truncate(0).unwrap();
+    assert_eq!((read_npy::<_, Array3<u32>>(&path).unwrap().len(), file_len()), (0, full_len));
+    let mut misfit = Array3::ones((100_000, 2, 3));
+    misfit[[99_999, 1, 2]] = -1;
+    says(log.push_batch(&misfit), &["-1"]);
+    log.push_batch(&frames.mapv(i64::from)).unwrap();
+    drop(log);
+    let log = open();
+    assert_eq!((read_npy::<_, Array3<u32>>(&path).unwrap(), file_len()), (frames, full_len));
+    log.finish().unwrap();
+    assert_eq!(fs::read(&path).unwrap(), wanted);
+}
+
+/// A power cut can leave a header that counts frames which never reached the disk.
+#[test]
+fn a_log_that_is_cut_short_goes_on_after_its_last_whole_frame() {
+    let (wanted, folder) = (native(special("frames")), folder());
+    let (frames, path): (Array3<u32>, _) = (read(&wanted), folder.path().join("x.npy"));
+    for (data_len, whole) in [(0, 0), (23, 0), (24, 1), (5 * 24 + 7, 5)] {
+        fs::write(&path, &wanted[..128 + data_len]).unwrap();
+        let mut log = NpyAppender::<u32>::open(&path).unwrap();
+        assert_eq!(read_npy::<_, Array3<u32>>(&path).unwrap(), frames.slice(s![..whole, .., ..]));
+        log.push_batch(&frames.slice(s![log.len().., .., ..])).unwrap();
+        log.finish().unwrap();
+        assert_eq!(fs::read(&path).unwrap(), wanted);
+    }
+}
+
+/// A kill can stop a write between two pages.
+#[test]
+#[cfg_attr(windows, ignore = "Windows completes a write before it ends the process")]
+fn no_write_of_a_count_lies_across_two_pages() {
+    use std::io::Read;
+
+    #[derive(Clone, ndnpy::Element)]
+    struct Row {
+        x: u8,
+    }
+    let folder = folder();
+    let mut copies = 0;
+    // The field's title moves the count over the end of the first page, byte by byte.
+    for title_len in 4005..4035 {
+        let descr = format!("[(('{}', 'x'), '|u1')]", "t".repeat(title_len));
+        let options = ndnpy::WriteOptions::new().dtype(descr.parse().unwrap()).sync(false);
+        let path = folder.path().join(format!("{title_len}.npy"));
+        let mut log = NpyAppender::<Row>::open_or_create_with(&path, &[], &options).unwrap();
+        let mut rows = Vec::new();
+        for len in [9, 10, 99, 100, 199, 200, 7, 1000] {
+            let (before, mut same_file) =
+                (fs::read(&path).unwrap(), fs::File::open(&path).unwrap());
+            rows.extend((rows.len()..len).map(|at| Row { x: at as u8 }));
+            rows.truncate(len);
+            log.push_batch(rows.get(log.len()..).unwrap_or_default()).unwrap();
+            log.truncate(len).unwrap();
+
+            let mut after = Vec::new();
+            same_file.read_to_end(&mut after).unwrap();
+            let header_len = crate::support::npy(&before).data_offset() as usize;
+            let pages = before[..header_len].chunks(4096).zip(after[..header_len].chunks(4096));
+            let changed = pages.filter(|(before, after)| before != after).count();
+            assert!(changed <= 1, "{title_len} {len}");
+            copies += usize::from(changed == 0);
+            let found: Vec<Row> = read_npy(&path).unwrap();
+            assert!(found.iter().map(|row| row.x).eq(rows.iter().map(|row| row.x)));
+            says(NpyAppender::<Row>::open_or_create_with(&path, &[], &options), &["another"]);
+        }
+        log.finish().unwrap();
+        assert!(fs::read(&path).unwrap() == crate::support::saved_with(&options, &rows));
+    }
+    assert!((1..30).contains(&copies), "{copies}");
 }

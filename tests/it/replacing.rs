@@ -81,3 +81,51 @@ fn acls_and_extended_attributes_are_those_of_the_old_file() {
     save_both();
     assert_eq!(list(), before);
 }
+
+#[test]
+fn many_files_are_finished_in_order_up_to_the_first_that_fails() {
+    const COUNT: usize = 150;
+    let folder = folder();
+    let path = |number: usize| folder.path().join(number.to_string());
+    let file = |number: usize, text: &str| {
+        let mut file = AtomicFile::create(path(number)).unwrap();
+        file.write_all(text.as_bytes()).unwrap();
+        if number.is_multiple_of(7) { file.sync(number.is_multiple_of(2)) } else { file }
+    };
+    let texts = || (0..COUNT).map(|number| fs::read_to_string(path(number)).unwrap_or_default());
+    AtomicFile::finish_all((0..COUNT).map(|number| file(number, "old"))).unwrap();
+    assert!(texts().all(|text| text == "old"));
+
+    let files = (0..COUNT).map(|number| {
+        let file = file(number, "new");
+        if number == 100 {
+            fs::remove_file(path(number)).and_then(|()| fs::create_dir(path(number))).unwrap();
+        }
+        file
+    });
+    says(AtomicFile::finish_all(files), &["100"]);
+    assert!(texts().eq([vec!["new"; 100], vec![""], vec!["old"; 49]].concat()));
+    assert_eq!(names_in(folder.path()).len(), COUNT);
+}
+
+#[test]
+fn an_atomic_file_can_be_finished_on_another_thread() {
+    let folder = folder();
+    let file = AtomicFile::create(folder.path().join("x")).unwrap();
+    std::thread::spawn(|| file.finish()).join().unwrap().unwrap();
+    assert_eq!(names_in(folder.path()), ["x"]);
+}
+
+/// Such a save goes to the disk in parts.
+#[test]
+fn a_large_save_that_replaces_a_file_has_the_same_bytes_as_a_new_one() {
+    let (folder, large) = (folder(), crate::support::numbered(2500, 1000));
+    let (npy, npz) = (folder.path().join("x.npy"), folder.path().join("x.npz"));
+    let [new, replaced] = [(); 2].map(|()| {
+        write_npy(&npy, &large).unwrap();
+        let mut archive = ndnpy::NpzWriter::create(&npz).unwrap();
+        archive.add_array("x", &large).and_then(|()| archive.finish()).unwrap();
+        [&npy, &npz].map(|path| fs::read(path).unwrap())
+    });
+    assert!(new == replaced);
+}

@@ -147,3 +147,55 @@ fn a_full_disk_or_a_kill_leaves_the_old_archive_whole() {
     assert_eq!(child("ulimit -c 0; ulimit -f 500", &path).output().unwrap().status.code(), None);
     assert!(fs::read(&path).unwrap() == old);
 }
+
+#[test]
+fn an_update_never_undoes_one_that_finished_after_it_began() {
+    type Change = fn(NpzWriter<fs::File>) -> NpzWriter<fs::File>;
+    let deflate: Change = |npz| {
+        let mut npz = npz.compression(ndnpy::Compression::deflate());
+        npz.add_array("x", &1).map(|()| npz).unwrap()
+    };
+    let set: Change = |mut npz| npz.add_array("x", &2).map(|()| npz).unwrap();
+    let remove: Change = |mut npz| npz.remove("x").map(|()| npz).unwrap();
+    let hide: Change = |mut npz| npz.add_file("x", &b"text"[..]).map(|()| npz).unwrap();
+    let comment: Change = |mut npz| npz.set_comment(b"new").map(|()| npz).unwrap();
+    let other_comment: Change = |mut npz| npz.set_comment(b"").map(|()| npz).unwrap();
+
+    let (old, folder) = (crate::support::zipped(&saved(&1), Default::default()), folder());
+    for (first, second) in [
+        (deflate, set),
+        (set, remove),
+        (remove, set),
+        (hide, set),
+        (set, hide),
+        (comment, other_comment),
+    ] {
+        let path = written(&folder, "x.npz", &old);
+        let late = NpzWriter::update(&path).unwrap();
+        first(NpzWriter::update(&path).unwrap()).finish().unwrap();
+        let wanted = fs::read(&path).unwrap();
+        says(second(late).finish(), &["someone else"]);
+        assert_eq!(fs::read(&path).unwrap(), wanted);
+    }
+}
+
+#[test]
+fn a_copy_has_for_its_real_name_the_one_in_the_unicode_field() {
+    let mut npz = NpzWriter::new(Vec::new());
+    npz.add_array("plain", &7).unwrap();
+    let mut old = npz.finish().unwrap();
+    let find = |bytes: &[u8], part: &[u8]| bytes.windows(part.len()).position(|at| at == part);
+    let (entry, end) = (find(&old, b"PK\x01\x02").unwrap(), find(&old, b"PK\x05\x06").unwrap());
+    let crc = crc32fast::hash(b"plain.npy").to_le_bytes();
+    let field = [&b"up\x0b\0\x01"[..], &crc, "é.npy".as_bytes()].concat();
+    old[entry + 30] += field.len() as u8;
+    old[end + 12] += field.len() as u8;
+    old.splice(end..end, field);
+
+    let mut npz = NpzWriter::new(Vec::new());
+    npz.copy_member(&NpzReader::from_bytes(old).unwrap(), "é").unwrap();
+    let new = npz.finish().unwrap();
+    assert!(find(&new, b"plain").is_none() && find(&new, b"up\x0b\0").is_none());
+    // The zip crate, like Python, takes a name for UTF-8 only if the flag says so.
+    assert_eq!(unzip(&new, "é.npy"), saved(&7));
+}
