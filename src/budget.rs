@@ -30,6 +30,11 @@ impl Budget {
         self.0.is_some()
     }
 
+    #[cfg(feature = "npz-methods")]
+    pub fn left(&self) -> u64 {
+        self.0.as_deref().map_or(u64::MAX, |account| account.cap - account.spent.load(Relaxed))
+    }
+
     /// Takes `bytes` from the account, or nothing if it holds less.
     pub fn spend(&self, bytes: u64) -> Result<()> {
         let Some(account) = self.0.as_deref() else { return Ok(()) };

@@ -219,7 +219,7 @@ pub use npz::{
 pub use pickle::{Instance, Object};
 pub use print::PrintOptions;
 pub use slice_text::numpy_slice;
-pub use source::{ReadAt, SourceReader};
+pub use source::{ReadAt, Window};
 #[cfg(feature = "npz")]
 pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};
 

@@ -6,7 +6,6 @@ mod records;
 pub(crate) mod structs;
 mod write;
 
-pub(crate) use read::SharedMember;
 pub use read::{Member, MemberReader, NpzReader};
 pub use structs::{FromNpz, ToNpz, read_npz, write_npz};
 pub use write::{Compression, MemberWriter, NpzWriter};

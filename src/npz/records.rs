@@ -18,9 +18,11 @@ const LOCATOR_SIGNATURE: &[u8; 4] = b"PK\x06\x07";
 
 pub(super) const STORED: u16 = 0;
 pub(super) const DEFLATED: u16 = 8;
+pub(super) const DEFLATE64: u16 = 9;
 pub(super) const BZIP2: u16 = 12;
 pub(super) const LZMA: u16 = 14;
 pub(super) const ZSTANDARD: u16 = 93;
+pub(super) const XZ: u16 = 95;
 
 pub(super) const ENCRYPTED: u16 = 1;
 /// The CRC and sizes follow the data.
@@ -61,6 +63,9 @@ pub(super) struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
+    /// Without the name, the extra fields and the comment.
+    pub const LEN: usize = 46;
+
     /// A regular file with NumPy's fixed date, so that the same arrays give the same bytes.
     pub fn new(name: &'a str, method: u16) -> Self {
         const UNIX: u16 = 3 << 8;
@@ -202,7 +207,7 @@ impl<'a> Entry<'a> {
             }
         }
 
-        let mut out = Vec::with_capacity(46 + self.name.len() + extra.len() + self.comment.len());
+        let mut out = Vec::with_capacity(Self::LEN + self.name.len() + extra.len() + self.comment.len());
         out.extend(ENTRY_SIGNATURE);
         out.extend(self.made_by.to_le_bytes());
         self.put_shared_fields(&mut out, !zip64.is_empty(), [self.compressed_len, self.len]);
@@ -278,6 +283,21 @@ impl<'a> Entry<'a> {
 
 /// The data of a stored member starts at a multiple of this, so that it can be viewed in place.
 pub(super) const ALIGNMENT: u64 = 64;
+
+/// The length of the directory entry or end record that starts `bytes`, without the archive's
+/// comment. It may reach past `bytes`, and does if they end inside the lengths that it states.
+pub(super) fn directory_record_len(bytes: &[u8]) -> Option<u64> {
+    let signatures = [ENTRY_SIGNATURE, END_SIGNATURE, END64_SIGNATURE, LOCATOR_SIGNATURE];
+    let front = &bytes[..bytes.len().min(4)];
+    let signature = signatures.into_iter().find(|signature| signature.starts_with(front))?;
+    let length_at = |at| Fields(bytes.get(at..).unwrap_or_default()).u16().map_or(0, u64::from);
+    Some(match signature {
+        ENTRY_SIGNATURE => Entry::LEN as u64 + length_at(28) + length_at(30) + length_at(32),
+        END_SIGNATURE => End::LEN as u64,
+        END64_SIGNATURE => 12 + length_at(4),
+        _ => 20,
+    })
+}
 
 /// What a reader needs from the header in front of a member's data.
 pub(super) struct LocalHeader {

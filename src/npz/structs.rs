@@ -62,7 +62,7 @@ pub fn read_npz<P: AsRef<Path>, T: FromNpz>(path: P) -> Result<T, ReadNpzError> 
 }
 
 /// Saves a struct or a [`SparseMatrix`](crate::SparseMatrix) as an archive of stored members, all or
-/// nothing. The latter has an example. To compress the members, or to survive a power cut, create an
+/// nothing. The latter has an example. To compress the members, create an
 /// [`NpzWriter`] and call [`ToNpz::to_npz`].
 ///
 /// # Errors
@@ -86,7 +86,7 @@ pub use fields::{read_field, read_optional_field, write_field};
 mod fields {
     use super::{NpzReader, NpzWriter, Read, ReadNpzError, Seek, Write, WriteNpzError};
     use crate::engine::WriteSettings;
-    use crate::engine::plan::{Cast, Stated};
+    use crate::engine::plan::{Assume, Cast, Stated};
     use crate::error::Result;
     use crate::format::{DType, Kind};
     use crate::npy::read::Wanted;
@@ -104,22 +104,16 @@ mod fields {
         // A lookup takes the exact name first, which for `a.npy` is the member of the field `a`.
         let file_name = format!("{name}.npy");
         let mut npy = npz.array(if npz.contains(&file_name) { &file_name } else { name })?;
-        let read = |stated: Option<DType>| {
-            let found = npy.header().dtype();
-            let is_bfloat16 = stated.as_ref().is_some_and(|dtype| dtype.kind() == Kind::BFloat16);
-            if stated.is_some_and(|dtype| {
-                dtype.item_size() == found.item_size()
-                    && (is_bfloat16 || dtype.kind() == found.kind())
-            }) {
-                let rules = &mut npy.query.settings.rules;
-                rules.cast = rules.cast.max(Cast::Round);
-                if is_bfloat16 {
-                    npy.query.assume(crate::Assume::BFloat16);
-                }
+        if let Some(stated) = parse(dtype)? {
+            if stated.kind() == Kind::BFloat16 {
+                npy = npy.assume(Assume::BFloat16);
             }
-            npy.get(Wanted::All)
-        };
-        parse(dtype).and_then(read).map_err(ReadNpzError::from)
+            let found = npy.dtype();
+            if (stated.kind(), stated.item_size()) == (found.kind(), found.item_size()) {
+                npy = npy.cast(npz.settings.rules.cast.max(Cast::Round));
+            }
+        }
+        Ok(npy.get(Wanted::All)?)
     }
 
     pub fn read_optional_field<T: FromNpy, R: Read + Seek>(

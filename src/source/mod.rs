@@ -8,7 +8,6 @@ mod gzip;
 mod mapped;
 mod pooled_file;
 mod read_at;
-mod reader;
 mod seekable;
 mod spool;
 mod stream;
@@ -21,15 +20,17 @@ pub(crate) use checksum::{Checksum, join_crcs};
 #[cfg(feature = "compressed_npz")]
 pub(crate) use gzip::{Gunzip, is_gzip};
 pub(crate) use pooled_file::PooledFile;
+#[cfg(feature = "mmap")]
+pub(crate) use pooled_file::open_regular;
 pub use read_at::ReadAt;
 #[cfg(feature = "npz")]
 pub(crate) use read_at::forward;
 pub(crate) use read_at::{DEFAULT_COST, FILE_COST, block_size, past_the_end};
-pub use reader::SourceReader;
 pub(crate) use seekable::Seekable;
 pub(crate) use spool::{SharedSpool, spool};
 pub(crate) use stream::{Forward, ReadOnce, Stream, StreamState};
-pub(crate) use window::Window;
+pub(crate) use window::SharedBytes;
+pub use window::Window;
 
 use crate::budget::Budget;
 use crate::error::{Error, Result, error};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use super::{FILE_COST, ReadAt};
-use crate::error::{Error, error};
+use crate::error::{Error, Hint, Result, error};
 use crate::sys::file::{SHARED_READS, open_file_limit};
 use crate::sys::{CacheLock, Stamp};
 
@@ -26,6 +26,13 @@ pub(crate) struct PooledFile {
 }
 
 impl PooledFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = open_regular(path)?;
+        let pooled = Self::new(path, &file)?;
+        pooled.adopt(file);
+        Ok(pooled)
+    }
+
     /// Remembers which version of the file at `path` the open `file` is.
     pub fn new(path: &Path, file: &File) -> io::Result<Self> {
         Ok(Self { path: std::path::absolute(path)?, stamp: Stamp::of(file)?, slot: Arc::default() })
@@ -73,6 +80,15 @@ impl PooledFile {
         };
         check_version(self.stamp.is_unchanged(&file)).and(outcome)
     }
+}
+
+/// Refuses a FIFO, without waiting for its writer.
+pub(crate) fn open_regular(path: &Path) -> Result<File> {
+    let file = crate::sys::file::open_without_waiting(path)?;
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    Err(error!(Io, "this is no regular file").with_hint(Hint::Call("`NpyReader::open` reads a stream")))
 }
 
 fn check_version(is_same: io::Result<bool>) -> io::Result<()> {

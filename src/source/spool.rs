@@ -44,7 +44,7 @@ impl SharedSpool {
             (file.clone(), std::mem::replace(taken, *taken + range.end))
         };
         copy(source, range.clone(), &file, start)?;
-        Ok(Window::new(file, start, range.end))
+        Ok(Window::over(file, start, range.end))
     }
 }
 

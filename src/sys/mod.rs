@@ -7,6 +7,8 @@ mod cache_lock;
 mod copy;
 pub(crate) mod disk;
 pub(crate) mod file;
+#[cfg(feature = "npz")]
+pub(crate) mod lent;
 mod lock;
 #[cfg(feature = "mmap")]
 pub(crate) mod map;

@@ -1,15 +1,12 @@
 //! The ways to make a [`Dataset`] that is known to hold a whole array.
 
-use std::fs::File;
-use std::io;
 use std::path::Path;
 
 use super::{Dataset, Query, Whole};
 use crate::engine::ReadSettings;
-use crate::error::{Error, Hint, Place, ReadNpyError, Result, error};
+use crate::error::{Hint, Place, ReadNpyError, Result, error};
 use crate::format::{DType, Header};
 use crate::source::{PooledFile, ReadAt};
-use crate::sys;
 
 impl Dataset {
     /// Opens an NPY file.
@@ -22,8 +19,8 @@ impl Dataset {
     ///
     /// If the file cannot be opened, is no regular file, is cut short, or holds objects.
     pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpyError> {
-        Ok(at_path(path.as_ref(), |file, place| {
-            let file = pooled(file, path.as_ref())?;
+        Ok(at_path(path.as_ref(), |place| {
+            let file = PooledFile::open(path.as_ref())?;
             let len = file.size()?;
             Self::start_file(file, len, place)
         })?)
@@ -50,9 +47,10 @@ impl Dataset {
     #[cfg(feature = "mmap")]
     #[allow(unsafe_code)]
     pub unsafe fn map<P: AsRef<Path>>(path: P) -> Result<Self, ReadNpyError> {
-        Ok(at_path(path.as_ref(), |file, place| {
+        Ok(at_path(path.as_ref(), |place| {
+            let file = crate::source::open_regular(path.as_ref())?;
             // SAFETY: the caller has promised what a mapping needs.
-            let mapping = unsafe { sys::map::Mapping::new(&file, false) }?;
+            let mapping = unsafe { crate::sys::map::Mapping::new(&file, false) }?;
             let len = mapping.size()?;
             Self::start_file(mapping, len, place)
         })?)
@@ -91,8 +89,8 @@ impl Dataset {
     ///
     /// If the file cannot be opened, its length is no whole number of rows, or it is an NPY file.
     pub fn open_raw<P: AsRef<Path>>(path: P, dtype: DType, row_shape: &[usize]) -> Result<Self> {
-        at_path(path.as_ref(), |file, place| {
-            let file = pooled(file, path.as_ref())?;
+        at_path(path.as_ref(), |place| {
+            let file = PooledFile::open(path.as_ref())?;
             let (len, row) = (file.size()?, Header::checked(dtype, row_shape.to_vec(), false)?);
             if super::NpyReader::from_source(&file).is_ok() {
                 return Err(error!(Header, "this is an NPY file, whose header is no data")
@@ -137,20 +135,7 @@ impl Dataset {
     }
 }
 
-fn at_path(path: &Path, start: impl FnOnce(File, Place) -> Result<Dataset>) -> Result<Dataset> {
-    let open = || {
-        let file = sys::file::open_without_waiting(path)?;
-        if !file.metadata()?.is_file() {
-            return Err(error!(Io, "this is no regular file")
-                .with_hint(Hint::Call("`NpyReader::open` reads a stream")));
-        }
-        start(file, Place { path: Some(path.to_owned()), member: None })?.whole()
-    };
-    open().map_err(|error: Error| error.at_path(path))
-}
-
-fn pooled(file: File, path: &Path) -> io::Result<PooledFile> {
-    let pooled = PooledFile::new(path, &file)?;
-    pooled.adopt(file);
-    Ok(pooled)
+fn at_path(path: &Path, start: impl FnOnce(Place) -> Result<Dataset>) -> Result<Dataset> {
+    let dataset = start(Place { path: Some(path.to_owned()), member: None });
+    dataset.and_then(Dataset::whole).map_err(|error| error.at_path(path))
 }

@@ -32,8 +32,7 @@ pub(in crate::npz) struct Directory {
 
 impl Directory {
     pub fn read(archive: &dyn ReadAt, len: u64) -> Result<Self> {
-        let directory =
-            find_directory(archive, len)?.map(|raw| Self::parse(raw, len)).transpose()?;
+        let directory = find_directory(archive, len)?.map(|raw| Self::parse(raw, len)).transpose()?;
         let directory = match directory {
             Some(directory) if directory.first_offset == 0 => return Ok(directory),
             directory => directory,
@@ -58,7 +57,7 @@ impl Directory {
         // The names, in UTF-8, and the tables that find them.
         let memory = raw.bytes.len().saturating_mul(4);
         check_headroom(memory, memory)?;
-        let expected = (raw.end.count as usize).min(raw.bytes.len() / 46);
+        let expected = (raw.end.count as usize).min(raw.bytes.len() / Entry::LEN);
         let (mut file_names, mut entry_starts) =
             (Vec::with_capacity(expected), Vec::with_capacity(expected));
         let (mut by_file_name, mut hidden) = (HashMap::with_capacity(expected), Vec::new());
@@ -149,6 +148,11 @@ impl Directory {
         self.find_exact(name).or_else(|| self.find_exact(&format!("{name}.npy")))
     }
 
+    /// Where the directory itself starts.
+    pub fn start(&self) -> u64 {
+        self.raw.start
+    }
+
     /// The offsets of the bytes that follow the archive.
     pub fn suffix(&self) -> std::ops::Range<u64> {
         self.raw.archive_end.min(self.archive_len)..self.archive_len
@@ -177,8 +181,8 @@ impl Directory {
     /// Reads the entry's local header, and returns the member's bytes as they lie in the archive.
     pub fn locate<S: ReadAt>(&self, archive: S, entry: &Entry<'_>) -> Result<Window<S>> {
         let (start, front, header_len) = self.read_local_header(&archive, entry)?;
-        Ok(Window::new(archive, start, entry.compressed_len)
-            .with_head(front.get(header_len..).unwrap_or_default()))
+        let head = front.get(header_len..).unwrap_or_default();
+        Ok(Window::member(archive, start, entry.compressed_len, head))
     }
 
     /// Returns where the data starts, the bytes read, and the length of the header in them. The same
@@ -197,7 +201,7 @@ impl Directory {
         let mut front =
             vec![0; self.archive_len.saturating_sub(offset).min(wanted as u64) as usize];
         if !front.is_empty() {
-            Window::new(archive, offset, front.len() as u64).fill_at(&mut front, 0)?;
+            Window::member(archive, offset, front.len() as u64, &[]).fill_at(&mut front, 0)?;
         }
         let Some(header) = LocalHeader::parse(&front) else {
             return Err(error!(
@@ -232,13 +236,6 @@ impl Directory {
             let mut entries = (0..self.file_names.len()).flat_map(|index| self.entry(index));
             entries.all(|entry| offsets.insert(entry.offset))
         })
-    }
-}
-
-impl RawDirectory {
-    /// The bytes in front of the archive that its offsets do not count.
-    fn shift(&self) -> u64 {
-        self.start.saturating_sub(self.end.directory_offset)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::npz::records::{END_SIGNATURE, ENTRY_SIGNATURE, End};
+use crate::error::{Hint, Result, error};
+use crate::npz::records::{END_SIGNATURE, ENTRY_SIGNATURE, End, LOCAL_SIGNATURE};
 use crate::source::{DEFAULT_COST, ReadAt};
 use crate::sys::Buffer;
 
@@ -17,27 +17,58 @@ pub(super) struct RawDirectory {
     pub archive_end: u64,
 }
 
-/// Searches backwards, since a comment or other bytes may follow the end record. One read of the
-/// tail usually brings the directory too.
+impl RawDirectory {
+    /// The bytes in front of the archive that its offsets do not count.
+    pub fn shift(&self) -> u64 {
+        self.start.saturating_sub(self.end.directory_offset)
+    }
+}
+
+/// The directory of the archive that ends the file.
+///
+/// In a file that is cut short, the last end record may be that of an earlier save, or of an archive
+/// that is itself a member. Its arrays would pass for the lost ones, so that is an error.
 pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<RawDirectory>> {
-    const RECORDS: usize = End::ZIP64_LEN + End::LEN;
+    let Some(raw) = find_last(archive, len)? else { return Ok(None) };
+    let starts_with = |offset: u64, signature: &[u8]| -> Result<bool> {
+        let mut bytes = vec![0; signature.len()];
+        Ok(offset + bytes.len() as u64 <= len && archive.fill_at(&mut bytes, offset).map(|()| bytes == signature)?)
+    };
+    let shift = raw.shift();
+    let whose = if starts_with(raw.archive_end, b"PK")? {
+        "an earlier save"
+    } else if shift != 0
+        && starts_with(0, LOCAL_SIGNATURE)?
+        && find_last(archive, shift)?.is_none_or(|before| before.archive_end != shift)
+    {
+        "an archive inside it"
+    } else {
+        return Ok(Some(raw));
+    };
+    let error = error!(Archive, "the archive is cut short or damaged: the last directory is that of {whose}");
+    Err(error.with_hint(Hint::Repair))
+}
+
+/// Searches backwards, since a comment or other bytes may follow the end record. Like Python, it goes
+/// as far as the longest comment would. One read of the tail usually brings the directory too.
+fn find_last(archive: &dyn ReadAt, len: u64) -> Result<Option<RawDirectory>> {
+    const REACH: usize = End::LEN + (1 << 16);
     // Each false end record costs requests, and chance makes only one in every 4 GiB.
     const MAX_CANDIDATES: usize = 256;
     let cost = archive.request_cost();
-    // The longest comment fits. Where requests are expensive, more is read for the directory's sake.
-    let tail_len = (RECORDS + usize::from(u16::MAX)).max(cost.saturating_mul(2).min(1 << 20));
-    // Where requests are cheap, start with less: few archives have a comment, and copying the whole
-    // tail would dominate the time to open a small one.
-    let mut step = if cost < DEFAULT_COST { 4 << 10 } else { tail_len };
+    // Where requests are expensive, more is read for the directory's sake.
+    let whole = (End::ZIP64_LEN + REACH).max(cost.saturating_mul(2).min(1 << 20));
+    // Where they are cheap, start with less: few archives have a comment, and copying the whole tail
+    // would dominate the time to open a small one.
+    let short = (cost < DEFAULT_COST).then_some(4 << 10);
     let (mut searched_from, mut candidates) = (len, 0);
-    while searched_from != 0 {
-        let start = searched_from.saturating_sub(step as u64);
-        let stop = len.min(searched_from.saturating_add(tail_len as u64));
-        let mut tail = Tail { archive, start, bytes: Buffer::zeroed((stop - start) as usize, 1)? };
+    for tail_len in short.into_iter().chain([whole]) {
+        let start = len.saturating_sub(tail_len as u64);
+        let mut tail = Tail { archive, start, bytes: Buffer::zeroed((len - start) as usize, 1)? };
         archive.fill_at(&mut tail.bytes, start)?;
-        // A record this near the front might have ZIP64 records before it, so it is left for the
-        // next, earlier block.
-        let first = if start == 0 { 0 } else { End::ZIP64_LEN };
+        // A record this near the front might have ZIP64 records before it.
+        let margin = if start == 0 { 0 } else { End::ZIP64_LEN };
+        let first = margin.max(tail.bytes.len().saturating_sub(REACH));
         for at in (first..(searched_from - start) as usize).rev() {
             if !tail.bytes[at..].starts_with(END_SIGNATURE) {
                 continue;
@@ -48,11 +79,7 @@ pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<Ra
                 return Ok(directory);
             }
         }
-        // Searching all of an archive that is cut short would download it.
-        if cost > DEFAULT_COST {
-            break;
-        }
-        (searched_from, step) = (start + first as u64, (step * 16).min(1 << 20));
+        searched_from = start + first as u64;
     }
     Ok(None)
 }

@@ -6,16 +6,16 @@ use std::io::{self, Read, Seek};
 use std::sync::atomic::AtomicU64;
 
 use super::directory::Directory;
-#[cfg(feature = "npz-methods")]
-use super::methods::Unpacked;
 use super::storage::Storage;
+use super::unpacked::Unpacked;
 use crate::budget::Budget;
 #[cfg(feature = "compressed_npz")]
 use crate::deflate::{Index, Inflated};
-use crate::error::{Place, Result, error};
+use crate::error::{Hint, Place, Result, error};
+use crate::npy::read::{Input, Visit};
 #[cfg(feature = "compressed_npz")]
 use crate::npz::records::INDEX_ID;
-use crate::npz::records::{BZIP2, DEFLATED, ENCRYPTED, Entry, LZMA, STORED, ZSTANDARD};
+use crate::npz::records::{BZIP2, DEFLATE64, DEFLATED, ENCRYPTED, Entry, LZMA, STORED, XZ, ZSTANDARD};
 #[cfg(feature = "compressed_npz")]
 use crate::source::Access;
 use crate::source::{Checksum, ReadAt, Source, Window};
@@ -29,7 +29,6 @@ pub(super) struct MemberSource<S> {
 
 enum Layers<S> {
     Stored(Window<S>),
-    #[cfg(feature = "npz-methods")]
     Packed(Box<Unpacked<S>>),
     #[cfg(feature = "compressed_npz")]
     Deflated {
@@ -40,15 +39,15 @@ enum Layers<S> {
 }
 
 impl<S: ReadAt> MemberSource<S> {
-    pub fn open(archive: S, directory: &Directory, index: usize) -> Result<Self> {
-        let entry = directory.entry(index)?;
-        check_readable(&entry)?;
-        Ok(Self::new(directory.locate(archive, &entry)?, &entry))
+    pub fn open(archive: S, directory: &Directory, entry: &Entry<'_>, budget: &Budget) -> Result<Self> {
+        check_readable(entry)?;
+        Ok(Self::new(directory.locate(archive, entry)?, entry, budget))
     }
 
     /// `window` has the bytes of a member that [`check_readable`] has passed.
-    pub fn new(window: Window<S>, entry: &Entry<'_>) -> Self {
+    pub fn new(window: Window<S>, entry: &Entry<'_>, budget: &Budget) -> Self {
         let bytes = match entry.method {
+            STORED => Layers::Stored(window),
             #[cfg(feature = "compressed_npz")]
             DEFLATED => {
                 let Entry { len, compressed_len, crc, .. } = *entry;
@@ -58,20 +57,9 @@ impl<S: ReadAt> MemberSource<S> {
                 let inflated = Box::new(Inflated::new(window, compressed_len, len, index));
                 Layers::Deflated { inflated, compressed_len, charged: AtomicU64::new(0) }
             }
-            #[cfg(feature = "npz-methods")]
-            BZIP2 | LZMA | ZSTANDARD => Layers::Packed(Box::new(Unpacked::new(window, entry))),
-            _ => Layers::Stored(window),
+            _ => Layers::Packed(Box::new(Unpacked::new(window, entry, budget))),
         };
         Self { bytes, crc: entry.crc }
-    }
-
-    /// Keeps the memory of the decoder itself within the budget.
-    #[cfg(feature = "npz-methods")]
-    pub fn within(mut self, budget: &Budget) -> Self {
-        if let Layers::Packed(unpacked) = &mut self.bytes {
-            unpacked.limit_window(budget);
-        }
-        self
     }
 
     /// Prepares for many reads in any order, at some cost in memory.
@@ -85,7 +73,6 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn len(&self) -> u64 {
         match &self.bytes {
             Layers::Stored(window) => window.len(),
-            #[cfg(feature = "npz-methods")]
             Layers::Packed(unpacked) => unpacked.len(),
             #[cfg(feature = "compressed_npz")]
             Layers::Deflated { inflated, .. } => inflated.len(),
@@ -97,7 +84,6 @@ impl<S: ReadAt> MemberSource<S> {
     pub fn source(&self, threads: Threads) -> Source<'_> {
         let source = match &self.bytes {
             Layers::Stored(window) => Source::random(window, window.len()),
-            #[cfg(feature = "npz-methods")]
             Layers::Packed(unpacked) => unpacked.source(),
             #[cfg(feature = "compressed_npz")]
             Layers::Deflated { inflated, compressed_len, charged } => {
@@ -114,37 +100,28 @@ impl<S: ReadAt> MemberSource<S> {
 
 /// Fails for a member that we cannot decompress, or whose sizes cannot be true.
 pub(super) fn check_readable(entry: &Entry<'_>) -> Result<()> {
-    const WAY_OUT: &str = "`read_compressed_bytes` gives its bytes as they are";
+    const WAY_OUT: Hint = Hint::Call("`read_compressed_bytes` gives its bytes as they are");
     let Entry { len, compressed_len, .. } = *entry;
     if entry.flags & ENCRYPTED != 0 {
-        return Err(error!(Archive, "the member is encrypted; {WAY_OUT}"));
+        return Err(error!(Archive, "the member is encrypted").with_hint(WAY_OUT));
     }
+    let unsupported = |hint| {
+        #[expect(deprecated)]
+        let method = zip::CompressionMethod::from_u16(entry.method);
+        Err(error!(Archive, "the compression method {method} is not supported").with_hint(hint))
+    };
     let is_possible = match entry.method {
         STORED => len == compressed_len,
+        DEFLATED | DEFLATE64 if !cfg!(feature = "compressed_npz") => {
+            return unsupported(Hint::Feature("compressed_npz"));
+        }
+        BZIP2 | LZMA | XZ | ZSTANDARD if !cfg!(feature = "npz-methods") => {
+            return unsupported(Hint::Feature("npz-methods"));
+        }
         // At best, deflate spends two bits on 258 bytes.
-        DEFLATED if cfg!(feature = "compressed_npz") => len / 1032 <= compressed_len,
-        DEFLATED => {
-            return Err(error!(
-                Archive,
-                "the member is deflated; enable the feature `compressed_npz`"
-            ));
-        }
-        BZIP2 | LZMA | ZSTANDARD if cfg!(feature = "npz-methods") => true,
-        BZIP2 | LZMA | ZSTANDARD => {
-            return Err(error!(
-                Archive,
-                "bzip2, LZMA and Zstandard are not supported without the feature `npz-methods`; \
-                 {WAY_OUT}"
-            ));
-        }
-        method => {
-            #[expect(deprecated)]
-            let method = zip::CompressionMethod::from_u16(method);
-            return Err(error!(
-                Archive,
-                "the compression method {method} is not supported; {WAY_OUT}"
-            ));
-        }
+        DEFLATED => len / 1032 <= compressed_len,
+        DEFLATE64 | BZIP2 | LZMA | XZ | ZSTANDARD => true,
+        _ => return unsupported(WAY_OUT),
     };
     if is_possible {
         return Ok(());
@@ -203,6 +180,13 @@ impl<R: Read + Seek> MemberReader<'_, R> {
         let source = self.source(self.threads);
         let checksum = Checksum::new(self.member.crc, &source, self.threads);
         checksum.verify(&source, &self.budget).map_err(|error| error.at(&self.place))
+    }
+}
+
+impl<R: Read + Seek> Input for MemberReader<'_, R> {
+    fn npy_lend(&self, visit: Visit<'_>) {
+        let source = self.source(visit.threads);
+        visit.source(source);
     }
 }
 

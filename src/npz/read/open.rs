@@ -10,7 +10,7 @@ use super::directory::Directory;
 use super::storage::{Sharing, Storage};
 use crate::engine::ReadSettings;
 use crate::error::{Error, ReadNpzError, Result};
-use crate::source::{PooledFile, ReadAt, Seekable, SourceReader};
+use crate::source::{PooledFile, ReadAt, Seekable, Window};
 use crate::sys;
 
 impl NpzReader<File> {
@@ -76,7 +76,7 @@ impl<B: AsRef<[u8]>> NpzReader<Cursor<B>> {
     }
 }
 
-impl<S: ReadAt> NpzReader<SourceReader<Arc<S>>> {
+impl<S: ReadAt> NpzReader<Window<Arc<S>>> {
     /// Opens an archive in any source that is read by offset. Only the directory is fetched, and
     /// later what each read needs. As for [`NpyReader::from_source`](crate::NpyReader::from_source),
     /// the source must not change.
@@ -95,12 +95,11 @@ impl<S: ReadAt> NpzReader<SourceReader<Arc<S>>> {
     ///
     /// If the source fails, or holds no ZIP archive.
     pub fn from_source(source: S) -> Result<Self, ReadNpzError> {
-        let storage = Storage::Direct(
-            SourceReader::new(Arc::new(source)),
-            |reader| reader.source(),
-            Sharing::Clone(Clone::clone),
-        );
-        Ok(Self { is_watched: true, ..Self::start(storage).map_err(ReadNpzError::from)? })
+        let len = source.size()?;
+        let reader = Window::over(Arc::new(source), 0, len);
+        let storage = Storage::Direct(reader, |reader| reader.inner(), Sharing::Clone(Clone::clone));
+        let directory = Directory::read(storage.bytes(), len)?;
+        Ok(Self { is_watched: true, ..Self::with_directory(storage, directory) })
     }
 }
 
@@ -117,8 +116,13 @@ impl<R: Read + Seek> NpzReader<R> {
 
     fn start(storage: Storage<R>) -> Result<Self> {
         let directory = Directory::read(storage.bytes(), storage.size()?)?;
-        let settings = ReadSettings::default();
-        Ok(Self { storage, directory, is_watched: false, path: None, settings })
+        Ok(Self::with_directory(storage, directory))
+    }
+
+    pub(super) fn with_directory(storage: Storage<R>, directory: Directory) -> Self {
+        let mut settings = ReadSettings::default();
+        settings.share_pickle_allowance();
+        Self { storage, directory, is_watched: false, path: None, settings }
     }
 
     /// Gives the reader back, unless the archive was mapped or a dataset still reads from it.

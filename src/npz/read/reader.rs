@@ -16,8 +16,8 @@ use crate::element::{Element, ViewElement};
 use crate::engine::ReadSettings;
 use crate::engine::plan::Cast;
 use crate::error::{Error, ErrorKind, Place, ReadNpyError, ReadNpzError, Result};
-use crate::npy::read::{Input, Wanted};
-use crate::npy::{AnyArray, FromNpy, NpyReader, view_bytes};
+use crate::npy::read::read_once;
+use crate::npy::{AnyArray, Dataset, FromNpy, view_bytes};
 use crate::npz::names::key;
 use crate::npz::records::{ENCRYPTED, STORED};
 use crate::source::ReadAt;
@@ -60,7 +60,7 @@ pub struct NpzReader<R> {
     pub(in crate::npz) directory: Directory,
     /// Whether the storage is a source of the caller's, which must keep its size.
     pub(super) is_watched: bool,
-    pub(super) path: Option<PathBuf>,
+    pub(crate) path: Option<PathBuf>,
     pub(crate) settings: ReadSettings,
 }
 
@@ -107,7 +107,7 @@ impl<R: Read + Seek> NpzReader<R> {
     /// # Errors
     ///
     /// None. The signature is that of ndarray-npy.
-    pub fn names(&mut self) -> Result<Vec<String>, ReadNpzError> {
+    pub fn names(&self) -> Result<Vec<String>, ReadNpzError> {
         Ok(self.directory.file_names().iter().map(|name| key(name).to_owned()).collect())
     }
 
@@ -149,7 +149,7 @@ impl<R: Read + Seek> NpzReader<R> {
             size: entry.len,
             compressed_size: entry.compressed_len,
             is_compressed: entry.method != STORED,
-            header: self.array_at(index).map(|npy| npy.query.header).map_err(ReadNpyError::from),
+            header: self.array_at(index).map(|npy| npy.header().clone()).map_err(ReadNpyError::from),
         })
     }
 
@@ -161,7 +161,7 @@ impl<R: Read + Seek> NpzReader<R> {
     /// [`ReadNpzError::NotFound`] if there is no such member, [`ReadNpzError::Zip`] if it is
     /// damaged, and [`ReadNpzError::Npy`] if it holds another type.
     pub fn read<T: FromNpy>(&self, name: &str) -> Result<T, ReadNpzError> {
-        self.with_index(name, |index| self.array_at(index)?.get(Wanted::All))
+        self.with_index(name, |index| self.read_at(index))
     }
 
     /// As [`read`](Self::read), with the signature that ndarray-npy has.
@@ -189,7 +189,7 @@ impl<R: Read + Seek> NpzReader<R> {
         S: DataOwned,
         D: Dimension,
     {
-        self.array_at(index).and_then(|mut npy| npy.get(Wanted::All)).map_err(ReadNpzError::from)
+        Ok(self.read_at(index)?)
     }
 
     /// Reads every array, in archive order, into a `Vec` of pairs or any map: `dict(npz)`. Folders
@@ -199,20 +199,20 @@ impl<R: Read + Seek> NpzReader<R> {
     ///
     /// If a member is damaged, or holds objects.
     pub fn read_all<C: FromIterator<(String, AnyArray)>>(&self) -> Result<C, ReadNpzError> {
-        let read = |(index, name): (usize, &Arc<str>)| match self.array_at(index) {
+        let read = |(index, name): (usize, &Arc<str>)| match self.read_at(index) {
             Err(error) if is_no_array(&error) => self.verify(index).err().map(Err),
-            npy => Some(npy.and_then(|mut npy| Ok((key(name).to_owned(), npy.get(Wanted::All)?)))),
+            array => Some(array.map(|array| (key(name).to_owned(), array))),
         };
         let arrays = self.directory.file_names().iter().enumerate().filter_map(read);
         arrays.collect::<Result<C>>().map_err(ReadNpzError::from)
     }
 
-    /// Opens a member for all that [`NpyReader`] does: casts, fields, slices and batches.
+    /// Opens a member for all that a [`Dataset`] does: casts, fields, slices and batches.
     ///
     /// # Errors
     ///
     /// If there is no such member, or it has no valid header.
-    pub fn array(&self, name: &str) -> Result<NpyReader<MemberReader<'_, R>>, ReadNpzError> {
+    pub fn array(&self, name: &str) -> Result<Dataset<MemberReader<'_, R>>, ReadNpzError> {
         self.with_index(name, |index| self.array_at(index))
     }
 
@@ -259,7 +259,7 @@ impl<R: Read + Seek> NpzReader<R> {
             let mut reader = self.member_at(index)?;
             let len = reader.member.len();
             reader.charge(len)?;
-            read_vec(len, |bytes| reader.read_next(bytes).map(drop))
+            Plain::NUMBER.build(usize::try_from(len).unwrap_or(usize::MAX), |bytes| reader.read_next(bytes).map(drop))
         })
     }
 
@@ -273,7 +273,7 @@ impl<R: Read + Seek> NpzReader<R> {
         self.with_index(name, |index| {
             let window = self.directory.locate(&self.storage, &self.directory.entry(index)?)?;
             self.settings.budget.spend(window.len())?;
-            read_vec(window.len(), |bytes| Ok(window.fill_at(bytes, 0)?))
+            window.to_vec()
         })
     }
 
@@ -294,9 +294,9 @@ impl<R: Read + Seek> NpzReader<R> {
 
     fn member_at(&self, index: usize) -> Result<MemberReader<'_, R>> {
         let place = self.place(Some(index));
-        let member = MemberSource::open(&self.storage, &self.directory, index);
-        #[cfg(feature = "npz-methods")]
-        let member = member.map(|member| member.within(&self.settings.budget));
+        let member = self.directory.entry(index).and_then(|entry| {
+            MemberSource::open(&self.storage, &self.directory, &entry, &self.settings.budget)
+        });
         Ok(MemberReader {
             member: member.map_err(|error| error.at(&place))?,
             watched: self.is_watched.then_some((&self.storage, self.directory.archive_len())),
@@ -308,19 +308,24 @@ impl<R: Read + Seek> NpzReader<R> {
         })
     }
 
-    fn array_at(&self, index: usize) -> Result<NpyReader<MemberReader<'_, R>>> {
+    fn array_at(&self, index: usize) -> Result<Dataset<MemberReader<'_, R>>> {
         let mut member = self.member_at(index)?;
         let place = std::mem::take(&mut member.place);
-        let input = Input::new(member, |member, state, threads, visit| {
-            visit(member.source(threads), &mut state.reads);
-        });
-        NpyReader::start(input, place, self.settings.clone()).or_else(|error| {
-            // Damage must not make an array pass for some other file.
-            if is_no_array(&error) && self.directory.file_names()[index].ends_with(".npy") {
-                self.verify(index)?;
-            }
-            Err(error)
-        })
+        Dataset::start(member, place, self.settings.clone())
+            .map_err(|error| self.unless_damaged(index, error))
+    }
+
+    fn read_at<T: FromNpy>(&self, index: usize) -> Result<T> {
+        let mut member = self.member_at(index)?;
+        let place = std::mem::take(&mut member.place);
+        read_once(&member, place, self.settings.clone(), T::from_part)
+            .map_err(|error| self.unless_damaged(index, error))
+    }
+
+    /// Damage must not make an array pass for some other file.
+    pub(super) fn unless_damaged(&self, index: usize, error: Error) -> Error {
+        let is_suspect = is_no_array(&error) && self.directory.file_names()[index].ends_with(".npy");
+        is_suspect.then(|| self.verify(index).err()).flatten().unwrap_or(error)
     }
 
     pub(crate) fn verify(&self, index: usize) -> Result<()> {
@@ -330,10 +335,6 @@ impl<R: Read + Seek> NpzReader<R> {
 
 fn is_no_array(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::NotNpy | ErrorKind::EndOfStream)
-}
-
-fn read_vec(len: u64, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Vec<u8>> {
-    Plain::NUMBER.build(usize::try_from(len).unwrap_or(usize::MAX), fill)
 }
 
 impl<R> fmt::Debug for NpzReader<R> {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::sync::Arc;
 
-use crate::source::{PooledFile, ReadAt, Seekable, forward};
+use crate::source::{PooledFile, ReadAt, Seekable, SharedBytes, forward};
 
 pub(in crate::npz) enum Storage<R> {
     /// A reader of which nothing is known but that it seeks.
@@ -22,9 +22,6 @@ pub(in crate::npz) enum Sharing<R> {
     File(Arc<PooledFile>, fn(&R) -> &File),
     Impossible,
 }
-
-/// An archive that can outlive its reader.
-pub(super) type SharedBytes = Arc<dyn ReadAt + Send + Sync>;
 
 impl<R: Read + Seek> Storage<R> {
     pub fn bytes(&self) -> &dyn ReadAt {

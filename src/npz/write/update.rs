@@ -33,7 +33,7 @@ impl Update {
 
     /// What stands before the first member in `file`. It may be an earlier archive, so it is kept.
     pub fn prefix<'a>(&self, file: &'a File) -> Window<&'a File> {
-        Window::new(file, 0, self.original.prefix_len())
+        Window::over(file, 0, self.original.prefix_len())
     }
 
     /// Says whether the old archive has a member with exactly this name that was not removed before.
