@@ -34,6 +34,7 @@
 //! | pass data to another crate than ndarray | [`FlatArray`] | |
 //! | grow a file frame by frame | [`NpyAppender`] | |
 //! | use bytes or a mapped file in place | [`ViewNpyExt`], `MappedArray` | `open_memmap` |
+//! | list any NumPy file by name, saved dicts included | `Tree` | `np.load` |
 //! | read pickled objects without running them | `Dataset::unpickle`, `read_object` | `allow_pickle` |
 //!
 //! [`Element`](trait@Element) lists the Rust type for each dtype.
@@ -51,15 +52,14 @@
 //! | Feature | Adds | Default |
 //! |---|---|---|
 //! | `npz` | archives | yes |
-//! | `compressed_npz` | deflated members | yes |
+//! | `compressed_npz` | members packed with deflate or Deflate64, and `.npy.gz` | yes |
 //! | `num-complex-0_4` | `Complex<f32>` and `Complex<f64>` | yes |
 //! | `half` | `half::f16` and `half::bf16`; casting those files to `f32` needs no feature | |
 //! | `derive` | `#[derive(Element)]` for records, and `#[derive(Npz)]` for archives | |
 //! | `mmap` | `MappedArray`, `MappedArrayMut`, `Dataset::map` and `NpzReader::map` | |
-//! | `pickle` | object arrays, and Python's values | |
-//! | `npz-methods` | members packed with bzip2, LZMA or Zstandard | |
+//! | `pickle` | object arrays, Python's values and `Tree` | |
+//! | `npz-methods` | members packed with bzip2, LZMA, xz or Zstandard | |
 //! | `remote` | files on web servers and in buckets; needs a C compiler | |
-//! | `cli`, `import` | the `npy` command, and its readers for other formats | |
 
 #![cfg_attr(not(feature = "npz"), allow(rustdoc::broken_intra_doc_links))]
 
@@ -108,6 +108,9 @@ mod awaited;
 mod join;
 
 mod slice_text;
+
+#[cfg(all(feature = "npz", feature = "pickle"))]
+mod tree;
 
 #[cfg(feature = "npz")]
 mod sparse;
@@ -216,12 +219,14 @@ pub use npz::{
     read_npz, write_npz,
 };
 #[cfg(feature = "pickle")]
-pub use pickle::{Instance, Object};
+pub use pickle::{Instance, Object, Record};
 pub use print::PrintOptions;
 pub use slice_text::numpy_slice;
 pub use source::{ReadAt, Window};
 #[cfg(feature = "npz")]
 pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};
+#[cfg(all(feature = "npz", feature = "pickle"))]
+pub use {sparse::{AnySparse, SparseEntries}, tree::{Entry, Layout, Loss, Tree, Unfold}};
 
 /// For the code that the derive writes. Not part of the API.
 #[cfg(feature = "derive")]

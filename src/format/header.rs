@@ -112,7 +112,7 @@ impl Header {
     }
 
     /// The number of items: NumPy's `size`.
-    pub fn len(&self) -> usize {
+    pub fn item_count(&self) -> usize {
         self.shape.iter().product()
     }
 
@@ -123,12 +123,12 @@ impl Header {
 
     /// The bytes that the items take: NumPy's `nbytes`.
     pub fn data_len(&self) -> u64 {
-        self.len() as u64 * self.dtype.item_size() as u64
+        self.item_count() as u64 * self.dtype.item_size() as u64
     }
 
     /// How many values take no bytes.
     pub(crate) fn empty_values(&self) -> u64 {
-        self.dtype.empty_values().saturating_mul(self.len() as u64)
+        self.dtype.empty_values().saturating_mul(self.item_count() as u64)
     }
 
     /// The one place that checks whether an array can exist. As in NumPy, the axes of a subarray

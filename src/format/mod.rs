@@ -6,6 +6,7 @@ mod field;
 mod header;
 pub(crate) mod literal;
 mod narrow;
+pub(crate) mod opcode;
 pub(crate) mod signature;
 pub(crate) mod time_text;
 mod time_unit;

@@ -49,7 +49,7 @@ impl Joined {
         let make = || {
             let (mut runs, mut start) = (Runs { shards: Vec::new(), request_cost: 0 }, 0);
             for dataset in self.list.shards() {
-                let items = dataset.query.selected().len() as u64;
+                let items = dataset.query.selected().item_count() as u64;
                 let end = start + items / self.stripes * self.dtype.item_size() as u64;
                 if end != start {
                     let shard = Shard::new(dataset.clone(), &self.dtype, &self.rules)?;

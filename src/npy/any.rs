@@ -239,7 +239,7 @@ impl AnyArray {
     pub fn exact_long_doubles(&self) -> Result<Vec<Option<(i128, i32)>>> {
         use crate::engine::plan::{Decoded, FloatType};
 
-        let (column, rules) = (Column::new(self.dtype(), self.as_bytes(), self.header.len()), Rules::default());
+        let (column, rules) = (Column::new(self.dtype(), self.as_bytes(), self.header.item_count()), Rules::default());
         match column.decode(&rules)? {
             Decoded::Float(floats) | Decoded::Complex(floats) if floats.stored_as == FloatType::Long => {}
             _ => return Err(error!(DType, "found dtype {}, wanted a long double", self.dtype())),
@@ -258,7 +258,7 @@ impl AnyArray {
         Dataset::new(self.as_bytes(), self.query())
     }
 
-    fn query(&self) -> Query {
+    pub(crate) fn query(&self) -> Query {
         Query::new(self.header.clone(), 0, Place::default(), ReadSettings::default())
     }
 }
@@ -287,7 +287,7 @@ fn allocate(header: &Header) -> Result<Buffer> {
     };
     let align =
         if align.is_power_of_two() { align.min(align_of::<u64>()) } else { Buffer::MAX_ALIGN };
-    Buffer::aligned(header.len(), size, align)
+    Buffer::aligned(header.item_count(), size, align)
 }
 
 impl FromNpy for AnyArray {

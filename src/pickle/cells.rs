@@ -1,20 +1,17 @@
-//! The values of an unpickled array, and how each becomes an item of a dtype.
+//! The values of an unpickled array, and the dtype that holds them.
 
 use std::fmt;
 
-use num_complex::Complex;
-
-use super::Object;
-use super::graph::{Graph, Id, Node};
-use super::input::Meter;
+use super::graph::{Graph, Id};
+use super::meter::Meter;
+use super::object::Object;
+use super::value::{Converter, Value};
 use crate::budget::Budget;
-use crate::engine::plan::{Cast, CastFailure, Cells, Column, Plan, Rules, text};
-use crate::error::{Error, ErrorKind, Hint, Result, error, shorten};
-use crate::format::literal::{repr, repr_bytes};
-use crate::format::{DType, Field, Kind, NAT};
+use crate::engine::plan::{Cast, CastFailure, Cells, Column, Rules};
+use crate::error::{Hint, Result, error};
+use crate::format::{BaseUnit, DType, Field, Kind, TimeUnit};
 
 pub(super) const CELL_SIZE: usize = 8;
-const LOSSY: Hint = Hint::Cast(Cast::Lossy);
 
 /// Names a value: a plain one where it lies in the graph, or one that has been made an [`Object`].
 #[derive(Clone, Copy)]
@@ -52,200 +49,6 @@ impl fmt::Debug for CellValues {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Value<'a> {
-    None,
-    Bool(bool),
-    Int(i64),
-    Float(f64),
-    /// Valid UTF-8.
-    Text(&'a [u8]),
-    Bytes(&'a [u8]),
-    Other(&'a Object),
-}
-
-impl<'a> Value<'a> {
-    /// `None` for a node that must first be made an object.
-    #[inline(always)]
-    pub fn of_node(graph: &'a Graph, id: Id) -> Option<Self> {
-        Some(match graph[id] {
-            Node::None => Self::None,
-            Node::Bool(value) => Self::Bool(value),
-            Node::Int(value) => Self::Int(value),
-            Node::Float(value) => Self::Float(value),
-            Node::Text(text) => Self::Text(graph.string(text)),
-            Node::Bytes(bytes) => Self::Bytes(graph.string(bytes)),
-            _ => return None,
-        })
-    }
-
-    pub fn of_object(object: &'a Object) -> Self {
-        match object {
-            Object::None => Self::None,
-            &Object::Bool(value) => Self::Bool(value),
-            &Object::Int(value) => Self::Int(value),
-            &Object::Float(value) => Self::Float(value),
-            Object::Text(text) => Self::Text(text.as_bytes()),
-            Object::Bytes(bytes) => Self::Bytes(bytes),
-            other => Self::Other(other),
-        }
-    }
-
-    /// `None` and NaN both stand for a missing value in pandas.
-    fn is_missing(self) -> bool {
-        matches!(self, Self::None) || matches!(self, Self::Float(value) if value.is_nan())
-    }
-
-    /// Calls `then` with a number or time value as NumPy would store it. A large `int` is stored as a
-    /// float only if that holds it, or `cast` lets it round.
-    fn as_item<T>(self, cast: Cast, then: impl FnOnce(&DType, &[u8]) -> T) -> Option<T> {
-        let wide = |kind| DType::native(kind, 8);
-        Some(match self {
-            Self::Bool(value) => then(&DType::native(Kind::Bool, 1), &[value.into()]),
-            Self::Int(value) => then(&wide(Kind::Int), &value.to_ne_bytes()),
-            Self::Float(value) => then(&wide(Kind::Float), &value.to_ne_bytes()),
-            Self::Other(Object::Complex(value)) => {
-                then(&DType::native(Kind::Complex, 16), bytemuck::bytes_of::<Complex<f64>>(value))
-            }
-            Self::Other(Object::BigInt(digits)) => match digits.parse::<u64>() {
-                Ok(value) => then(&wide(Kind::UInt), &value.to_ne_bytes()),
-                Err(_) => {
-                    let is_allowed =
-                        |value: &f64| cast == Cast::Lossy || format!("{value:.0}") == *digits;
-                    then(&wide(Kind::Float), &digits.parse().ok().filter(is_allowed)?.to_ne_bytes())
-                }
-            },
-            Self::Other(Object::Scalar(array) | Object::Array(array))
-                if array.shape().is_empty() =>
-            {
-                then(array.dtype(), array.as_bytes())
-            }
-            Self::Other(Object::Instance(instance)) => {
-                let (kind, ticks) = instance.ticks()?;
-                then(&wide(kind), &ticks.to_ne_bytes())
-            }
-            _ => return None,
-        })
-    }
-
-    #[inline]
-    fn text(self, cast: Cast) -> Result<&'a [u8]> {
-        match self {
-            Self::Text(bytes) | Self::Bytes(bytes) => Ok(bytes),
-            _ if self.is_missing() && cast == Cast::Lossy => Ok(&[]),
-            _ if self.is_missing() => {
-                Err(error!(Value, "{self} is not text, and would become empty text")
-                    .with_hint(LOSSY))
-            }
-            _ => Err(self.misfit("text")),
-        }
-    }
-
-    #[cold]
-    fn misfit(self, wanted: impl fmt::Display) -> Error {
-        let is_array = matches!(self, Self::Other(Object::Array(_) | Object::List(_)));
-        error!(Value, "the value {} does not fit {wanted}", shorten(self)).with_hint(if is_array {
-            Hint::ReadRagged
-        } else {
-            Hint::ReadObjects
-        })
-    }
-}
-
-impl fmt::Display for Value<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::None => Object::None.fmt(f),
-            Self::Bool(value) => Object::Bool(value).fmt(f),
-            Self::Int(value) => value.fmt(f),
-            Self::Float(value) => Object::Float(value).fmt(f),
-            Self::Text(text) => repr(&String::from_utf8_lossy(text)).fmt(f),
-            Self::Bytes(bytes) => repr_bytes(bytes).fmt(f),
-            Self::Other(object) => object.fmt(f),
-        }
-    }
-}
-
-/// Makes items of one dtype from values of any type, by the engine's own casts.
-pub(super) struct Converter<'a> {
-    to: &'a DType,
-    rules: Rules,
-    /// The plans from the types that were met last. A column seldom has more than two.
-    plans: Vec<(DType, Plan)>,
-}
-
-impl<'a> Converter<'a> {
-    pub fn new(to: &'a DType, rules: &Rules) -> Self {
-        // A Python number has no width to match, so it may become any type that holds it.
-        Self {
-            to,
-            rules: Rules { cast: rules.cast.max(Cast::Checked), ..*rules },
-            plans: Vec::new(),
-        }
-    }
-
-    pub fn store(&mut self, value: Value<'_>, out: &mut [u8]) -> Result<()> {
-        let (to, cast) = (self.to, self.rules.cast);
-        let is_time = matches!(to.kind(), Kind::DateTime(_) | Kind::TimeDelta(_));
-        let has_nan = is_time || matches!(to.kind(), Kind::Float | Kind::BFloat16 | Kind::Complex);
-        let is_text = matches!(to.kind(), Kind::Text | Kind::Bytes | Kind::Void);
-        match value {
-            Value::Other(Object::Scalar(_)) => {}
-            _ if is_text => return self.store_text(value.text(cast)?, out),
-            Value::None if has_nan && cast != Cast::Lossy => {
-                return Err(error!(Value, "None does not fit {to}, and would become NaN or NaT")
-                    .with_hint(LOSSY));
-            }
-            Value::None if is_time => return self.store(Value::Int(NAT), out),
-            Value::None if has_nan => return self.store(Value::Float(f64::NAN), out),
-            Value::Int(ticks) if is_time && cast == Cast::Lossy => {
-                return self.run(&DType::native(to.kind(), 8), &ticks.to_ne_bytes(), out);
-            }
-            _ => {}
-        }
-        match value.as_item(cast, |from, item| self.run(from, item, out)) {
-            Some(Err(error)) if error.kind() == ErrorKind::DType => Err(value.misfit(shorten(to))),
-            Some(outcome) => outcome,
-            None => Err(value.misfit(shorten(to))),
-        }
-    }
-
-    fn store_text(&self, bytes: &[u8], out: &mut [u8]) -> Result<()> {
-        if bytes.ends_with(&[0]) && self.rules.cast != Cast::Lossy {
-            return Err(error!(
-                Value,
-                "the value ends in a NUL, which {} takes for padding and drops", self.to
-            )
-            .with_hint(LOSSY));
-        }
-        if self.to.kind() != Kind::Text {
-            return text::pad(bytes, out);
-        }
-        text::encode(str::from_utf8(bytes).map_err(|_| Value::Bytes(bytes).misfit("text"))?, out)?;
-        if self.to.is_swapped() {
-            out.chunks_exact_mut(4).for_each(<[u8]>::reverse);
-        }
-        Ok(())
-    }
-
-    fn run(&mut self, from: &DType, item: &[u8], out: &mut [u8]) -> Result<()> {
-        const MAX_PLANS: usize = 16;
-        if from == self.to {
-            out.copy_from_slice(item);
-            return Ok(());
-        }
-        let index = match self.plans.iter().position(|(known, _)| known == from) {
-            Some(index) => index,
-            None => {
-                self.plans.truncate(MAX_PLANS - 1);
-                self.plans.insert(0, (from.clone(), Plan::new(from, self.to, &self.rules, &[])?));
-                0
-            }
-        };
-        self.plans[index].1.run(item, out, 1).map_err(|failure| failure.error)
-    }
-}
-
 impl CellValues {
     #[inline(always)]
     fn value(&self, cell: &[u8]) -> Value<'_> {
@@ -270,7 +73,7 @@ impl CellValues {
                     Object::Text(String::from_utf8_lossy(text).into_owned())
                 }
                 Value::Bytes(bytes) => Object::Bytes(meter.copy(bytes)?),
-                Value::Other(object) => object.metered_copy(meter)?,
+                Value::Other(object) => meter.charge(object.heap_size()).map(|()| object.clone())?,
             });
         }
         Ok(objects)
@@ -300,12 +103,13 @@ impl CellValues {
     /// The first value decides between numbers, text and time. One of another sort fails later, when
     /// its index is known.
     fn dtype_of_cells(&self, cells: &[u8], cast: Cast) -> DType {
-        let (mut found, mut has_missing) = (None::<DType>, false);
+        let (mut found, mut has_missing, mut has_nat) = (None::<DType>, false, false);
         for value in cells.chunks_exact(CELL_SIZE).map(|cell| self.value(cell)) {
             let is_first_byte = |byte: &&u8| !(0x80..0xc0).contains(*byte);
             let own = match value {
                 _ if value.is_missing() => {
                     has_missing = true;
+                    has_nat |= value.is_nat();
                     None
                 }
                 Value::Text(text) => DType::scalar(
@@ -324,6 +128,7 @@ impl CellValues {
         let float = DType::native(Kind::Float, 8);
         match found {
             Some(found) if has_missing => common_dtype(found, float),
+            None if has_nat => DType::native(Kind::DateTime(TimeUnit::new(BaseUnit::Nano, 1)), 8),
             found => found.unwrap_or(float),
         }
     }

@@ -1,8 +1,7 @@
 //! The values of Python's `datetime` module, as ISO 8601 text and as NumPy's ticks.
 
-use super::Object;
 use super::graph::{Id, Node};
-use super::instance::{Instance, Origin};
+use super::object::{Instance, Object, Origin};
 use super::resolve::Resolver;
 use crate::error::Result;
 use crate::format::{BaseUnit, Kind, TimeUnit, days_from_months};
@@ -122,7 +121,7 @@ impl Resolver<'_> {
     }
 
     /// What a time zone adds to the text of a time, and the zone to write back.
-    fn zone(&mut self, id: Id) -> Result<Option<(String, Object)>> {
+    pub fn zone(&mut self, id: Id) -> Result<Option<(String, Object)>> {
         let graph = self.graph;
         let Some(call) = graph.call(id) else { return Ok(None) };
         // `ZoneInfo` is rebuilt by a method, which the pickle gets with `getattr`.
@@ -159,7 +158,7 @@ impl Resolver<'_> {
 
 impl Instance {
     /// A date, a time span or a date and time without a zone, as NumPy would hold it.
-    pub(super) fn ticks(&self) -> Option<(Kind, i64)> {
+    pub(crate) fn ticks(&self) -> Option<(Kind, i64)> {
         let Origin::Call(class, arguments) = &self.origin else { return None };
         let micros = TimeUnit::new(BaseUnit::Micro, 1);
         let (kind, ticks) = match (*class, &arguments[..]) {

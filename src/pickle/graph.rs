@@ -88,6 +88,17 @@ impl Graph {
         if let Node::Call(call) = &self[id] { Some(call) } else { None }
     }
 
+    /// Whether two nodes are one value. Python refers to most values again, but repeats a number.
+    pub fn is_same(&self, a: Id, b: Id) -> bool {
+        match (&self[a], &self[b]) {
+            (Node::None, Node::None) => true,
+            (Node::Bool(a), Node::Bool(b)) => a == b,
+            (Node::Int(a), Node::Int(b)) => a == b,
+            (Node::Float(a), Node::Float(b)) => a.to_bits() == b.to_bits(),
+            _ => a == b,
+        }
+    }
+
     pub fn int(&self, id: Id) -> Option<i64> {
         match self[id] {
             Node::Int(int) => Some(int),

@@ -2,8 +2,8 @@
 
 use ndarray::{ArrayD, Order};
 
-use super::input::Meter;
-use super::{Object, shaped};
+use super::meter::Meter;
+use super::object::{Object, Record, shaped};
 use crate::engine::plan::{Column, Decoded, FloatType, Floats, Rules, text};
 use crate::error::{Result, error};
 use crate::format::{DType, Header, Kind};
@@ -19,7 +19,7 @@ pub(super) fn to_objects(
     if array.header().fortran_order() {
         return to_objects(&array.reader().order(Order::C).get(Wanted::All)?, rules, meter);
     }
-    let column = Column::new(array.dtype(), array.as_bytes(), array.header().len());
+    let column = Column::new(array.dtype(), array.as_bytes(), array.header().item_count());
     shaped(array.shape(), convert(&column, rules, meter)?)
 }
 
@@ -35,7 +35,7 @@ pub(super) fn text_scalar(code_points: &[u32]) -> Result<Object> {
     Ok(Object::Scalar(zero_dimensional(dtype, bytemuck::cast_slice(code_points))?))
 }
 
-fn zero_dimensional(dtype: DType, item: &[u8]) -> Result<Box<AnyArray>> {
+pub(super) fn zero_dimensional(dtype: DType, item: &[u8]) -> Result<Box<AnyArray>> {
     Ok(Box::new(AnyArray::from_parts(Header::checked(dtype, Vec::new(), false)?, item)?))
 }
 
@@ -99,7 +99,8 @@ fn convert(column: &Column<'_>, rules: &Rules, meter: &mut Meter) -> Result<Vec<
                 let mut row = Vec::new();
                 meter.reserve(&mut row, fields.len())?;
                 row.extend(fields.iter_mut().filter_map(Iterator::next));
-                Ok(Object::Tuple(row))
+                meter.charge(size_of::<Record>())?;
+                Ok(Object::Record(Box::new(Record { dtype: column.dtype.clone(), values: row })))
             })
         }
     }

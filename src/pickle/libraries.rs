@@ -1,12 +1,12 @@
-//! The arrays inside SciPy's sparse matrices, and in the tensors of JAX and PyTorch.
+//! The values of JAX, pandas, PyTorch and SciPy.
 
 use super::graph::{Call, Graph, Id, Node, last_part};
 use super::input::Input;
-use super::instance::Origin;
+use super::object::{Object, Origin, TIMESTAMP};
 use super::resolve::Resolver;
-use super::{Object, machine};
+use super::{items, machine};
 use crate::error::{Result, error};
-use crate::format::{ByteOrder, DType};
+use crate::format::{BaseUnit, ByteOrder, DType, Kind, NAT, TimeUnit};
 use crate::geometry::{Axis, Layout};
 use crate::source::Source;
 
@@ -36,26 +36,81 @@ const TORCH_STORAGES: [(&str, &str); 12] = [
 ];
 
 impl Resolver<'_> {
-    /// `None` for any other call, and for one whose arguments are not as the library writes them.
+    /// The one table of the libraries' calls. It gives `None` for any other call, and for one whose
+    /// arguments are not as the library writes them.
     pub fn library_value(&mut self, class: &str, call: &Call) -> Result<Option<Object>> {
-        let (callee, arguments) = self.graph.signature(call);
+        let graph = self.graph;
+        let (callee, arguments) = graph.signature(call);
         let library = callee.split('.').next().unwrap_or_default();
         match (library, last_part(callee), arguments) {
             ("jax", "_reconstruct_array" | "reconstruct_device_array", &[_, _, state, ..]) => {
-                self.array_state(Some(state))?.map(|state| self.array(state)).transpose()
+                self.split_state(Some(state))?.map(|(state, _)| self.array(state)).transpose()
             }
-            ("torch", "_rebuild_parameter" | "_rebuild_parameter_with_state", &[tensor, ..]) => {
-                self.object(tensor).map(Some)
+            // Before pandas 2, times were always in nanoseconds.
+            ("pandas", "_unpickle_timestamp" | "Timestamp", &[ticks, _, zone, ref unit @ ..]) => {
+                self.timestamp(ticks, zone, unit.first())
+            }
+            ("pandas", "_timedelta_unpickle" | "Timedelta", &[ticks, ref unit @ ..]) => {
+                self.pandas_time(Kind::TimeDelta, ticks, unit.first())
+            }
+            ("pandas", "_nat_unpickle" | "__nat_unpickle", _) => {
+                self.time(Kind::DateTime(TimeUnit::new(BaseUnit::Generic, 1)), NAT).map(Some)
+            }
+            ("torch", "_rebuild_parameter", &[tensor, ..]) => self.object(tensor).map(Some),
+            ("torch", "_rebuild_parameter_with_state", &[tensor, _, _, state]) => {
+                let (tensor, state) = (self.object(tensor)?, self.object(state)?);
+                self.with_attributes("torch.nn.Parameter", tensor, state).map(Some)
+            }
+            ("torch", "_rebuild_from_type" | "_rebuild_from_type_v2", &[callee, class, arguments, state]) => {
+                let inner = Call { callee, arguments, state: None, items: Vec::new(), entries: Vec::new() };
+                let is_tensor = last_part(graph.signature(&inner).0).starts_with("_rebuild_tensor");
+                let (true, Some(class)) = (is_tensor, graph.global(class)) else { return Ok(None) };
+                let Some(tensor) = self.library_value(class, &inner)? else { return Ok(None) };
+                let state = self.object(state)?;
+                self.with_attributes(class, tensor, state).map(Some)
             }
             // Further arguments mark a view whose values are negated or conjugated when read.
-            ("torch", "_rebuild_tensor" | "_rebuild_tensor_v2", [tensor @ .., _, _] | tensor)
-                if tensor.len() == 4 =>
-            {
+            ("torch", "_rebuild_tensor" | "_rebuild_tensor_v2", [tensor @ .., _, _] | tensor) if tensor.len() == 4 => {
                 self.tensor(tensor)
             }
             _ if class.starts_with("scipy.sparse.") => self.sparse(last_part(class), call.state),
             _ => Ok(None),
         }
+    }
+
+    /// The ticks count from 1970 in UTC, whatever the zone.
+    fn timestamp(&mut self, ticks: Id, zone: Id, unit: Option<&Id>) -> Result<Option<Object>> {
+        const UNPICKLE: &str = "pandas._libs.tslibs.timestamps._unpickle_timestamp";
+        let Some(instant) = self.pandas_time(Kind::DateTime, ticks, unit)? else { return Ok(None) };
+        if matches!(self.graph[zone], Node::None) {
+            return Ok(Some(instant));
+        }
+        let (origin, zone) = match self.zone(zone)? {
+            Some((_, zone)) => {
+                let unit = unit.map_or(Ok(Object::Int(10)), |&unit| self.object(unit))?;
+                (Origin::Call(UNPICKLE, vec![self.object(ticks)?, Object::None, zone.clone(), unit]), zone)
+            }
+            None => (Origin::Subclass, self.object(zone)?),
+        };
+        let time = self.instance(TIMESTAMP, instant, origin)?;
+        self.with_attributes(TIMESTAMP, time, Object::from_iter([("tz", zone)])).map(Some)
+    }
+
+    /// `unit` is a number of NumPy's `NPY_DATETIMEUNIT`.
+    fn pandas_time(&mut self, kind: fn(TimeUnit) -> Kind, ticks: Id, unit: Option<&Id>) -> Result<Option<Object>> {
+        let base = match unit.map_or(Some(10), |&unit| self.graph.int(unit)) {
+            Some(7) => BaseUnit::Second,
+            Some(8) => BaseUnit::Milli,
+            Some(9) => BaseUnit::Micro,
+            Some(10) => BaseUnit::Nano,
+            _ => return Ok(None),
+        };
+        self.graph.int(ticks).map(|ticks| self.time(kind(TimeUnit::new(base, 1)), ticks)).transpose()
+    }
+
+    fn time(&mut self, kind: Kind, ticks: i64) -> Result<Object> {
+        self.meter.charge(size_of::<crate::AnyArray>())?;
+        items::zero_dimensional(DType::native(kind, 8), &ticks.to_ne_bytes()).map(Object::Scalar)
     }
 
     fn sparse(&mut self, class: &str, state: Option<Id>) -> Result<Option<Object>> {

@@ -1,9 +1,11 @@
 //! Following a pickle's opcodes, to a graph of nodes.
 
 use super::graph::{Call, Graph, Id, Node, Span};
-use super::input::{Input, Meter};
+use super::input::Input;
+use super::meter::Meter;
 use super::lines;
 use crate::error::{Error, Result};
+use crate::format::opcode::*;
 
 struct Machine<'a, 'm> {
     input: &'m mut Input<'a>,
@@ -25,13 +27,13 @@ pub(super) fn run(input: &mut Input<'_>, meter: &mut Meter) -> Result<(Graph, Id
         // Even an opcode that makes nothing takes time.
         machine.meter.charge(8)?;
         match machine.input.array(machine.meter)? {
-            [b'.'] => return machine.pop().map(|root| (machine.graph, root)),
-            // SHORT_BINUNICODE and MEMOIZE are all that an array of strings has.
-            [0x8c] => {
+            [STOP] => return machine.pop().map(|root| (machine.graph, root)),
+            // These two are all that an array of strings has.
+            [SHORT_BINUNICODE] => {
                 let text = machine.counted::<1>()?;
                 machine.add(Node::Text(text)).and_then(|id| machine.push(id))?
             }
-            [0x94] => machine.top().and_then(|id| machine.meter.push(&mut machine.memo, id))?,
+            [MEMOIZE] => machine.top().and_then(|id| machine.meter.push(&mut machine.memo, id))?,
             [opcode] => match machine.value(opcode)? {
                 Some(node) => machine.add(node).and_then(|id| machine.push(id))?,
                 None => machine.effect(opcode)?,
@@ -41,71 +43,67 @@ pub(super) fn run(input: &mut Input<'_>, meter: &mut Meter) -> Result<(Graph, Id
 }
 
 impl Machine<'_, '_> {
-    /// Runs an opcode that makes a new value, and gives `None` for any other. The comments have the
-    /// opcodes' names in Python's `pickletools`.
+    /// Runs an opcode that makes a new value, and gives `None` for any other.
     #[inline]
     fn value(&mut self, opcode: u8) -> Result<Option<Node>> {
         let (input, meter) = (&mut *self.input, &mut *self.meter);
         Ok(Some(match opcode {
-            b'N' => Node::None,
-            0x88 | 0x89 => Node::Bool(opcode == 0x88), // NEWTRUE, NEWFALSE
-            b'K' => Node::Int(input.count::<1>(meter)? as i64), // BININT1
-            b'M' => Node::Int(input.count::<2>(meter)? as i64), // BININT2
-            b'J' => Node::Int(i32::from_le_bytes(input.array(meter)?).into()), // BININT
-            0x8a => Node::Long(self.counted::<1>()?),  // LONG1
-            0x8b => Node::Long(self.counted::<4>()?),  // LONG4
-            b'G' => Node::Float(f64::from_be_bytes(input.array(meter)?)), // BINFLOAT
-            b'X' => Node::Text(self.counted::<4>()?),  // BINUNICODE
-            0x8d => Node::Text(self.counted::<8>()?),  // BINUNICODE8
-            b'C' => Node::Bytes(self.counted::<1>()?), // SHORT_BINBYTES
-            b'B' => Node::Bytes(self.counted::<4>()?), // BINBYTES
-            0x8e | 0x96 => Node::Bytes(self.counted::<8>()?), // BINBYTES8, BYTEARRAY8
-            b'U' => Node::OldStr(self.counted::<1>()?), // SHORT_BINSTRING
-            b'T' => Node::OldStr(self.counted::<4>()?), // BINSTRING
-            b'I' | b'L' | b'F' | b'S' | b'V' => self.line_value(opcode)?,
-            b']' => Node::List(Vec::new()),
-            b'l' => Node::List(self.pop_to_mark()?),
-            b'}' => self.dict(Vec::new())?,
-            b'd' => self.pop_to_mark().and_then(|items| self.dict(items))?,
-            b')' => Node::Tuple(Box::default()),
-            0x85..=0x87 => Node::Tuple(self.pop_some(usize::from(opcode - 0x84))?.into()), // TUPLE1 to 3
-            b't' => Node::Tuple(self.pop_to_mark()?.into()),
-            b'c' => self.global()?,
-            0x93 => self.stack_global()?,
-            // REDUCE and NEWOBJ
-            b'R' | 0x81 => self.pop_some(2).and_then(|parts| self.call(parts[0], parts[1]))?,
-            // NEWOBJ_EX. The dict of keyword arguments is kept as one more argument.
-            0x92 => {
+            NONE => Node::None,
+            NEWTRUE | NEWFALSE => Node::Bool(opcode == NEWTRUE),
+            BININT1 => Node::Int(input.count::<1>(meter)? as i64),
+            BININT2 => Node::Int(input.count::<2>(meter)? as i64),
+            BININT => Node::Int(i32::from_le_bytes(input.array(meter)?).into()),
+            LONG1 => Node::Long(self.counted::<1>()?),
+            LONG4 => Node::Long(self.counted::<4>()?),
+            BINFLOAT => Node::Float(f64::from_be_bytes(input.array(meter)?)),
+            BINUNICODE => Node::Text(self.counted::<4>()?),
+            BINUNICODE8 => Node::Text(self.counted::<8>()?),
+            SHORT_BINBYTES => Node::Bytes(self.counted::<1>()?),
+            BINBYTES => Node::Bytes(self.counted::<4>()?),
+            BINBYTES8 | BYTEARRAY8 => Node::Bytes(self.counted::<8>()?),
+            SHORT_BINSTRING => Node::OldStr(self.counted::<1>()?),
+            BINSTRING => Node::OldStr(self.counted::<4>()?),
+            INT | LONG | FLOAT | STRING | UNICODE => self.line_value(opcode)?,
+            EMPTY_LIST => Node::List(Vec::new()),
+            LIST => Node::List(self.pop_to_mark()?),
+            EMPTY_DICT => self.dict(Vec::new())?,
+            DICT => self.pop_to_mark().and_then(|items| self.dict(items))?,
+            EMPTY_TUPLE => Node::Tuple(Box::default()),
+            TUPLE1..=TUPLE3 => Node::Tuple(self.pop_some(usize::from(opcode - TUPLE1) + 1)?.into()),
+            TUPLE => Node::Tuple(self.pop_to_mark()?.into()),
+            GLOBAL => self.global()?,
+            STACK_GLOBAL => self.stack_global()?,
+            REDUCE | NEWOBJ => self.pop_some(2).and_then(|parts| self.call(parts[0], parts[1]))?,
+            // The dict of keyword arguments is kept as one more argument.
+            NEWOBJ_EX => {
                 let parts = self.pop_some(3)?;
                 let mut arguments =
                     self.meter.copy(self.graph.tuple(parts[1]).unwrap_or_default())?;
                 self.meter.push(&mut arguments, parts[2])?;
                 self.call_with(parts[0], arguments)?
             }
-            // OBJ and INST, for the old-style classes of Python 2.
-            b'o' => {
+            // These two are for the old-style classes of Python 2.
+            OBJ => {
                 let parts = self.pop_to_mark()?;
                 let (&class, arguments) =
                     parts.split_first().ok_or_else(|| self.malformed("a class is missing"))?;
                 self.call_with(class, arguments.to_vec())?
             }
-            b'i' => {
+            INST => {
                 let class = self.global().and_then(|class| self.add(class))?;
                 self.pop_to_mark().and_then(|arguments| self.call_with(class, arguments))?
             }
-            0x8f => self.instance_of("builtins.set", Vec::new())?, // EMPTY_SET
-            // FROZENSET
-            0x91 => {
+            EMPTY_SET => self.instance_of("builtins.set", Vec::new())?,
+            FROZENSET => {
                 let items = self.pop_to_mark().and_then(|items| self.add(Node::List(items)))?;
                 self.instance_of("builtins.frozenset", vec![items])?
             }
-            // EXT1, EXT2 and EXT4 name a class by a number that only the writer knows.
-            0x82 => input.count::<1>(meter).and_then(|code| self.extension(code))?,
-            0x83 => input.count::<2>(meter).and_then(|code| self.extension(code))?,
-            0x84 => input.count::<4>(meter).and_then(|code| self.extension(code))?,
-            b'Q' => self.pop().and_then(|id| self.instance_of("persistent id", vec![id]))?, // BINPERSID
-            // PERSID
-            b'P' => {
+            // These name a class by a number that only the writer knows.
+            EXT1 => input.count::<1>(meter).and_then(|code| self.extension(code))?,
+            EXT2 => input.count::<2>(meter).and_then(|code| self.extension(code))?,
+            EXT4 => input.count::<4>(meter).and_then(|code| self.extension(code))?,
+            BINPERSID => self.pop().and_then(|id| self.instance_of("persistent id", vec![id]))?,
+            PERSID => {
                 let text = input.line(meter).and_then(|line| self.keep(&line))?;
                 let id = self.add(Node::OldStr(text))?;
                 self.instance_of("persistent id", vec![id])?
@@ -119,29 +117,28 @@ impl Machine<'_, '_> {
     fn effect(&mut self, opcode: u8) -> Result<()> {
         let (input, meter) = (&mut *self.input, &mut *self.meter);
         match opcode {
-            0x80 => match input.count::<1>(meter)? {
+            PROTO => match input.count::<1>(meter)? {
                 ..=5 => Ok(()),
                 protocol => Err(input.malformed(format_args!("protocol {protocol} is above 5"))),
             },
-            0x95 => input.count::<8>(meter).map(|len| input.announce_frame(len)), // FRAME
-            0x98 => Ok(()),                                                       // READONLY_BUFFER
-            b'(' => meter.push(&mut self.marks, self.stack.len()),
-            b'0' if self.marks.last() == Some(&self.stack.len()) => self.pop_to_mark().map(drop),
-            b'0' => self.pop().map(drop),                    // POP
-            b'1' => self.pop_to_mark().map(drop),            // POP_MARK
-            b'2' => self.top().and_then(|id| self.push(id)), // DUP
-            b'p' => self.slot_in_line().and_then(|slot| self.remember(slot)), // PUT
-            b'q' => input.count::<1>(meter).and_then(|slot| self.remember(slot)), // BINPUT
-            b'r' => input.count::<4>(meter).and_then(|slot| self.remember(slot)), // LONG_BINPUT
-            b'g' => self.slot_in_line().and_then(|slot| self.recall(slot)), // GET
-            b'h' => input.count::<1>(meter).and_then(|slot| self.recall(slot)), // BINGET
-            b'j' => input.count::<4>(meter).and_then(|slot| self.recall(slot)), // LONG_BINGET
-            b'a' => self.pop().and_then(|item| self.extend(&[item], false)), // APPEND
-            b'e' | 0x90 => self.pop_to_mark().and_then(|items| self.extend(&items, false)), // APPENDS, ADDITEMS
-            b's' => self.pop_some(2).and_then(|items| self.extend(&items, true)), // SETITEM
-            b'u' => self.pop_to_mark().and_then(|items| self.extend(&items, true)), // SETITEMS
-            // BUILD
-            b'b' => {
+            FRAME => input.count::<8>(meter).map(|len| input.announce_frame(len)),
+            READONLY_BUFFER => Ok(()),
+            MARK => meter.push(&mut self.marks, self.stack.len()),
+            POP if self.marks.last() == Some(&self.stack.len()) => self.pop_to_mark().map(drop),
+            POP => self.pop().map(drop),
+            POP_MARK => self.pop_to_mark().map(drop),
+            DUP => self.top().and_then(|id| self.push(id)),
+            PUT => self.slot_in_line().and_then(|slot| self.remember(slot)),
+            BINPUT => input.count::<1>(meter).and_then(|slot| self.remember(slot)),
+            LONG_BINPUT => input.count::<4>(meter).and_then(|slot| self.remember(slot)),
+            GET => self.slot_in_line().and_then(|slot| self.recall(slot)),
+            BINGET => input.count::<1>(meter).and_then(|slot| self.recall(slot)),
+            LONG_BINGET => input.count::<4>(meter).and_then(|slot| self.recall(slot)),
+            APPEND => self.pop().and_then(|item| self.extend(&[item], false)),
+            APPENDS | ADDITEMS => self.pop_to_mark().and_then(|items| self.extend(&items, false)),
+            SETITEM => self.pop_some(2).and_then(|items| self.extend(&items, true)),
+            SETITEMS => self.pop_to_mark().and_then(|items| self.extend(&items, true)),
+            BUILD => {
                 let (state, target) = (self.pop()?, self.top()?);
                 if let Node::Call(call) = &mut self.graph.nodes[target] {
                     call.state = Some(state);
@@ -268,14 +265,14 @@ impl Machine<'_, '_> {
         self.meter.charge(2 * line.len())?;
         let digits = line.strip_suffix(b"L").unwrap_or(&line);
         let node = match opcode {
-            b'I' if matches!(digits, b"00" | b"01") => Some(Node::Bool(digits == b"01")),
-            b'I' | b'L' => match parse(digits) {
+            INT if matches!(digits, b"00" | b"01") => Some(Node::Bool(digits == b"01")),
+            INT | LONG => match parse(digits) {
                 Some(int) => Some(Node::Int(int)),
                 None if lines::is_integer(digits) => Some(Node::Digits(self.keep(digits)?)),
                 None => None,
             },
-            b'F' => parse(&line).map(Node::Float),
-            b'S' => {
+            FLOAT => parse(&line).map(Node::Float),
+            STRING => {
                 lines::old_str(&line).map(|bytes| self.keep(&bytes)).transpose()?.map(Node::OldStr)
             }
             _ => lines::text(&line).map(|bytes| self.keep(&bytes)).transpose()?.map(Node::Text),

@@ -1,20 +1,20 @@
 //! Python values as plain data.
 
 use std::collections::HashMap;
-use std::fmt;
-use std::ops::Index;
 
-use ndarray::{Array, ArrayD, Dimension};
+use ndarray::{Array, ArrayD, Dimension, IxDyn};
 use num_complex::Complex;
 
-use super::Instance;
-use super::input::Meter;
 use crate::engine::plan::Cast;
-use crate::error::Result;
-use crate::format::literal::{Tuple, repr, repr_bytes, write_items};
-use crate::format::{Kind, index_at};
+use crate::error::{Result, error};
+use crate::format::literal::Tuple;
+use crate::format::{DType, Kind};
 use crate::npy::{AnyArray, FromNpy};
-use crate::print::{Outline, python_complex, python_float};
+
+/// Code that walks an `Object` recurses, so this keeps it within the stack. Real data nests less.
+pub(super) const MAX_DEPTH: usize = 256;
+
+pub(crate) const TIMESTAMP: &str = "pandas.Timestamp";
 
 /// An item of an object array, from [`Dataset::read_objects`](crate::Dataset::read_objects).
 ///
@@ -24,7 +24,7 @@ use crate::print::{Outline, python_complex, python_float};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Object {
-    /// `None`.
+    /// `None`, and pandas' `NA`.
     #[default]
     None,
     /// `bool`.
@@ -41,18 +41,18 @@ pub enum Object {
     Text(String),
     /// `bytes`, `bytearray` and `np.bytes_`, and a `str` from Python 2 that is not valid UTF-8.
     Bytes(Vec<u8>),
-    /// `list`, and its subclasses.
+    /// `list`, and a subclass of it without attributes.
     List(Vec<Object>),
-    /// `tuple`, and a record.
+    /// `tuple`.
     Tuple(Vec<Object>),
-    /// `dict`, in order, and its subclasses, such as `OrderedDict`, `defaultdict` and `Counter`.
+    /// `dict`, in order, and a subclass of it without attributes, such as `OrderedDict`.
     Dict(Vec<(Object, Object)>),
-    /// A NumPy scalar such as `np.float32(1)`, as a 0-d array. Text with a lone surrogate is one
-    /// too, since no `String` can hold it.
+    /// A NumPy scalar such as `np.float32(1)`, as a 0-d array. So are pandas' times without
+    /// a zone, and text with a lone surrogate, since no `String` can hold that.
     Scalar(Box<AnyArray>),
     /// A NumPy array, or the values of a tensor of PyTorch or JAX.
     Array(Box<AnyArray>),
-    /// A NumPy array of objects or of `StringDType`.
+    /// A NumPy array of objects, of `StringDType`, or of records that have an object field.
     Objects(Box<ArrayD<Object>>),
     /// Anything else, by the name of its class, such as `pandas.DataFrame`. A container's reference
     /// to itself is named `...`.
@@ -61,14 +61,19 @@ pub enum Object {
     Set(Vec<Object>),
     /// A date, a path, a masked array or the like: the name of its class, and a plain value.
     Instance(Box<Instance>),
+    /// An item of a table.
+    Record(Box<Record>),
 }
 
 impl Object {
-    /// The value that a dict has for this text key.
+    /// The value that a dict has for this text key, or a record for this field.
     ///
     /// This searches the entries, and so does indexing. To look up many keys, use
     /// [`to_map`](Self::to_map).
     pub fn get(&self, key: &str) -> Option<&Self> {
+        if let Self::Record(record) = self {
+            return record.values.get(record.dtype.fields().iter().position(|field| field.name() == key)?);
+        }
         self.as_dict()?.iter().rfind(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value)
     }
 
@@ -123,14 +128,15 @@ impl Object {
 
     /// A NumPy array or scalar.
     pub fn as_array(&self) -> Option<&AnyArray> {
-        if let Self::Array(array) | Self::Scalar(array) = self { Some(array) } else { None }
+        if let Self::Array(array) | Self::Scalar(array) = self.value() { Some(array) } else { None }
     }
 
-    /// The items of a list, a tuple, a set or an array of objects.
+    /// The items of a list, a tuple, a set, a record or an array of objects.
     pub fn as_slice(&self) -> Option<&[Self]> {
         match self.value() {
             Self::List(items) | Self::Tuple(items) | Self::Set(items) => Some(items),
             Self::Objects(items) => items.as_slice(),
+            Self::Record(record) => Some(&record.values),
             _ => None,
         }
     }
@@ -140,12 +146,16 @@ impl Object {
         if let Self::Dict(entries) = self.value() { Some(entries) } else { None }
     }
 
-    /// A clone that fails where there is no memory for it.
-    pub(super) fn metered_copy(&self, meter: &mut Meter) -> Result<Self> {
-        meter.charge(self.heap_size()).map(|()| self.clone())
+    /// The one item of a 0-d array of objects, which is how NumPy saves a dict. Any other value stays.
+    #[cfg(feature = "npz")]
+    pub(crate) fn without_wrapping(self) -> Self {
+        match self {
+            Self::Objects(alone) if alone.ndim() == 0 => alone.into_iter().next().unwrap_or_default().without_wrapping(),
+            other => other,
+        }
     }
 
-    fn heap_size(&self) -> usize {
+    pub(super) fn heap_size(&self) -> usize {
         let size = |item: &Self| size_of::<Self>() + item.heap_size();
         match self {
             Self::BigInt(text) | Self::Text(text) | Self::Opaque(text) => text.len(),
@@ -158,13 +168,14 @@ impl Object {
             Self::Scalar(array) | Self::Array(array) => {
                 size_of::<AnyArray>() + array.as_bytes().len()
             }
-            Self::Instance(instance) => size_of::<Instance>() + instance.value.heap_size(),
+            Self::Instance(instance) => size(&instance.value) + size(&instance.attributes) + size_of::<Instance>(),
+            Self::Record(record) => size_of::<Record>() + record.values.iter().map(size).sum::<usize>(),
             _ => 0,
         }
     }
 
     fn value(&self) -> &Self {
-        if let Self::Instance(instance) = self { instance.value() } else { self }
+        if let Self::Instance(instance) = self { instance.value.value() } else { self }
     }
 
     fn scalar<T: FromNpy>(&self, kinds: &[Kind], cast: Cast) -> Option<T> {
@@ -206,63 +217,129 @@ impl<K: Into<Object>, V: Into<Object>> FromIterator<(K, V)> for Object {
     }
 }
 
-impl Index<&str> for Object {
-    type Output = Self;
+/// An instance of a Python class, as the name of the class and a plain value.
+///
+/// | Class | [`value`](Self::value) |
+/// |---|---|
+/// | `date`, `time`, `datetime`, `timedelta` | ISO 8601 text |
+/// | a path, `Decimal`, `np.dtype` | the text that `str` gives |
+/// | `deque` | a list |
+/// | `Namespace`, `SimpleNamespace` | a dict of the attributes |
+/// | a masked array | a dict of `data`, `mask` and `fill_value` |
+/// | a SciPy matrix | a dict of `format`, `shape`, `data` and the format's index arrays |
+/// | pandas' `Timestamp` with a zone | its instant in UTC, as a NumPy scalar |
+/// | a subclass of `dict`, `list`, `ndarray` or `Tensor` that has [`attributes`](Self::attributes) | the dict, list or array |
+/// | any other, after [`keep_state`](crate::Dataset::keep_state) | what was pickled |
+///
+/// The accessors of [`Object`] look through an instance to its value.
+///
+/// ```
+/// use ndnpy::{NpyReader, Object};
+///
+/// let run = NpyReader::open("fixtures/objects/standard.npy")?.read_object()?;
+/// assert_eq!(run["date"].as_str(), Some("2024-02-29"));
+/// let Object::Instance(date) = &run["date"] else { unreachable!() };
+/// assert_eq!((date.class(), date.is_known()), ("datetime.date", true));
+/// assert_eq!(date.value(), &Object::from("2024-02-29"));
+/// # Ok::<(), ndnpy::ReadNpyError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instance {
+    pub(crate) class: String,
+    pub(crate) value: Object,
+    pub(crate) attributes: Object,
+    pub(crate) origin: Origin,
+}
 
-    fn index(&self, key: &str) -> &Self {
-        self.get(key).unwrap_or(const { &Self::None })
+/// How Python makes the instance again.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Origin {
+    /// By calling this class with these arguments. The name is ours, never text from a file.
+    Call(&'static str, Vec<Object>),
+    Deque {
+        max_len: Option<i64>,
+    },
+    /// By setting attributes on an empty instance.
+    Attributes,
+    DType(DType),
+    Masked,
+    Sparse,
+    /// From a class of its own, which holds a dict, a list or an array and something more.
+    Subclass,
+    Unknown,
+}
+
+impl Instance {
+    /// The name of the class, with its module.
+    pub fn class(&self) -> &str {
+        &self.class
+    }
+
+    /// What the instance holds.
+    pub fn value(&self) -> &Object {
+        &self.value
+    }
+
+    /// What was pickled beside the value, such as the unit of a quantity or the zone of a time. It is
+    /// usually a dict, and [`Object::None`] if there is nothing.
+    ///
+    /// ```
+    /// use ndnpy::{NpyReader, Object};
+    ///
+    /// let run = NpyReader::open("fixtures/objects/attributes.npy")?.read_object()?;
+    /// let Object::Instance(speeds) = &run["speeds"] else { unreachable!() };
+    /// assert_eq!(speeds.attributes()["unit"].as_str(), Some("m/s"));
+    /// assert_eq!(run["speeds"].reader()?.read::<Vec<f64>>()?, [1.5, 2.0]);
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
+    pub fn attributes(&self) -> &Object {
+        &self.attributes
+    }
+
+    /// Whether this crate knows what the value means. If not, it is only the state that was pickled.
+    pub fn is_known(&self) -> bool {
+        self.origin != Origin::Unknown
     }
 }
 
-impl fmt::Display for Object {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::None => f.write_str("None"),
-            Self::Bool(value) => f.write_str(if *value { "True" } else { "False" }),
-            Self::Int(value) => write!(f, "{value}"),
-            Self::BigInt(digits) => f.write_str(digits),
-            Self::Float(value) => f.write_str(&python_float(*value)),
-            Self::Complex(value) => f.write_str(&python_complex(value.re, value.im)),
-            Self::Text(text) => repr(text).fmt(f),
-            Self::Bytes(bytes) => repr_bytes(bytes).fmt(f),
-            Self::List(items) => write_items(f, "[", shortened(items), "]"),
-            Self::Tuple(items) => Tuple(&shortened(items)).fmt(f),
-            Self::Set(items) if items.is_empty() => f.write_str("set()"),
-            Self::Set(items) => write_items(f, "{", shortened(items), "}"),
-            Self::Instance(instance) => instance.fmt(f),
-            Self::Dict(entries) => {
-                write_items(f, "{", entries.iter().map(|(key, value)| Entry(key, value)), "}")
-            }
-            Self::Scalar(scalar) => scalar.fmt(f),
-            Self::Array(array) => write!(f, "array({array})"),
-            Self::Objects(objects) => {
-                let outline = Outline::new(objects.shape());
-                let cell = |position: usize| {
-                    objects[&index_at(position as u64, objects.shape(), false)[..]].to_string()
-                };
-                f.write_str(
-                    &outline.arrange(&outline.positions().map(cell).collect::<Vec<_>>(), true),
-                )
-            }
-            Self::Opaque(class) => write!(f, "<{}>", class.escape_debug()),
-        }
+/// An item of a table: a value for each field, under the field's name.
+///
+/// ```
+/// use ndnpy::{NpyReader, Object};
+///
+/// let table = NpyReader::open("fixtures/objects/table.npy")?.read_objects()?;
+/// assert_eq!(table[0]["city"].as_str(), Some("Oslo"));
+/// let Object::Record(row) = &table[0] else { unreachable!() };
+/// assert_eq!((row.dtype().fields()[0].name(), &row.values()[0]), ("city", &"Oslo".into()));
+/// # Ok::<(), ndnpy::ReadNpyError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub(crate) dtype: DType,
+    pub(crate) values: Vec<Object>,
+}
+
+impl Record {
+    /// The names and types of the fields.
+    pub fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    /// The values, in the order of the fields.
+    pub fn values(&self) -> &[Object] {
+        &self.values
+    }
+
+    /// The dtype of `items`, if there are some and all are records that have it.
+    pub(crate) fn common_dtype<'a>(items: impl IntoIterator<Item = &'a Object>) -> Option<&'a DType> {
+        let mut dtypes = items.into_iter().map(|item| if let Object::Record(record) = item { Some(&record.dtype) } else { None });
+        let first = dtypes.next()??;
+        dtypes.all(|dtype| dtype == Some(first)).then_some(first)
     }
 }
 
-/// The items that an array of this length would show, with dots for the rest.
-fn shortened(items: &[Object]) -> Vec<&dyn fmt::Display> {
-    let outline = Outline::new(&[items.len()]);
-    let mut shown: Vec<&dyn fmt::Display> = outline.positions().map(|at| &items[at] as _).collect();
-    if shown.len() < items.len() {
-        shown.insert(shown.len() / 2, &"...");
-    }
-    shown
-}
-
-struct Entry<'a>(&'a Object, &'a Object);
-
-impl fmt::Display for Entry<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.0, self.1)
-    }
+pub(super) fn shaped(shape: &[usize], objects: Vec<Object>) -> Result<ArrayD<Object>> {
+    let len = objects.len();
+    ArrayD::from_shape_vec(IxDyn(shape), objects)
+        .map_err(|_| error!(Value, "the pickle has {len} items for an array of shape {}", Tuple(shape)))
 }

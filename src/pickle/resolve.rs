@@ -3,13 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use ndarray::ArrayD;
-
 use super::dtype::PickledDType;
 use super::graph::{Call, Graph, Id, Node, last_part, small_long};
-use super::input::Meter;
-use super::instance::{Instance, Origin};
-use super::{MAX_DEPTH, Object, items, shaped};
+use super::items;
+use super::meter::Meter;
+use super::object::{Instance, MAX_DEPTH, Object, Origin};
 use crate::engine::ReadSettings;
 use crate::error::{Result, error};
 use crate::print::BigDecimal;
@@ -33,15 +31,6 @@ impl<'a> Resolver<'a> {
     pub fn new(graph: &'a Graph, meter: &'a mut Meter, settings: &'a ReadSettings) -> Self {
         let (enclosing, dtypes, expansions) = Default::default();
         Self { graph, meter, settings, enclosing, dtypes, expansions }
-    }
-
-    /// The whole array. As in NumPy, the shape comes from the pickle and not from the header. Other
-    /// writers may pickle a value that is no array, which becomes a 0-d one.
-    pub fn top(&mut self, root: Id) -> Result<ArrayD<Object>> {
-        match self.object(root)? {
-            Object::Objects(objects) => Ok(*objects),
-            other => shaped(&[], vec![other]),
-        }
     }
 
     pub fn object(&mut self, id: Id) -> Result<Object> {
@@ -73,6 +62,7 @@ impl<'a> Resolver<'a> {
             },
             Node::OldStr(bytes) => String::from_utf8(self.meter.copy(graph.string(bytes))?)
                 .map_or_else(|e| Object::Bytes(e.into_bytes()), Object::Text),
+            Node::Global(name) if graph.string(name) == b"pandas._libs.missing.NA" => Object::None,
             Node::Global(name) => Object::Opaque(self.lossy_text(graph.string(name))?),
             _ => Object::None,
         })
@@ -145,7 +135,22 @@ impl<'a> Resolver<'a> {
     pub fn instance(&mut self, class: &str, value: Object, origin: Origin) -> Result<Object> {
         // Room for the few short strings and values that describe it.
         self.meter.charge(size_of::<Instance>() + class.len() + 8 * size_of::<Object>())?;
-        Ok(Object::Instance(Box::new(Instance { class: class.to_owned(), value, origin })))
+        Ok(Object::Instance(Box::new(Instance { class: class.to_owned(), value, attributes: Object::None, origin })))
+    }
+
+    /// `value` as it is if the attributes are none, and otherwise as an instance that has them.
+    pub fn with_attributes(&mut self, class: &str, value: Object, attributes: Object) -> Result<Object> {
+        if attributes == Object::None || attributes == Object::Dict(Vec::new()) {
+            return Ok(value);
+        }
+        let mut object = match value {
+            Object::Instance(ref own) if own.attributes == Object::None => value,
+            value => self.instance(class, value, Origin::Subclass)?,
+        };
+        if let Object::Instance(instance) = &mut object {
+            instance.attributes = attributes;
+        }
+        Ok(object)
     }
 
     fn result_of(&mut self, id: Id, call: &'a Call) -> Result<Object> {
@@ -164,33 +169,55 @@ impl<'a> Resolver<'a> {
             [_, value] if is_copyreg => (&rest[1..], Some(*value)),
             _ => (rest, None),
         };
-        if let Some(object) = self.numpy_value(call)? {
+        if let Some(object) = self.numpy_value(class, call)? {
             return Ok(object);
         }
         if let Some(object) = self.standard_value(class, rest, call)? {
-            return Ok(object);
+            let has_attributes = class.starts_with("collections.");
+            let attributes = self.state_beside(id, &call.entries, call.state.filter(|_| has_attributes))?;
+            return self.with_attributes(class, object, attributes);
         }
         if let Some(object) = self.library_value(class, call)? {
             return Ok(object);
         }
-        match self.subclass_value(call, base_value)? {
+        match self.subclass_value(id, class, rest, call, base_value)? {
             Some(object) => Ok(object),
             None => self.unknown(id, class, rest, call.state),
         }
     }
 
-    /// The items of a subclass of dict or list. One without items may keep its data in its state.
-    fn subclass_value(&mut self, call: &Call, base_value: Option<Id>) -> Result<Option<Object>> {
-        let is_all = |items: &[Id]| !items.is_empty() || call.state.is_none();
-        match base_value.map(|id| &self.graph[id]) {
-            Some(Node::Dict(entries)) if is_all(entries) => self.dict(entries).map(Some),
-            Some(Node::List(items)) if is_all(items) => {
-                self.objects(items).map(Object::List).map(Some)
-            }
-            _ if !call.entries.is_empty() => self.dict(&call.entries).map(Some),
-            _ if !call.items.is_empty() => self.objects(&call.items).map(Object::List).map(Some),
-            _ => Ok(None),
-        }
+    /// An instance of a subclass of dict or list, if the pickle shows that it is one.
+    fn subclass_value(
+        &mut self,
+        id: Id,
+        class: &str,
+        arguments: &[Id],
+        call: &Call,
+        base_value: Option<Id>,
+    ) -> Result<Option<Object>> {
+        let (value, entries, arguments): (_, &[Id], &[Id]) = match base_value.map(|id| &self.graph[id]) {
+            Some(Node::Dict(entries)) => (self.dict(entries)?, entries, &[]),
+            Some(Node::List(items)) => (Object::List(self.objects(items)?), &[], &[]),
+            _ if !call.entries.is_empty() && call.items.is_empty() => (self.dict(&call.entries)?, &call.entries, arguments),
+            _ if !call.items.is_empty() && call.entries.is_empty() => (Object::List(self.objects(&call.items)?), &[], arguments),
+            _ if !call.items.is_empty() => return self.opaque(class).map(Some),
+            _ => return Ok(None),
+        };
+        let state = self.state_beside(id, entries, call.state)?;
+        let attributes = pickled_with(self.objects(arguments)?, Some(state).filter(|state| *state != Object::None));
+        self.with_attributes(class, value, attributes).map(Some)
+    }
+
+    /// The state of the container `id`, unless that only repeats its entries. A dict whose keys are also
+    /// its attributes pickles them twice.
+    fn state_beside(&mut self, id: Id, entries: &[Id], state: Option<Id>) -> Result<Object> {
+        let graph = self.graph;
+        let Some(state) = state.filter(|&state| state != id) else { return Ok(Object::None) };
+        let repeats = graph.dict(state).is_some_and(|own| {
+            own.len() == entries.len() && own.iter().zip(entries).all(|(&a, &b)| graph.is_same(a, b))
+        });
+        self.meter.charge(size_of_val(entries))?;
+        if repeats { Ok(Object::None) } else { self.object(state) }
     }
 
     fn unknown(
@@ -212,13 +239,7 @@ impl<'a> Resolver<'a> {
             return self.opaque(class);
         }
         let state = state.map(|state| self.object(state)).transpose()?;
-        let value = match (self.objects(arguments)?, state) {
-            (arguments, state) if arguments.is_empty() => state.unwrap_or_default(),
-            (arguments, None) => Object::Tuple(arguments),
-            (arguments, Some(state)) => {
-                Object::from_iter([("arguments", Object::Tuple(arguments)), ("state", state)])
-            }
-        };
+        let value = pickled_with(self.objects(arguments)?, state);
         self.instance(class, value, Origin::Unknown)
     }
 
@@ -268,5 +289,14 @@ impl<'a> Resolver<'a> {
         let mut magnitude = BigDecimal::from_be_bytes(flipped);
         magnitude.multiply_add(1, negative.into());
         Ok(Object::BigInt(format!("{}{magnitude}", if negative { "-" } else { "" })))
+    }
+}
+
+/// The arguments of a call and the state of its result, as one value.
+fn pickled_with(arguments: Vec<Object>, state: Option<Object>) -> Object {
+    match state {
+        _ if arguments.is_empty() => state.unwrap_or_default(),
+        None => Object::Tuple(arguments),
+        Some(state) => Object::from_iter([("arguments", Object::Tuple(arguments)), ("state", state)]),
     }
 }

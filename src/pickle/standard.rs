@@ -2,9 +2,8 @@
 
 use num_complex::Complex;
 
-use super::Object;
 use super::graph::{Call, Id, Node, last_part};
-use super::instance::Origin;
+use super::object::{Object, Origin};
 use super::resolve::Resolver;
 use crate::error::Result;
 
@@ -39,9 +38,10 @@ impl Resolver<'_> {
                 .transpose()?
                 .map(Object::Bytes),
             ("set" | "frozenset", _) => Some(Object::Set(self.objects(items)?)),
-            ("collections.OrderedDict", [_]) => {
-                self.pairs(given).map(|entries| self.dict(&entries)).transpose()?
-            }
+            ("collections.OrderedDict", &[all]) => match graph.dict(all) {
+                Some(entries) => Some(self.dict(entries)?),
+                None => self.pairs(given).map(|entries| self.dict(&entries)).transpose()?,
+            },
             ("collections.OrderedDict" | "collections.defaultdict", _) => {
                 Some(self.dict(&call.entries)?)
             }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use zlib_rs::{Inflate, InflateFlush, Status};
 
 use super::stream::Sequence;
-use super::{ReadAt, SourceReader};
+use super::{ReadAt, Window};
 use crate::error::{Error, error};
 
 pub(crate) fn is_gzip(file: &dyn ReadAt) -> bool {
@@ -15,7 +15,7 @@ pub(crate) fn is_gzip(file: &dyn ReadAt) -> bool {
 
 /// A gzip file is a series of members. The decoder checks the CRC and length at the end of each.
 pub(crate) struct Gunzip<S> {
-    packed: BufReader<SourceReader<S>>,
+    packed: BufReader<Window<S>>,
     packed_size: u64,
     /// `None` between members.
     member: Option<Box<Inflate>>,
@@ -24,7 +24,7 @@ pub(crate) struct Gunzip<S> {
 
 impl<S: ReadAt> Gunzip<S> {
     pub fn new(file: S, packed_size: u64) -> Self {
-        let packed = BufReader::with_capacity(64 << 10, SourceReader::new(file));
+        let packed = BufReader::with_capacity(64 << 10, Window::over(file, 0, packed_size));
         Self { packed, packed_size, member: None, has_reached_end: false }
     }
 }

@@ -20,7 +20,7 @@ pub(crate) use checksum::{Checksum, join_crcs};
 #[cfg(feature = "compressed_npz")]
 pub(crate) use gzip::{Gunzip, is_gzip};
 pub(crate) use pooled_file::PooledFile;
-#[cfg(feature = "mmap")]
+#[cfg(any(feature = "mmap", all(feature = "npz", feature = "pickle")))]
 pub(crate) use pooled_file::open_regular;
 pub use read_at::ReadAt;
 #[cfg(feature = "npz")]

@@ -8,81 +8,66 @@ use super::indices::with_indices;
 use super::{Indices, SparseMatrix, SparseParts, validate};
 use crate::element::{ByteString, Element, WritableElement};
 use crate::engine::plan::Cast;
-use crate::error::{Error, ReadNpyError, ReadNpzError, WriteNpzError, error, shorten};
+use crate::error::{ReadNpzError, Result, WriteNpzError, error, shorten};
 use crate::format::Kind;
-use crate::npy::NpyReader;
+use crate::npy::{AnyArray, Dataset, Input};
 use crate::npz::{FromNpz, NpzReader, NpzWriter, ToNpz};
 
 /// The reader's cast applies to the values alone.
 impl<A: Element> FromNpz for SparseMatrix<A> {
     fn from_npz<R: Read + Seek>(npz: &NpzReader<R>) -> Result<Self, ReadNpzError> {
-        let refuse = |error: Error| ReadNpzError::from(error.at(&npz.place(None)));
-        if !npz.contains("format") {
-            return Err(refuse(error!(
-                Name,
-                "this is no sparse matrix: no member is named \"format\""
-            )));
+        let member = |name: &str| Ok(npz.array(name)?);
+        Ok(Self::from_members(&|name| npz.contains(name), &member).map_err(|error| error.at(&npz.place(None)))?)
+    }
+}
+
+impl<A: Element> SparseMatrix<A> {
+    pub(super) fn from_members<I: Input + ?Sized>(
+        has: &dyn Fn(&str) -> bool,
+        member: &dyn Fn(&str) -> Result<Dataset<I>>,
+    ) -> Result<Self> {
+        if !has("format") {
+            return Err(error!(Name, "this is no sparse matrix: no member is named \"format\""));
         }
-        let array = |name| npz.array(name).map(|npy| npy.cast(Cast::Checked));
-        let indices = |name| Ok::<_, ReadNpzError>(read_indices(array(name)?)?);
-        let shape: Vec<u64> = array("shape")?.read()?;
-        let shape = shape.into_iter().map(usize::try_from).collect::<Result<Vec<_>, _>>();
-        let shape =
-            shape.map_err(|_| refuse(error!(Shape, "the shape is too large for this machine")))?;
-        validate::check_shape(&shape).map_err(refuse)?;
-        let parts = match npz.read::<String>("format")?.as_str() {
-            "csr" => SparseParts::Csr {
-                indptr: indices("indptr")?,
-                indices: indices("indices")?,
-                data: npz.read("data")?,
-            },
-            "csc" => SparseParts::Csc {
-                indptr: indices("indptr")?,
-                indices: indices("indices")?,
-                data: npz.read("data")?,
-            },
-            "bsr" => SparseParts::Bsr {
-                indptr: indices("indptr")?,
-                indices: indices("indices")?,
-                data: npz.read("data")?,
-            },
-            "dia" => SparseParts::Dia { offsets: indices("offsets")?, data: npz.read("data")? },
-            "coo" if npz.contains("coords") => {
-                let mut all = array("coords")?;
-                let axes =
-                    all.header().shape().first().map_or(0, |&axes| axes.min(shape.len() + 1));
-                let coords = (0..axes).map(|axis| read_indices(all.by_ref().slice(s![axis, ..])));
-                let coords = coords.collect::<Result<_, _>>()?;
-                // Slices check no CRC.
-                npz.with_index("coords", |index| npz.verify(index))?;
-                SparseParts::Coo { coords, data: npz.read("data")? }
+        let checked = |name| member(name).map(|array| array.cast(Cast::Checked));
+        let indices = |name| read_indices(&checked(name)?);
+        let shape = read_shape(&checked("shape")?)?;
+        let data = || member("data");
+        let parts = match checked("format")?.read::<String>()?.as_str() {
+            "csr" => SparseParts::Csr { indptr: indices("indptr")?, indices: indices("indices")?, data: data()?.read()? },
+            "csc" => SparseParts::Csc { indptr: indices("indptr")?, indices: indices("indices")?, data: data()?.read()? },
+            "bsr" => SparseParts::Bsr { indptr: indices("indptr")?, indices: indices("indices")?, data: data()?.read()? },
+            "dia" => SparseParts::Dia { offsets: indices("offsets")?, data: data()?.read()? },
+            "coo" if has("coords") => {
+                // It is read whole, since slices would check no CRC.
+                let all: AnyArray = checked("coords")?.read()?;
+                let all = all.reader().cast(Cast::Checked);
+                let axes = 0..all.len().min(shape.len() + 1);
+                let coords = axes.map(|axis| read_indices(&all.clone().slice(s![axis, ..])));
+                SparseParts::Coo { coords: coords.collect::<Result<_>>()?, data: data()?.read()? }
             }
-            "coo" => SparseParts::Coo {
-                coords: vec![indices("row")?, indices("col")?],
-                data: npz.read("data")?,
-            },
-            other => {
-                return Err(refuse(error!(
-                    Value,
-                    "SciPy saves no sparse format {:?}",
-                    shorten(other)
-                )));
-            }
+            "coo" => SparseParts::Coo { coords: vec![indices("row")?, indices("col")?], data: data()?.read()? },
+            other => return Err(error!(Value, "SciPy saves no sparse format {:?}", shorten(other))),
         };
-        validate::check(&shape, &parts)
-            .map_err(|error| refuse(error.with_prefix("the sparse matrix is damaged: ")))?;
-        let is_array =
-            shape.len() != 2 || (npz.contains("_is_array") && array("_is_array")?.read()?);
+        validate::check(&shape, &parts).map_err(|error| error.with_prefix("the sparse matrix is damaged: "))?;
+        let is_array = shape.len() != 2 || (has("_is_array") && checked("_is_array")?.read()?);
         Ok(Self { shape, parts, is_array })
     }
 }
 
-fn read_indices<R: Read>(mut npy: NpyReader<R>) -> Result<Indices, ReadNpyError> {
-    let dtype = npy.header().dtype();
+pub(super) fn read_shape(member: &Dataset<impl Input + ?Sized>) -> Result<Vec<usize>> {
+    let lens = member.read::<Vec<u64>>()?.into_iter().map(usize::try_from);
+    let shape: Vec<usize> =
+        lens.collect::<Result<_, _>>().map_err(|_| error!(Shape, "the shape is too large for this machine"))?;
+    validate::check_shape(&shape).map(|()| shape)
+}
+
+fn read_indices(member: &Dataset<impl Input + ?Sized>) -> Result<Indices> {
+    let dtype = member.dtype();
     if dtype.kind() == Kind::Int && dtype.item_size() <= 4 {
-        npy.read().map(Indices::I32)
+        Ok(Indices::I32(member.read()?))
     } else {
-        npy.read().map(Indices::I64)
+        Ok(Indices::I64(member.read()?))
     }
 }
 

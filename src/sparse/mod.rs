@@ -1,13 +1,21 @@
 //! SciPy's sparse matrices and arrays, as `scipy.sparse.save_npz` stores them.
 
+#[cfg(feature = "pickle")]
+mod any;
 mod archive;
 mod convert;
+#[cfg(feature = "pickle")]
+mod entries;
 mod indices;
 mod validate;
 
 use ndarray::{Array2, Array3};
 
+#[cfg(feature = "pickle")]
+pub use any::AnySparse;
 pub use convert::SparseElement;
+#[cfg(feature = "pickle")]
+pub use entries::SparseEntries;
 pub use indices::Indices;
 
 use crate::error::WriteNpyError;
@@ -111,7 +119,7 @@ impl<A> SparseMatrix<A> {
     ///
     /// # Errors
     ///
-    /// [`WriteNpyError::WrongShape`] if their lengths do not suit, and [`WriteNpyError::FormatData`]
+    /// [`ErrorKind::Shape`](crate::ErrorKind::Shape) if their lengths do not suit, and [`WriteNpyError::FormatData`]
     /// for an index that is out of range.
     pub fn new(shape: &[usize], parts: SparseParts<A>) -> Result<Self, WriteNpyError> {
         validate::check(shape, &parts).map_err(WriteNpyError::from)?;

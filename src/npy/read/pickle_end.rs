@@ -3,6 +3,7 @@
 
 use crate::budget::Budget;
 use crate::error::{Result, error};
+use crate::format::opcode::*;
 use crate::source::Source;
 
 /// What follows an opcode, by the table in Python's `pickletools`.
@@ -15,22 +16,20 @@ enum Argument {
     Lines(usize),
 }
 
-const STOP: u8 = b'.';
-
 fn argument_of(opcode: u8) -> Option<Argument> {
     Some(match opcode {
-        b'(' | b')' | b'0' | b'1' | b'2' | b'N' | b'Q' | b'R' | b']' | b'a' | b'b' | b'd'
-        | b'e' | b'l' | b'o' | b's' | b't' | b'u' | b'}' => Argument::Fixed(0),
-        0x81 | 0x85..=0x89 | 0x8f..=0x94 | 0x97 | 0x98 => Argument::Fixed(0),
-        b'K' | b'h' | b'q' | 0x80 | 0x82 => Argument::Fixed(1),
-        b'M' | 0x83 => Argument::Fixed(2),
-        b'J' | b'j' | b'r' | 0x84 => Argument::Fixed(4),
-        b'G' | 0x95 => Argument::Fixed(8),
-        b'C' | b'U' | 0x8a | 0x8c => Argument::Counted(1),
-        b'B' | b'T' | b'X' | 0x8b => Argument::Counted(4),
-        0x8d | 0x8e | 0x96 => Argument::Counted(8),
-        b'F' | b'I' | b'L' | b'P' | b'S' | b'V' | b'g' | b'p' => Argument::Lines(1),
-        b'c' | b'i' => Argument::Lines(2),
+        MARK | EMPTY_TUPLE | POP | POP_MARK | DUP | NONE | BINPERSID | REDUCE | EMPTY_LIST | APPEND | BUILD | DICT
+        | APPENDS | LIST | OBJ | SETITEM | TUPLE | SETITEMS | EMPTY_DICT => Argument::Fixed(0),
+        NEWOBJ | TUPLE1 | TUPLE2 | TUPLE3 | NEWTRUE | NEWFALSE | EMPTY_SET | ADDITEMS | FROZENSET | NEWOBJ_EX | STACK_GLOBAL | MEMOIZE | NEXT_BUFFER | READONLY_BUFFER => Argument::Fixed(0),
+        BININT1 | BINGET | BINPUT | PROTO | EXT1 => Argument::Fixed(1),
+        BININT2 | EXT2 => Argument::Fixed(2),
+        BININT | LONG_BINGET | LONG_BINPUT | EXT4 => Argument::Fixed(4),
+        BINFLOAT | FRAME => Argument::Fixed(8),
+        SHORT_BINBYTES | SHORT_BINSTRING | LONG1 | SHORT_BINUNICODE => Argument::Counted(1),
+        BINBYTES | BINSTRING | BINUNICODE | LONG4 => Argument::Counted(4),
+        BINUNICODE8 | BINBYTES8 | BYTEARRAY8 => Argument::Counted(8),
+        FLOAT | INT | LONG | PERSID | STRING | UNICODE | GET | PUT => Argument::Lines(1),
+        GLOBAL | INST => Argument::Lines(2),
         _ => return None,
     })
 }

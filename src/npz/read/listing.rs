@@ -1,6 +1,6 @@
 //! What an archive says about a member.
 
-use crate::error::{ErrorKind, ReadNpyError};
+use crate::error::{Error, ErrorKind};
 use crate::format::Header;
 use crate::npz::names::key;
 
@@ -12,7 +12,7 @@ pub struct Member {
     pub(super) size: u64,
     pub(super) compressed_size: u64,
     pub(super) is_compressed: bool,
-    pub(super) header: Result<Header, ReadNpyError>,
+    pub(crate) header: Result<Header, Error>,
 }
 
 impl Member {
@@ -56,7 +56,7 @@ impl Member {
     }
 
     /// Why there is no [`header`](Self::header).
-    pub fn error(&self) -> Option<&ReadNpyError> {
+    pub fn error(&self) -> Option<&Error> {
         self.header.as_ref().err()
     }
 }

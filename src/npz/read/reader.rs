@@ -15,7 +15,7 @@ use crate::budget::Budget;
 use crate::element::{Element, ViewElement};
 use crate::engine::ReadSettings;
 use crate::engine::plan::Cast;
-use crate::error::{Error, ErrorKind, Place, ReadNpyError, ReadNpzError, Result};
+use crate::error::{Error, ErrorKind, Place, ReadNpzError, Result};
 use crate::npy::read::read_once;
 use crate::npy::{AnyArray, Dataset, FromNpy, view_bytes};
 use crate::npz::names::key;
@@ -123,6 +123,17 @@ impl<R: Read + Seek> NpzReader<R> {
         self.directory.prefix_len()
     }
 
+    #[cfg(feature = "pickle")]
+    pub(crate) fn suffix_len(&self) -> u64 {
+        let suffix = self.directory.suffix();
+        suffix.end - suffix.start
+    }
+
+    #[cfg(feature = "pickle")]
+    pub(crate) fn file_names(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.directory.file_names().iter().map(|name| (&**name, key(name)))
+    }
+
     /// The archive's comment. ZIP does not say how it is encoded.
     pub fn comment(&self) -> &[u8] {
         self.directory.comment()
@@ -142,14 +153,14 @@ impl<R: Read + Seek> NpzReader<R> {
         self.with_index(name, |index| self.describe(index))
     }
 
-    fn describe(&self, index: usize) -> Result<Member> {
+    pub(crate) fn describe(&self, index: usize) -> Result<Member> {
         let entry = self.directory.entry(index)?;
         Ok(Member {
             file_name: self.directory.file_names()[index].to_string(),
             size: entry.len,
             compressed_size: entry.compressed_len,
             is_compressed: entry.method != STORED,
-            header: self.array_at(index).map(|npy| npy.header().clone()).map_err(ReadNpyError::from),
+            header: self.array_at(index).map(|npy| npy.header().clone()),
         })
     }
 
@@ -292,7 +303,7 @@ impl<R: Read + Seek> NpzReader<R> {
         Place { path: self.path.clone(), member: name.map(|name| key(name).to_owned()) }
     }
 
-    fn member_at(&self, index: usize) -> Result<MemberReader<'_, R>> {
+    pub(crate) fn member_at(&self, index: usize) -> Result<MemberReader<'_, R>> {
         let place = self.place(Some(index));
         let member = self.directory.entry(index).and_then(|entry| {
             MemberSource::open(&self.storage, &self.directory, &entry, &self.settings.budget)

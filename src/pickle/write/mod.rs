@@ -1,16 +1,20 @@
 //! Writing objects as pickles that NumPy 1 and 2 both load.
 
+mod dtype;
+
 use std::collections::HashMap;
 use std::io::Write;
 
 use ndarray::{ArrayViewD, Order, aview0, aview1};
 
-use super::instance::{Instance, Origin};
 use super::resolve::MAX_INT_BYTES;
-use super::{MAX_DEPTH, Object, lines};
+use super::arrays::objects_header;
+use super::lines;
+use super::object::{Instance, MAX_DEPTH, Object, Origin};
 use crate::engine::{Items, Values};
 use crate::error::{Result, WriteNpyError, error, shorten};
-use crate::format::{ByteOrder, DType, Header, Kind};
+use crate::format::opcode::*;
+use crate::format::{DType, Header, Kind};
 use crate::npy::read::Wanted;
 use crate::npy::{AnyArray, WriteNpyExt, WriteOptions};
 use crate::sys::out_of_memory;
@@ -18,7 +22,8 @@ use crate::sys::out_of_memory;
 /// Saves a value as `np.save` would. A number, a string or an array needs no pickle. A list or a
 /// tuple becomes a 1-d array of objects, and any other value a 0-d one.
 ///
-/// An [`Object::Opaque`], or an instance of a class that this crate does not know, is refused.
+/// An [`Object::Opaque`] is refused, and so is an instance whose class only Python knows, since
+/// without it the value would lose its attributes.
 ///
 /// ```
 /// use ndnpy::{AnyArray, NpyReader, Object, WriteNpyExt};
@@ -58,31 +63,24 @@ fn offer(
     objects: ArrayViewD<'_, Object>,
     consume: &mut dyn FnMut(Values<'_>) -> Result<()>,
 ) -> Result<()> {
-    let header = Header::checked(DType::native(Kind::Object, 8), objects.shape().to_vec(), false)?;
+    let header = objects_header(objects.shape().to_vec(), &objects)?;
+    if !header.dtype().has_objects() {
+        return plain_records(objects)?.npy_values(consume);
+    }
     let mut pickler = Pickler::default();
-    pickler.put(PROTOCOL_4)?;
+    pickler.put(&[PROTO, 4])?;
     pickler.objects(objects)?;
-    pickler.put(STOP)?;
+    pickler.put(&[STOP])?;
     consume(Values::unchanged(&header, Items::Pickled(&pickler.out)))
 }
 
-// The opcodes, by their names in Python's `pickletools`.
-const PROTOCOL_4: &[u8] = b"\x80\x04";
-const STOP: &[u8] = b".";
-const MARK: &[u8] = b"(";
-const TUPLE: &[u8] = b"t";
-const LIST: &[u8] = b"l";
-const DICT: &[u8] = b"d";
-const FROZENSET: &[u8] = b"\x91";
-const EMPTY_SET: &[u8] = b"\x8f";
-const ADDITEMS: &[u8] = b"\x90";
-const REDUCE: &[u8] = b"R";
-const BUILD: &[u8] = b"b";
-const MEMOIZE: &[u8] = b"\x94";
-const LONG_BINGET: &[u8] = b"j";
+fn plain_records(records: ArrayViewD<'_, Object>) -> Result<AnyArray> {
+    Object::from(records.to_owned()).to_array()
+}
 
 /// NumPy 2 moved this module, but keeps the old name for pickles. NumPy 1 knows only the old one.
 const RECONSTRUCT: &str = "numpy.core.multiarray._reconstruct";
+const ORDERED_DICT: &str = "collections.OrderedDict";
 const SCALAR: &str = "numpy.core.multiarray.scalar";
 
 /// What is written once and then referred to.
@@ -111,10 +109,10 @@ impl Pickler {
     }
 
     /// Writes what `items` writes after a mark, and then the opcode that collects it.
-    fn group(&mut self, end: &[u8], items: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.put(MARK)?;
+    fn group(&mut self, end: u8, items: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.put(&[MARK])?;
         items(self)?;
-        self.put(end)
+        self.put(&[end])
     }
 
     fn each<'a>(&mut self, items: impl IntoIterator<Item = &'a Object>) -> Result<()> {
@@ -123,11 +121,11 @@ impl Pickler {
 
     fn shared(&mut self, key: Shared, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if let Some(slot) = self.memo.get(&key) {
-            return self.put(&[LONG_BINGET, &slot.to_le_bytes()].concat());
+            return self.put(&[&[LONG_BINGET][..], &slot.to_le_bytes()].concat());
         }
         write(self)?;
         self.memo.insert(key, self.memo.len() as u32);
-        self.put(MEMOIZE)
+        self.put(&[MEMOIZE])
     }
 
     fn global(&mut self, name: &str) -> Result<()> {
@@ -144,12 +142,12 @@ impl Pickler {
     ) -> Result<()> {
         self.global(callee)?;
         self.group(TUPLE, arguments)?;
-        self.put(REDUCE)
+        self.put(&[REDUCE])
     }
 
     fn state(&mut self, items: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.group(TUPLE, items)?;
-        self.put(BUILD)
+        self.put(&[BUILD])
     }
 
     /// Writes the opcode for a count of 1, 4 or 8 bytes, the count, and the bytes.
@@ -165,18 +163,18 @@ impl Pickler {
     }
 
     fn text(&mut self, text: &str) -> Result<()> {
-        self.counted(*b"\x8cX\x8d", text.as_bytes())
+        self.counted([SHORT_BINUNICODE, BINUNICODE, BINUNICODE8], text.as_bytes())
     }
 
     fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        self.counted(*b"CB\x8e", bytes)
+        self.counted([SHORT_BINBYTES, BINBYTES, BINBYTES8], bytes)
     }
 
     fn int(&mut self, int: i64) -> Result<()> {
         let (opcode, width): (&[u8], _) = match int {
-            0..=0xff => (b"K", 1),
-            _ if i32::try_from(int).is_ok() => (b"J", 4),
-            _ => (b"\x8a\x08", 8),
+            0..=0xff => (&[BININT1], 1),
+            _ if i32::try_from(int).is_ok() => (&[BININT], 4),
+            _ => (&[LONG1, 8], 8),
         };
         self.put(opcode)?;
         self.put(&int.to_le_bytes()[..width])
@@ -197,7 +195,7 @@ impl Pickler {
                 (*byte, carry) = (carry as u8, carry >> 8);
             }
         }
-        self.counted(*b"\x8a\x8b\x8b", &bytes)
+        self.counted([LONG1, LONG4, LONG4], &bytes)
     }
 
     fn shape(&mut self, shape: &[usize]) -> Result<()> {
@@ -224,11 +222,11 @@ impl Pickler {
         }
         self.depth += 1;
         match object {
-            Object::None => self.put(b"N"),
-            Object::Bool(value) => self.put(if *value { b"\x88" } else { b"\x89" }),
+            Object::None => self.put(&[NONE]),
+            Object::Bool(value) => self.put(&[if *value { NEWTRUE } else { NEWFALSE }]),
             Object::Int(value) => self.int(*value),
             Object::BigInt(digits) => self.big_int(digits),
-            Object::Float(value) => self.put(b"G").and_then(|()| self.put(&value.to_be_bytes())),
+            Object::Float(value) => self.put(&[BINFLOAT]).and_then(|()| self.put(&value.to_be_bytes())),
             Object::Complex(value) => {
                 self.call("complex", |this| this.each(&[value.re.into(), value.im.into()]))
             }
@@ -240,7 +238,7 @@ impl Pickler {
                 let end = if self.is_in_key {
                     FROZENSET
                 } else {
-                    self.put(EMPTY_SET).map(|()| ADDITEMS)?
+                    self.put(&[EMPTY_SET]).map(|()| ADDITEMS)?
                 };
                 self.group(end, |this| items.iter().try_for_each(|item| this.key(item)))
             }
@@ -256,6 +254,11 @@ impl Pickler {
                 self.array(array.header(), |this| this.bytes(array.as_bytes()))
             }
             Object::Objects(items) => self.objects(items.view()),
+            Object::Record(record) => self.call(SCALAR, |this| {
+                this.dtype(record.dtype())?;
+                let alone = aview0(object).into_dyn();
+                if record.dtype().has_objects() { this.objects(alone) } else { this.bytes(plain_records(alone)?.as_bytes()) }
+            }),
             Object::Instance(instance) => self.instance(instance),
             Object::Opaque(class) => Err(unknown_class(class)),
         }?;
@@ -264,9 +267,24 @@ impl Pickler {
     }
 
     fn objects(&mut self, items: ArrayViewD<'_, Object>) -> Result<()> {
-        let header =
-            Header::checked(DType::native(Kind::Object, 8), items.shape().to_vec(), false)?;
-        self.array(&header, |this| this.group(LIST, |this| this.each(&items)))
+        let header = objects_header(items.shape().to_vec(), &items)?;
+        if !header.dtype().has_objects() {
+            return self.object(&plain_records(items)?.into());
+        }
+        self.array(&header, |this| {
+            this.group(LIST, |this| items.iter().try_for_each(|item| this.item(header.dtype(), item)))
+        })
+    }
+
+    /// Within a table, a record is a tuple of its fields.
+    fn item(&mut self, dtype: &DType, item: &Object) -> Result<()> {
+        match item {
+            Object::Record(record) if dtype.kind() == Kind::Record => self.group(TUPLE, |this| {
+                let mut fields = dtype.fields().iter().zip(&record.values);
+                fields.try_for_each(|(field, value)| this.item(field.dtype(), value))
+            }),
+            _ => self.object(item),
+        }
     }
 
     fn array(
@@ -297,20 +315,27 @@ impl Pickler {
         })
     }
 
-    fn instance(&mut self, Instance { class, value, origin }: &Instance) -> Result<()> {
+    fn instance(&mut self, Instance { class, value, attributes, origin }: &Instance) -> Result<()> {
         match origin {
             Origin::Call(class, arguments) => self.call(class, |this| this.each(arguments)),
+            // This is PyTorch's `state_dict`, which has `_metadata`.
+            Origin::Subclass if class == ORDERED_DICT && attributes.as_dict().is_some() => {
+                self.call(ORDERED_DICT, |this| this.object(value))?;
+                self.object(attributes)?;
+                self.put(&[BUILD])
+            }
+            _ if *attributes != Object::None => Err(unknown_class(class)),
             Origin::Deque { max_len } => self
                 .call(class, |this| this.each([value, &max_len.map_or(Object::None, Object::Int)])),
             Origin::Attributes => {
                 self.call(class, |_| Ok(()))?;
                 self.object(value)?;
-                self.put(BUILD)
+                self.put(&[BUILD])
             }
             Origin::DType(dtype) => self.dtype(dtype),
             Origin::Masked => self.masked(value),
             Origin::Sparse => self.sparse(class, value),
-            Origin::Unknown => Err(unknown_class(class)),
+            Origin::Subclass | Origin::Unknown => Err(unknown_class(class)),
         }
     }
 
@@ -346,93 +371,11 @@ impl Pickler {
         })
     }
 
-    fn dtype(&mut self, dtype: &DType) -> Result<()> {
-        self.shared(Shared::DType(dtype.clone()), |this| {
-            this.call("numpy.dtype", |this| {
-                match (dtype.ml_dtypes_name(), dtype.kind()) {
-                    (Some(name), _) => this.global(&format!("ml_dtypes.{name}"))?,
-                    (_, Kind::Record | Kind::Subarray) => {
-                        this.text(&format!("V{}", dtype.item_size()))?
-                    }
-                    (_, Kind::Object) => this.text("O8")?,
-                    // The byte order and the unit of time belong to the state.
-                    _ => this.text(dtype.to_string()[1..].split('[').next().unwrap_or_default())?,
-                }
-                let (align, copy) = (false, true);
-                this.each(&[align.into(), copy.into()])
-            })?;
-            this.state(|this| this.dtype_state(dtype))
-        })
-    }
-
-    /// `(version, order, subarray, names, fields, size, alignment, flags)`, and a unit of time.
-    fn dtype_state(&mut self, dtype: &DType) -> Result<()> {
-        let unit = match dtype.kind() {
-            Kind::DateTime(unit) | Kind::TimeDelta(unit) => Some(unit),
-            _ => None,
-        };
-        self.int(if unit.is_some() { 4 } else { 3 })?;
-        self.text(match dtype.byte_order() {
-            Some(ByteOrder::Little) => "<",
-            Some(ByteOrder::Big) => ">",
-            None => "|",
-        })?;
-        match dtype.subarray() {
-            Some((item, shape)) => {
-                self.group(TUPLE, |this| this.dtype(item).and_then(|()| this.shape(shape)))?
-            }
-            None => self.object(&Object::None)?,
-        }
-        if dtype.kind() == Kind::Record {
-            self.fields(dtype)?;
-        } else {
-            self.each(&[Object::None, Object::None])?;
-        }
-        // NumPy's flags: how items are reached, and whether they hold references.
-        let (size, alignment, flags) = match dtype.kind() {
-            Kind::Object => (-1, -1, 63),
-            Kind::Record | Kind::Subarray if dtype.has_objects() => {
-                (dtype.item_size() as i64, 1, 27)
-            }
-            Kind::Record => (dtype.item_size() as i64, 1, 16),
-            Kind::Text => (dtype.item_size() as i64, 4, 8),
-            Kind::Bytes | Kind::Void | Kind::Subarray => (dtype.item_size() as i64, 1, 0),
-            _ if dtype.ml_dtypes_name().is_some() => {
-                (dtype.item_size() as i64, dtype.item_size() as i64, 64)
-            }
-            _ => (-1, -1, 0),
-        };
-        [size, alignment, flags].into_iter().try_for_each(|int| self.int(int))?;
-        let Some(unit) = unit else { return Ok(()) };
-        let name = unit.to_string().trim_start_matches(|c: char| c.is_ascii_digit()).into();
-        let unit =
-            vec![Object::Bytes(name), Object::Int(unit.multiplier().into()), 1.into(), 1.into()];
-        self.object(&Object::Tuple(vec![Object::None, Object::Tuple(unit)]))
-    }
-
-    /// The names, and a dict from each name and title to `(dtype, offset, title)`.
-    fn fields(&mut self, record: &DType) -> Result<()> {
-        self.group(TUPLE, |this| {
-            record.fields().iter().try_for_each(|field| this.text(field.name()))
-        })?;
-        self.group(DICT, |this| {
-            let mut keys =
-                record.fields().iter().flat_map(|field| field.keys().map(move |key| (key, field)));
-            keys.try_for_each(|(key, field)| {
-                this.text(key)?;
-                this.group(TUPLE, |this| {
-                    this.dtype(field.dtype())?;
-                    this.int(field.offset() as i64)?;
-                    field.title().map_or(Ok(()), |title| this.text(title))
-                })
-            })
-        })
-    }
 }
 
 fn is_hashable(object: &Object) -> bool {
     match object {
-        Object::List(_) | Object::Dict(_) | Object::Array(_) | Object::Objects(_) => false,
+        Object::List(_) | Object::Dict(_) | Object::Array(_) | Object::Objects(_) | Object::Record(_) => false,
         Object::Scalar(scalar) => {
             scalar.shape().is_empty() && !matches!(scalar.dtype().kind(), Kind::Record | Kind::Void)
         }
