@@ -97,6 +97,8 @@ def check_nginx(nginx: str, work: Path) -> None:
                 listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl; root {root};
                 ssl_certificate {certificate}; ssl_certificate_key {key};
                 location /moved/ {{ rewrite ^/moved(.*) $1 redirect; }}
+                location /down/ {{ return 302 http://127.0.0.1:{plain}/x.npy; }}
+                location /up/ {{ return 302 https://127.0.0.1:{secure}/x.npy; }}
                 location /whole/ {{ alias {root}/; max_ranges 0; }}
             }}
         }}""")
@@ -113,6 +115,15 @@ def check_nginx(nginx: str, work: Path) -> None:
             check_reads(f"{base}/{{}}".format, put, trusting, work)
         assert "certificate" in npy({}, "info", f"https://127.0.0.1:{secure}/x.npy").stderr
         assert "ranges" in npy({}, "info", f"http://127.0.0.1:{plain}/whole/x.npy").stderr
+
+        assert npy(trusting, "info", f"http://127.0.0.1:{plain}/up/x.npy").returncode == 0
+        bucket = trusting | {
+            "AWS_ENDPOINT_URL": f"https://127.0.0.1:{secure}",
+            "AWS_ACCESS_KEY_ID": "test-id",
+            "AWS_SECRET_ACCESS_KEY": "test-secret",
+        }
+        for url in [f"https://127.0.0.1:{secure}/down/x.npy", "s3://down/x.npy"]:
+            assert "from https to http" in npy(bucket, "info", url).stderr
 
 
 def check_s3(weed: str, work: Path) -> None:

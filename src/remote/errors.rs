@@ -1,10 +1,11 @@
-//! Errors that name the cause and keep secrets. Those of object_store print the URL with its query,
-//! and the server's answer, which may repeat it. So they are read here and never passed on.
+//! Errors that name the cause and keep secrets. Those of reqwest and object_store print the URL with
+//! its query, and a server's answer may repeat it. So they are read here and never passed on.
 
 use std::error::Error as StdError;
 use std::io::ErrorKind;
+use std::time::Duration;
 
-use object_store::client::{HttpError, HttpErrorKind};
+use reqwest::Response;
 
 use crate::error::{Error, error, shorten};
 
@@ -16,61 +17,82 @@ pub(super) fn invalid(message: &str) -> Error {
     error!(Io, "{message}").with_io_kind(ErrorKind::InvalidInput)
 }
 
-/// The server's status, and what it said.
-fn answer(error: &object_store::Error) -> Option<(u16, String)> {
-    let text = chain(error).last()?.to_string();
-    let (status, body) =
-        text.strip_prefix("Server returned non-2xx status code: ")?.split_at_checked(3)?;
-    Some((status.parse().ok()?, body.to_owned()))
-}
-
-/// Whether a request for the whole object might succeed where that for a range failed.
-pub(super) fn is_about_range(error: &object_store::Error) -> bool {
-    matches!(error, object_store::Error::NotSupported { .. })
-        || chain(error).any(|cause| cause.to_string().starts_with("Received non-partial response"))
-        || answer(error).is_some_and(|(status, _)| status == 416)
-}
-
 pub(super) fn no_ranges() -> Error {
     error!(Io, "the server does not serve ranges; download the file, and open that")
         .with_io_kind(ErrorKind::Unsupported)
 }
 
-pub(super) fn explain(error: &object_store::Error) -> Error {
-    if let Some((status, body)) = answer(error) {
-        let (meaning, kind) = match status {
-            401 | 403 => (
-                "access was refused; check the credentials, or whether the URL has expired",
-                ErrorKind::PermissionDenied,
-            ),
-            404 => ("there is no such object", ErrorKind::NotFound),
-            412 | 416 => return replaced(),
-            _ => ("the request failed", ErrorKind::Other),
-        };
-        // The stores name the cause in one word, such as `ExpiredToken`.
-        let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>"));
-        let code = code.map(|(code, _)| code).filter(|code| code.chars().all(char::is_alphabetic));
-        let code = code.map_or(String::new(), |code| format!(" ({})", shorten(code)));
-        return error!(Io, "the server answered {status}{code}: {meaning}").with_io_kind(kind);
-    }
-    if is_about_range(error) {
-        return no_ranges();
-    }
-    let root = chain(error).last().map_or(String::new(), ToString::to_string);
-    let words = root.split(' ').filter(|word| !word.contains("://") && !word.contains('?'));
-    let cause = shorten(words.collect::<Vec<_>>().join(" "));
-    let (what, kind) = match chain(error)
-        .find_map(|cause| cause.downcast_ref())
-        .map(HttpError::kind)
-    {
-        Some(HttpErrorKind::Timeout) => ("no answer came in time", ErrorKind::TimedOut),
-        Some(HttpErrorKind::Connect) => ("cannot connect to the server", ErrorKind::NotConnected),
-        Some(_) => ("the connection failed", ErrorKind::ConnectionAborted),
-        None => ("the request failed", ErrorKind::Other),
-    };
-    error!(Io, "{what}: {cause}").with_io_kind(kind)
+pub(super) fn wrong_range() -> Error {
+    error!(Io, "the server sent other bytes than were asked for")
 }
 
-fn chain(error: &object_store::Error) -> impl Iterator<Item = &(dyn StdError + 'static)> {
-    std::iter::successors(Some(error as &(dyn StdError + 'static)), |&error| error.source())
+pub(super) fn cut_short() -> Error {
+    error!(Io, "the connection ended before all bytes had come")
+        .with_io_kind(ErrorKind::ConnectionAborted)
+}
+
+pub(super) fn bad_settings(error: &(dyn StdError + 'static)) -> Error {
+    invalid(&format!("the settings do not allow a request: {}", root_cause(error)))
+}
+
+/// Whatever a service for credentials answers, it says nothing of whether the object exists.
+pub(super) fn no_credentials(error: Option<object_store::Error>) -> Error {
+    let cause = error.map_or(String::new(), |error| root_cause(&error));
+    error!(Io, "cannot get credentials: {}", cause.trim_end_matches([':', ' ']))
+        .with_io_kind(ErrorKind::PermissionDenied)
+}
+
+pub(super) fn transport(error: &reqwest::Error) -> Error {
+    let (what, kind) = if error.is_timeout() {
+        ("no answer came in time", ErrorKind::TimedOut)
+    } else if error.is_connect() {
+        ("cannot connect to the server", ErrorKind::NotConnected)
+    } else {
+        ("the connection failed", ErrorKind::ConnectionAborted)
+    };
+    error!(Io, "{what}: {}", root_cause(error)).with_io_kind(kind)
+}
+
+pub(super) async fn refusal(response: Response) -> Error {
+    let status = response.status().as_u16();
+    let (meaning, kind) = match status {
+        301 => ("the object is elsewhere; check the bucket's region", ErrorKind::Other),
+        401 | 403 => (
+            "access was refused; check the credentials, or whether the URL has expired",
+            ErrorKind::PermissionDenied,
+        ),
+        404 => ("there is no such object", ErrorKind::NotFound),
+        429 => ("there were too many requests", ErrorKind::Other),
+        _ => ("the request failed", ErrorKind::Other),
+    };
+    let code = error_code(response).await.map_or(String::new(), |code| format!(" ({code})"));
+    error!(Io, "the server answered {status}{code}: {meaning}").with_io_kind(kind)
+}
+
+pub(super) fn wait_too_long(refusal: &Error, told: Duration, most: Duration) -> Error {
+    let (refusal, told, most) = (refusal.message(), told.as_secs(), most.as_secs());
+    error!(Io, "{refusal}; it asks for a wait of {told} seconds, and the limit is {most}")
+}
+
+/// The stores name the cause in one word, such as `ExpiredToken`, near the start of the body.
+async fn error_code(mut response: Response) -> Option<String> {
+    let mut body = Vec::new();
+    while body.len() < 4096
+        && let Ok(Some(bytes)) = response.chunk().await
+    {
+        body.extend_from_slice(&bytes);
+    }
+    let body = String::from_utf8_lossy(&body);
+    let code = body.split_once("<Code>")?.1.split_once("</Code>")?.0;
+    code.chars().all(char::is_alphabetic).then(|| shorten(code))
+}
+
+/// The words of the innermost error, without any that could be part of a URL.
+fn root_cause(mut error: &(dyn StdError + 'static)) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    let text = error.to_string();
+    let words = text.split(' ').filter(|word| !word.contains("://") && !word.contains('?'));
+    shorten(words.collect::<Vec<_>>().join(" "))
 }

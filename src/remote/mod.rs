@@ -19,12 +19,23 @@
 //! Requests run on threads of this module, so the calls work from any thread, inside an async runtime
 //! or not. They do block their caller. In async code, use [`unblock`] and
 //! [`Dataset::read_rows_async`](crate::Dataset::read_rows_async).
+//!
+//! A forked child can open files, and read those that its parent opened. It starts threads and
+//! connections of its own.
 
+mod bucket;
+mod client;
 mod connection;
 mod errors;
 mod file;
+mod object;
 mod options;
+mod per_process;
+mod redirect;
+mod reply;
+mod retry;
 mod runtime;
+mod signer;
 
 use std::io;
 

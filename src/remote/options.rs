@@ -86,7 +86,8 @@ impl Options {
         Self { is_anonymous, ..self }
     }
 
-    /// Adds a header to each request.
+    /// Adds a header to each request. Like credentials, it does not follow a redirect to another
+    /// scheme, host or port.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));
         self
@@ -98,7 +99,8 @@ impl Options {
     }
 
     /// Sets how often a request is tried again after a transient failure. The default is 5, with waits
-    /// that grow from 0.1 seconds.
+    /// that grow from 0.1 seconds. A server's `Retry-After` is obeyed up to 60 seconds, and a longer
+    /// one is an error.
     pub fn retries(self, retries: usize) -> Self {
         Self { retries, ..self }
     }

@@ -1,20 +1,25 @@
 //! The threads that requests run on. They are ours, so that a caller needs no runtime, and so that
 //! waiting inside one cannot starve them.
 
-use std::io;
-use std::sync::LazyLock;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::OnceLock;
+use std::task::Poll;
+use std::{io, process};
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
+use super::per_process::PerProcess;
 use crate::threads::Threads;
 
 pub(super) fn runtime() -> io::Result<&'static Handle> {
-    static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+    static RUNTIME: PerProcess<OnceLock<io::Result<Runtime>>> = PerProcess::new();
+    let runtime = RUNTIME.get().get_or_init(|| {
         let mut builder = Builder::new_multi_thread();
         builder.worker_threads(Threads::default().limit()).thread_name("ndnpy-remote");
         builder.enable_all().build()
     });
-    match &*RUNTIME {
+    match runtime {
         Ok(runtime) => Ok(runtime.handle()),
         Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
     }
@@ -33,7 +38,7 @@ pub(super) fn runtime() -> io::Result<&'static Handle> {
 ///
 /// # Errors
 ///
-/// Those of `work`, and if no thread can be started.
+/// Those of `work`, if no thread can be started, and in a child that was forked while `work` ran.
 pub fn unblock<T, E, F>(work: F) -> impl Future<Output = Result<T, E>> + Send + use<T, E, F>
 where
     F: FnOnce() -> Result<T, E> + Send + 'static,
@@ -41,8 +46,17 @@ where
     E: From<io::Error> + Send + 'static,
 {
     let task = runtime().map(|runtime| runtime.spawn_blocking(work));
-    async {
-        match task?.await.map_err(tokio::task::JoinError::try_into_panic) {
+    let owner = process::id();
+    async move {
+        let mut task = task?;
+        let joined = poll_fn(|context| match Pin::new(&mut task).poll(context) {
+            // The thread that does the work does not exist in a child.
+            Poll::Pending if process::id() != owner => {
+                Poll::Ready(Err(io::Error::other("the call began before a fork; make it again")))
+            }
+            poll => poll.map(Ok),
+        });
+        match joined.await?.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(outcome) => outcome,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
             Err(Err(error)) => Err(io::Error::from(error).into()),

@@ -1,5 +1,10 @@
 //! Remote files, on a server of the tests' own. Every bucket is given its endpoint and credentials.
 
+mod environment;
+#[cfg(unix)]
+mod fork;
+mod redirects;
+mod replies;
 mod server;
 mod support;
 
@@ -119,17 +124,6 @@ fn a_refusal_names_its_cause_and_retries_are_bounded() {
 }
 
 #[test]
-fn a_cut_connection_is_resumed_or_is_an_error() {
-    let matrix = numbered(100);
-    let server = Server::start(saved(&matrix));
-    let dataset = open(&server, &Options::new().retries(2));
-    server.state().cuts = 2;
-    assert_eq!(dataset.read::<Array2<u32>>().unwrap(), matrix);
-    server.state().cuts = 99;
-    says(dataset.read::<AnyArray>(), "connection");
-}
-
-#[test]
 fn a_silent_or_absent_server_is_an_error() {
     let server = Server::start(Vec::new());
     server.state().delay = Duration::from_secs(60);
@@ -155,20 +149,6 @@ fn a_server_without_ranges_serves_only_tiny_files() {
     server.state().object = std::fs::read("fixtures/example.npy").unwrap().into();
     assert_eq!(open(&server, &Options::new()).read_slice::<f32>(s![3, 2]).unwrap(), 5.5);
     assert_eq!(remote::open(&url(&Server::start(Vec::new()))).unwrap().size().unwrap(), 0);
-}
-
-#[test]
-fn redirects_are_followed_and_headers_sent() {
-    let matrix = numbered(100);
-    let server = Server::start(saved(&matrix));
-    let options = Options::new().token("abc").header("X-Team", "vision");
-    let file = options.open(&format!("{}/moved", server.address)).unwrap();
-    assert_eq!(Dataset::from_source(file).unwrap().read::<Array2<u32>>().unwrap(), matrix);
-    let has_both = |request: &String| {
-        request.contains("authorization: bearer abc") && request.contains("x-team: vision")
-    };
-    assert!(server.state().requests.iter().all(has_both));
-    says(Options::new().header("X-Team", "SECRET\r\nHost: other").open(&url(&server)), "not valid");
 }
 
 #[test]
@@ -208,9 +188,26 @@ fn a_bad_url_is_refused_before_any_request() {
         ("x.npy?SECRET", "invalid"),
         ("ftp://bucket/x?SECRET", "must start with"),
         ("s3://bucket", "no valid object"),
+        ("s3://bucket//x.npy", "no valid object"),
+        ("gs://bucket/x.npy/", "no valid object"),
+        ("az://bucket/a//x.npy", "no valid object"),
+        ("s3://bucket/a/../x.npy", "no valid object"),
+        ("s3://bucket?a/x.npy", "no valid object"),
+        ("s3://bucket:1/x.npy", "no valid object"),
+        (&format!("s3://bucket/{}", "x".repeat(70_000)), "no valid object"),
         (&with_password, "password"),
     ] {
         assert_eq!(says(options.open(url), cause).kind(), ErrorKind::InvalidInput);
+    }
+    let signed = options.clone().anonymous(false).credentials("id", "secret");
+    for (options, cause) in [
+        (signed.clone().token("SECRET\n"), "line break"),
+        (signed.clone().credentials("id\n", "SECRET"), "line break"),
+        (signed.clone().region("a b"), "space"),
+        (signed.clone().endpoint(&format!("{}/a b", server.address)), "endpoint"),
+        (signed.header("X-Team", "SECRET\r\nHost: other"), "not valid"),
+    ] {
+        assert_eq!(says(options.open("s3://bucket/x.npy"), cause).kind(), ErrorKind::InvalidInput);
     }
     assert!(server.state().requests.is_empty());
 }

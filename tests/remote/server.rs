@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub struct State {
@@ -12,6 +12,18 @@ pub struct State {
     pub delay: Duration,
     pub ignores_ranges: bool,
     pub ignores_if_match: bool,
+    /// Whether a range that covers the whole object gets the status 200.
+    pub simplifies_ranges: bool,
+    /// The most bytes that one range gets.
+    pub max_range: Option<usize>,
+    pub is_chunked: bool,
+    pub date: &'static str,
+    /// More lines for each answer, each with its CRLF.
+    pub headers: String,
+    /// The start of a target, and the location that it is redirected to.
+    pub redirects: Vec<(&'static str, String)>,
+    /// Each request before this moment gets the status 429.
+    pub busy_until: Option<Instant>,
     /// The status for the next requests, and their number.
     pub refusals: (u16, usize),
     /// How many of the next bodies end halfway.
@@ -33,8 +45,7 @@ impl Server {
     pub fn start(object: Vec<u8>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
-        let state = State { object: object.into(), etag: Some("\"1\""), ..State::default() };
-        let state = Arc::new(Mutex::new(state));
+        let state = Arc::new(Mutex::new(State::serving(object)));
         let shared = state.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -75,6 +86,11 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
 }
 
 impl State {
+    pub fn serving(object: Vec<u8>) -> Self {
+        let (etag, date) = (Some("\"1\""), "Sat, 03 Feb 2001 04:05:06 GMT");
+        Self { object: object.into(), etag, date, ..Self::default() }
+    }
+
     fn answer(&mut self, request: &[String]) -> (Vec<u8>, bool) {
         self.at_once -= 1;
         let header = |name: &str| {
@@ -82,29 +98,30 @@ impl State {
             headers.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
         };
         let (target, size) = (request[0].split(' ').nth(1).unwrap(), self.object.len());
-        let mut headers = String::from(
-            "accept-ranges: bytes\r\nlast-modified: Sat, 03 Feb 2001 04:05:06 GMT\r\n",
-        );
+        let mut headers =
+            format!("accept-ranges: bytes\r\nlast-modified: {}\r\n{}", self.date, self.headers);
         headers.extend(self.etag.map(|etag| format!("etag: {etag}\r\n")));
         // Real stores repeat the signature when they refuse it.
         let complaint = format!("<Error><Code>Refused</Code>{target}</Error>");
         let range = header("range").filter(|_| !self.ignores_ranges).map(|range| {
             let (first, last) = range.trim_start_matches("bytes=").split_once('-').unwrap();
-            first.parse::<usize>().unwrap()..size.min(last.parse::<usize>().unwrap() + 1)
+            let [first, last] = [first, last].map(|number| number.parse::<usize>().unwrap());
+            first..size.min(last + 1).min(first + self.max_range.unwrap_or(size))
         });
         let is_stale =
             header("if-match").is_some_and(|tag| Some(tag) != self.etag || tag.starts_with("W/"));
+        let redirect = self.redirects.iter().find(|(start, _)| target.starts_with(start));
+        headers.extend(redirect.map(|(_, location)| format!("location: {location}\r\n")));
         let (status, body) = match range {
-            _ if target.starts_with("/moved") => {
-                headers += "location: /x.npy?signature=SECRET\r\n";
-                (302, &[][..])
-            }
+            _ if redirect.is_some() => (302, &[][..]),
+            _ if self.busy_until.is_some_and(|end| Instant::now() < end) => (429, &[][..]),
             _ if self.refusals.1 != 0 => {
                 self.refusals.1 -= 1;
                 (self.refusals.0, complaint.as_bytes())
             }
             _ if is_stale && !self.ignores_if_match => (412, complaint.as_bytes()),
             None => (200, &self.object[..]),
+            Some(range) if self.simplifies_ranges && range.len() == size => (200, &self.object[..]),
             Some(range) if range.start >= size => (416, complaint.as_bytes()),
             Some(range) => {
                 headers +=
@@ -114,11 +131,15 @@ impl State {
         };
         let is_whole = self.cuts == 0;
         self.cuts = self.cuts.saturating_sub(1);
-        let head =
-            format!("HTTP/1.1 {status} Test\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
-        let len = if request[0].starts_with("HEAD") { 0 } else { body.len() };
-        let body = &body[..if is_whole { len } else { len / 2 }];
+        let (framing, end) = match body.len() {
+            len if self.is_chunked && len != 0 => {
+                (format!("transfer-encoding: chunked\r\n\r\n{len:x}\r\n"), "\r\n0\r\n\r\n")
+            }
+            len => (format!("content-length: {len}\r\n\r\n"), ""),
+        };
+        let head = format!("HTTP/1.1 {status} Test\r\n{headers}{framing}");
+        let (body, end) = if is_whole { (body, end) } else { (&body[..body.len() / 2], "") };
         self.bytes_sent += body.len();
-        ([head.as_bytes(), body].concat(), is_whole)
+        ([head.as_bytes(), body, end.as_bytes()].concat(), is_whole)
     }
 }
