@@ -172,7 +172,12 @@ fn open_file(whole: Window, path: &Path, options: &OpenOptions) -> Result<Box<dy
     let with_path = |error: io::Error| in_context(path.display(), error);
     let format = detect(&whole, path, options).map_err(with_path)?;
     let read = || match format {
-        Format::Csv => csv::read(&whole, path, options),
+        Format::Csv => csv::read(&whole, path, options).map(|contents| {
+            for (_, note) in &contents.notes {
+                crate::terminal::warn(format_args!("{}: {note}", path.display()));
+            }
+            contents.arrays
+        }),
         Format::Safetensors => safetensors::read(&whole),
         _ => import(format, &whole, path, options),
     };
@@ -245,7 +250,7 @@ fn detect(file: &Window, path: &Path, options: &OpenOptions) -> io::Result<Forma
         }
     }
     Ok(match &*extension {
-        _ if is_named_text => Format::Csv,
+        _ if is_named_text || csv::has_table_name(path) => Format::Csv,
         "safetensors" => Format::Safetensors,
         "h5" | "hdf5" | "nc" | "nc4" => Format::Hdf5,
         "fits" | "fit" => Format::Fits,

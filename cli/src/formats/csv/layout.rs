@@ -1,232 +1,256 @@
-//! Finding the table in a text: its delimiter, where it starts, and whether it has a header.
+//! Finding the table in a text: where it starts, and what its columns are called.
 
-use std::collections::{HashMap, HashSet};
+use anyhow::bail;
+use encoding_rs::UTF_8;
 
-use anyhow::{Context, anyhow};
-use csv::StringRecord;
-
+use super::CsvOptions;
 use super::cell::{self, Cell};
-use super::{CsvOptions, line_at};
+use super::first_row::{self, FirstRow};
+use super::rows::{self, Dialect, Field};
+use super::sample::{Row, Sample};
+use super::text::{self, Position, Problem, Text};
 use crate::Result;
+use crate::entry::UniqueNames;
 
-/// How many rows are looked at.
-const SAMPLE_ROWS: usize = 100;
+const SAMPLE_LEN: usize = 256 << 10;
+/// A record has no more fields. A matrix may be wider.
+pub const MAX_NAMES: usize = 1 << 20;
 
 pub struct Layout {
-    pub delimiter: u8,
-    /// Where the first row of data starts in the text.
-    pub start: usize,
-    /// `f0`, `f1` and so on where there is no header.
-    pub names: Vec<String>,
-    /// Whether every cell must be a number.
-    pub is_matrix: bool,
-    /// Whether the header has spaces around its names, which then mean nothing in text either.
-    pub is_padded: bool,
+    pub dialect: Dialect,
+    /// Where the data starts.
+    pub start: Position,
+    pub header: Header,
 }
 
-/// The rows of a text that are not blank.
-pub struct Rows<'a> {
-    reader: csv::Reader<&'a [u8]>,
-    text: &'a str,
-    start: usize,
-    delimiter: u8,
-}
-
-impl<'a> Rows<'a> {
-    pub fn new(text: &'a str, start: usize, delimiter: u8) -> Self {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).flexible(true).delimiter(delimiter);
-        Self { reader: builder.from_reader(&text.as_bytes()[start..]), text, start, delimiter }
-    }
-
-    /// Where the next row starts in the text.
-    pub fn offset(&self) -> usize {
-        self.start + self.reader.position().byte() as usize
-    }
-
-    /// Returns where the row starts in the text, or `None` at the end.
-    pub fn read(&mut self, row: &mut StringRecord) -> Result<Option<usize>> {
-        loop {
-            let offset = self.offset();
-            if !self.reader.read_record(row)? {
-                return Ok(None);
-            }
-            if self.delimiter == b' ' {
-                *row = row.iter().filter(|cell| !cell.is_empty()).collect();
-            }
-            // In a table of one column, a pair of quotes tells an empty cell from a blank line.
-            let is_quoted = || self.text[offset..self.offset()].contains('"');
-            if !row.as_slice().trim_start().is_empty() || (row.len() == 1 && is_quoted()) {
-                return Ok(Some(offset));
-            }
-        }
-    }
-}
-
-/// The number of cells up to the last that has anything in it.
-fn used(cells: &StringRecord) -> usize {
-    cells.len() - cells.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
-}
-
-struct Row {
-    cells: StringRecord,
-    start: usize,
-    end: usize,
-}
-
-impl Row {
-    fn used(&self) -> usize {
-        used(&self.cells)
-    }
-
-    fn has(&self, options: &CsvOptions, is_wanted: impl Fn(Cell) -> bool) -> bool {
-        self.cells.iter().any(|text| is_wanted(Cell::parse(text, options)))
-    }
-
-    fn has_words(&self, options: &CsvOptions) -> bool {
-        let is_word =
-            |text| Cell::parse(text, options) == Cell::Text && !cell::is_formatted_number(text);
-        self.cells.iter().any(is_word)
-    }
-
-    fn is_comment(&self) -> bool {
-        cell::is_comment(&self.cells[0])
-    }
-
-    fn is_header(&self, options: &CsvOptions) -> bool {
-        self.has_words(options) && !self.has(options, Cell::is_number)
-    }
-}
-
-fn sample(text: &str, start: usize, delimiter: u8) -> Result<Vec<Row>> {
-    let (mut reader, mut rows, mut cells) =
-        (Rows::new(text, start, delimiter), Vec::new(), StringRecord::new());
-    while let Some(start) = reader.read(&mut cells)?.filter(|_| rows.len() < SAMPLE_ROWS) {
-        rows.push(Row { cells: cells.clone(), start, end: reader.offset() });
-    }
-    Ok(rows)
-}
-
-/// The number of cells that most rows have, and how many have it.
-fn usual_width(rows: &[Row]) -> (usize, usize) {
-    let mut counts: HashMap<usize, usize> = HashMap::new();
-    rows.iter().for_each(|row| *counts.entry(row.cells.len()).or_default() += 1);
-    counts.into_iter().max_by_key(|&(width, count)| (count, width)).unwrap_or_default()
-}
-
-/// Passes over the lines above the table. Also returns the delimiter, if Excel's `sep=` names it.
-fn skip_lines(text: &str, options: &CsvOptions) -> (usize, Option<u8>) {
-    let (mut rest, mut delimiter) = (text, None);
-    for number in 0.. {
-        let (line, after) = rest.split_at(rest.find(['\r', '\n']).unwrap_or(rest.len()));
-        let is_skipped = match (options.skip_rows, line.as_bytes()) {
-            (Some(count), _) => number < count,
-            (None, &[b's', b'e', b'p', b'=', named]) => delimiter.replace(named).is_none(),
-            (None, _) => line.trim().is_empty() || cell::is_comment(line),
-        };
-        if rest.is_empty() || !is_skipped {
-            break;
-        }
-        rest = after.strip_prefix("\r\n").or(after.get(1..)).unwrap_or_default();
-    }
-    (text.len() - rest.len(), delimiter)
-}
-
-/// The delimiter that gives the most rows one width.
-fn find_delimiter(text: &str, start: usize, is_tsv: bool, options: &CsvOptions) -> Result<u8> {
-    let mut best = (0, if is_tsv || options.decimal_comma { b'\t' } else { b',' });
-    // A comma wins no tie, because it is often part of a number or of a sentence.
-    for delimiter in *b"\t;|, " {
-        if delimiter == b',' && options.decimal_comma {
-            continue;
-        }
-        let rows = sample(text, start, delimiter)?;
-        let (width, count) = usual_width(&rows);
-        // `np.savetxt` puts spaces between numbers, but between words they are no delimiter.
-        let is_numbers = |row: &Row| !row.has(options, |cell| cell == Cell::Text);
-        let is_possible = delimiter != b' ' || rows.last().is_some_and(is_numbers);
-        if width > 1 && count > best.0 && is_possible {
-            best = (count, delimiter);
-        }
-    }
-    Ok(best.1)
-}
-
-/// How many of the first rows are titles or comments.
-fn count_titles(rows: &[Row], width: usize, options: &CsvOptions) -> usize {
-    let full = rows.iter().map(Row::used).filter(|&used| used <= width).max().unwrap_or(0);
-    let is_lone_title =
-        |row: &Row| row.is_comment() || (full > 1 && row.used() == 1 && row.has_words(options));
-    // A note of several cells can be told from a header only if a fuller header follows it.
-    let is_note = |row: &Row| is_lone_title(row) || (row.used() != full && row.has_words(options));
-    let notes = rows.iter().take_while(|row| is_note(row)).count();
-    if rows.get(notes).is_some_and(|row| row.is_header(options)) {
-        return notes;
-    }
-    rows.iter().take_while(|row| is_lone_title(row)).count().min(rows.len().saturating_sub(1))
+pub enum Header {
+    None,
+    /// `[0]`, `[1]` and so on, as they are written above a plain array of text.
+    Indices,
+    Names {
+        names: Vec<String>,
+        /// For each column, whether the file gives it its name.
+        is_named: Vec<bool>,
+        has_quotes: bool,
+    },
 }
 
 impl Layout {
-    pub fn find(text: &str, is_tsv: bool, options: &CsvOptions) -> Result<Self> {
-        let (start, named) = skip_lines(text, options);
-        let stated = options.delimiter.or(named.filter(u8::is_ascii));
-        let delimiter = stated.map_or_else(|| find_delimiter(text, start, is_tsv, options), Ok)?;
-        let mut rows = sample(text, start, delimiter)?;
-        let width = usual_width(&rows).0;
-        let titles =
-            if options.skip_rows.is_some() { 0 } else { count_titles(&rows, width, options) };
-        let last_title = rows.drain(..titles).next_back();
-        let first = rows.first().context("the file has no rows")?;
-        let problem = |what: &str| Err(anyhow!("line {}: {what}", line_at(text, first.start)));
-
-        let has_header = options.header || (!options.no_header && first.is_header(options));
-        let is_stated = options.header || options.no_header;
-        // pandas numbers the columns of a table that has no names.
-        let is_numbered = width > 2
-            && first.cells[0].is_empty()
-            && first.cells.iter().skip(1).zip(0..).all(|(cell, number)| cell.parse() == Ok(number));
-        if !is_stated && !has_header && (first.has_words(options) || is_numbered) {
-            return problem(
-                "this row may be names or data; say which with `--header` or `--no-header`",
-            );
+    pub fn find(
+        text: &Text,
+        is_tsv: bool,
+        options: &CsvOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let mut start = text.after_lines(options.skip_rows.unwrap_or(0) as u64)?;
+        let (mut delimiter, mut bytes, mut len) = (options.delimiter, Vec::new(), SAMPLE_LEN);
+        text.read_lines(start, len, &mut bytes)?;
+        match &bytes[..text::line_end(&bytes, 0)] {
+            // Excel's way to name the delimiter.
+            &[b's', b'e', b'p', b'=', named] if named.is_ascii() && named != b'"' => {
+                delimiter = delimiter.or(Some(named));
+                start.offset += text::next_line(&bytes, 0) as u64;
+                start.line += 1;
+            }
+            // Binary data and UTF-16 can pass for UTF-8.
+            line if line.contains(&0) => return Err(Problem::not_text(0, UTF_8).after(start)),
+            _ => {}
         }
-        let is_two_integers =
-            |row: &Row| row.cells.len() <= 2 && row.cells.iter().all(cell::is_integer);
-        if stated.is_none()
-            && delimiter == b','
-            && !has_header
-            && rows.iter().all(is_two_integers)
-            && last_title.is_some_and(|title| title.cells.len() == 1 && !title.is_comment())
-        {
-            return problem(
-                "this may be one column or two; use `--decimal-comma` or `--delimiter ,`",
-            );
+        loop {
+            let is_last = text.read_lines(start, len, &mut bytes)?;
+            let lines = text::as_utf8(&bytes).map_err(|problem| problem.after(start))?;
+            let sample = Sample::find(lines, start, delimiter, is_tsv, options);
+            match text::longer(len) {
+                Ok(longer) if !is_last && sample.rows.len() < 2 => len = longer,
+                _ => return Self::of_sample(sample, start, options, notes),
+            }
         }
-
-        // Spreadsheets end each row with empty cells where a column was once in use.
-        let (mut width, mut cells) = (1, StringRecord::new());
-        let mut all = Rows::new(text, first.start, delimiter);
-        while width < first.cells.len() && all.read(&mut cells)?.is_some() {
-            width = width.max(used(&cells)).min(first.cells.len());
-        }
-        let name = |(number, cell): (usize, &str)| match cell::without_apostrophe(cell.trim()) {
-            name if has_header && !name.is_empty() => name.to_owned(),
-            _ => format!("f{number}"),
-        };
-        let names: Vec<String> = first.cells.iter().take(width).enumerate().map(name).collect();
-        let mut seen = HashSet::new();
-        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
-            return problem(&format!("two columns have the name {name:?}"));
-        }
-        if let Some(name) = options.text_columns.iter().find(|name| !seen.contains(name)) {
-            return problem(&format!("no column has the name {name:?}"));
-        }
-        Ok(Self {
-            delimiter,
-            start: if has_header { first.end } else { first.start },
-            is_matrix: !has_header && !first.has_words(options) && options.text_columns.is_empty(),
-            is_padded: has_header && first.cells.iter().skip(1).any(|cell| cell.starts_with(' ')),
-            names,
-        })
     }
+
+    fn of_sample(
+        mut sample: Sample<'_>,
+        start: Position,
+        options: &CsvOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let stated = match (options.header || options.skip_units, options.no_header) {
+            (true, _) => Some(FirstRow::Names),
+            (_, true) => Some(FirstRow::Data),
+            _ => None,
+        };
+        let width = sample.usual_width();
+        let mut starts_with_hash = false;
+        if options.skip_rows.is_some() {
+            let is_first = |comment: &Row<'_>| width == 0 || comment.fields.len() == width;
+            if let Some(comment) = sample.first_comment.take().filter(is_first) {
+                sample.rows.insert(0, comment);
+                starts_with_hash = true;
+            }
+        } else if !options.header && !options.no_header {
+            skip_titles(&mut sample, options, notes)?;
+        }
+        let Sample { mut dialect, rows, is_cut, .. } = sample;
+        let Some((first, mut below)) = rows.split_first() else {
+            // After a cut, the scan finds the fault and names it.
+            if !is_cut {
+                notes.push("the file has no rows, only comments or nothing".into());
+            }
+            return Ok(Self { dialect, start, header: Header::None });
+        };
+        (dialect.width, dialect.min_width) = (first.fields.len(), first.used());
+        let is_padding = |field: &Field<'_>| !field.is_quoted() && field.raw.starts_with(' ');
+        dialect.is_padded = first.fields.iter().any(is_padding);
+
+        let verdict = stated.unwrap_or_else(|| first_row::judge(first, below));
+        let comment = first.comment.as_deref().filter(|_| options.skip_rows.is_none());
+        let names_in_comment = comment.filter(|comment| {
+            let is_open = stated.is_none() && verdict != FirstRow::Names && first.has_word();
+            is_open && comment.fields.len() == width && width > 1 && comment.has_word()
+        });
+        let line = first.start.line;
+        let names = match (names_in_comment, verdict) {
+            (Some(comment), _) => {
+                notes.push(format!(
+                    "line {} was taken for the names, although it starts with #; `--header` or \
+                     `--no-header` leaves it out",
+                    comment.start.line
+                ));
+                starts_with_hash = true;
+                Some(comment)
+            }
+            (None, FirstRow::Names) => Some(first),
+            (None, FirstRow::ProbablyNames) => {
+                notes.push(format!(
+                    "line {line} was taken for the names, but could be data; say which with \
+                     `--header` or `--no-header`"
+                ));
+                Some(first)
+            }
+            (None, FirstRow::Unknown) => bail!(
+                "line {line}: this row may be names or data; say which with `--header` or \
+                 `--no-header`"
+            ),
+            (None, FirstRow::ProbablyData) => {
+                notes.push(format!(
+                    "line {line} was taken for data, but could be names; say which with \
+                     `--header` or `--no-header`"
+                ));
+                None
+            }
+            (None, FirstRow::Data) => None,
+        };
+        let mut start = first.start;
+        if names.is_some() && names_in_comment.is_none() {
+            start = first.end;
+            if options.skip_units {
+                start = first.next_end.unwrap_or(start);
+                below = &below[below.partition_point(|row| row.start.offset < start.offset)..];
+            }
+        } else {
+            below = &rows[usize::from(starts_with_hash && names.is_none())..];
+        }
+        let starts_with_text = |row: &Row<'_>| row.fields[0].cell == Cell::Text;
+        dialect.has_hash_rows = below.is_empty() || below.iter().any(starts_with_text);
+        if let Some(comment) = comment.filter(|_| names.is_none() && dialect.has_hash_rows)
+            && rows::is_like_a_row(&comment.fields, &dialect)
+        {
+            let line = comment.start.line;
+            notes.push(format!("line {line} was left out as a comment; see `--skip-rows`"));
+        }
+        let header = match names {
+            Some(row) => header(row, starts_with_hash, notes)?,
+            None => Header::None,
+        };
+        Ok(Self { dialect, start, header })
+    }
+
+    pub fn name(&self, column: usize) -> String {
+        match &self.header {
+            Header::Names { names, .. } => names[column].clone(),
+            Header::None | Header::Indices => format!("f{column}"),
+        }
+    }
+
+    pub fn is_named(&self, column: usize) -> bool {
+        match &self.header {
+            Header::Names { is_named, .. } => is_named[column],
+            Header::Indices => true,
+            Header::None => false,
+        }
+    }
+}
+
+/// Takes the titles from the start of the sample, and says so.
+fn skip_titles(
+    sample: &mut Sample<'_>,
+    options: &CsvOptions,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let (rows, width) = (&sample.rows, sample.usual_width());
+    let full = rows.iter().map(Row::used).filter(|&used| used <= width).max().unwrap_or(0);
+    let is_sure_header = |index: usize| {
+        rows.get(index)
+            .is_some_and(|row| first_row::judge(row, &rows[index + 1..]) == FirstRow::Names)
+    };
+    // A line of several cells can be told from a header only if a fuller header follows it.
+    let mut count = rows.iter().take_while(|row| row.used() != full && row.has_text()).count();
+    if !is_sure_header(count) {
+        count = rows[..count].iter().take_while(|row| row.used() == 1).count();
+        // `alice,` above `bob,3` is a row with a missing number.
+        let is_mixed = |row: &Row<'_>| row.has_word() && row.has_number();
+        if rows.get(count).is_none_or(is_mixed) {
+            count = rows[..count].iter().take_while(|row| row.fields.len() < width).count();
+        }
+    }
+    let (Some(last), Some(next)) = (rows[..count].last(), rows.get(count)) else { return Ok(()) };
+    let is_two_integers = |row: &Row<'_>| {
+        row.fields.len() <= 2
+            && row.fields.iter().all(|field| matches!(field.cell, Cell::Integer(_)))
+    };
+    if options.delimiter.is_none()
+        && sample.dialect.delimiter == b','
+        && last.fields.len() == 1
+        && rows[count..].iter().all(is_two_integers)
+    {
+        let advice = "use `--decimal-comma` or `--delimiter ,`";
+        bail!("line {}: this may be one column or two; {advice}", next.start.line);
+    }
+    let what = match (rows[0].start.line, last.end.line - 1) {
+        (first, last) if first == last => format!("line {first} was"),
+        (first, last) => format!("lines {first} to {last} were"),
+    };
+    notes.push(format!("{what} left out as a title; `--skip-rows` says where the table starts"));
+    sample.rows.drain(..count);
+    Ok(())
+}
+
+fn header(row: &Row<'_>, starts_with_hash: bool, notes: &mut Vec<String>) -> Result<Header> {
+    let is_index = |(column, field): (usize, &Field<'_>)| field.raw == cell::index_name(column);
+    if row.fields.iter().enumerate().all(is_index) {
+        return Ok(Header::Indices);
+    }
+    if row.fields.len() > MAX_NAMES {
+        bail!("line {}: there are more than {MAX_NAMES} names", row.start.line);
+    }
+    let (mut unique, mut renamed) = (UniqueNames::default(), None);
+    let (mut names, mut is_named) = (Vec::new(), Vec::new());
+    for (column, field) in row.fields.iter().enumerate() {
+        let text = field.text();
+        let mut name = if field.is_quoted() { &text } else { text.trim() };
+        if column == 0 && starts_with_hash && name != "#" {
+            name = name.trim_start_matches(['#', ' ']);
+        }
+        let wanted = if name.is_empty() { format!("f{column}") } else { name.to_owned() };
+        let given = unique.add(wanted.clone());
+        if given != wanted {
+            renamed.get_or_insert((cell::shown(&wanted), cell::shown(&given)));
+        }
+        names.push(given);
+        is_named.push(!name.is_empty());
+    }
+    if let Some((wanted, given)) = renamed {
+        notes
+            .push(format!("names that come again get a number, so the second {wanted} is {given}"));
+    }
+    Ok(Header::Names { names, is_named, has_quotes: row.fields.iter().any(Field::is_quoted) })
 }

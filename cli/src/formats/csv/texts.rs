@@ -22,8 +22,4 @@ impl Texts {
     pub fn get(&self, number: usize) -> &str {
         &self.all[number.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[number]]
     }
-
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        (0..self.len()).map(|number| self.get(number))
-    }
 }

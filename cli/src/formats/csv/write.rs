@@ -7,7 +7,8 @@ use anyhow::bail;
 use ndarray::Order;
 use ndnpy::{AnyArray, Cast, DType, Element, Kind};
 
-use super::cell::needs_apostrophe;
+use super::cell;
+use super::quoting::Quoting;
 use super::texts::Texts;
 use crate::array::{Array, index_at};
 use crate::terminal::{escape, tuple};
@@ -33,7 +34,16 @@ pub fn write(
     name_columns(header.dtype(), "", &mut names)?;
     let width = header.shape().get(1).copied().unwrap_or(names.len());
 
-    let mut table = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
+    // An array without rows may claim any width.
+    let width = if is_record || header.len() != 0 { width } else { 0 };
+    if width == 0 && header.shape().first() != Some(&0) {
+        bail!("a table cannot have rows without columns");
+    }
+
+    let quoting = Quoting { is_record, is_one_column: width == 1 };
+    let mut builder = csv::WriterBuilder::new();
+    let mut table =
+        builder.delimiter(delimiter).quote_style(csv::QuoteStyle::Never).from_writer(out);
     let mut count = 0;
     let mut write_cell = |text: &str| {
         count += 1;
@@ -45,12 +55,18 @@ pub fn write(
             })
     };
     if is_record {
-        names.iter().try_for_each(|name| write_cell(&as_text(name.clone())))?;
+        quoting.header(&names).iter().try_for_each(|name| write_cell(name))?;
+    } else if !matches!(
+        header.dtype().kind(),
+        Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16
+    ) {
+        // Without a header, the first row of text would be taken for one.
+        (0..width).try_for_each(|column| write_cell(&cell::index_name(column)))?;
     }
     let items = (BLOCK_CELLS / names.len().max(header.dtype().item_size() / 64).max(1)).max(1);
     for block in array.blocks(Order::C, items, !is_terminal)? {
         let (block, mut parts) = (block?, Vec::new());
-        format(&block, &mut parts)?;
+        format(&block, quoting, &mut parts)?;
         let len = block.header().len();
         for item in 0..len {
             for part in &parts {
@@ -89,12 +105,8 @@ fn name_columns(dtype: &DType, name: &str, names: &mut Vec<String>) -> Result<()
     Ok(())
 }
 
-fn as_text(text: String) -> String {
-    if needs_apostrophe(&text) { format!("'{text}") } else { text }
-}
-
 /// Adds the values of each field as text, in C order.
-fn format(block: &AnyArray, parts: &mut Vec<Texts>) -> Result<()> {
+fn format(block: &AnyArray, quoting: Quoting, parts: &mut Vec<Texts>) -> Result<()> {
     fn each<T: Element, D: Display>(block: &AnyArray, show: impl Fn(&T) -> D) -> Result<Texts> {
         let mut texts = Texts::default();
         for value in &block.to_array::<T>(Cast::Lossy)? {
@@ -105,7 +117,8 @@ fn format(block: &AnyArray, parts: &mut Vec<Texts>) -> Result<()> {
     let part = match block.dtype().kind() {
         Kind::Record => {
             let mut fields = block.dtype().fields().iter();
-            return fields.try_for_each(|field| format(&block.field(field.name())?, parts));
+            return fields
+                .try_for_each(|field| format(&block.field(field.name())?, quoting, parts));
         }
         Kind::Bool => each(block, |&value: &bool| if value { "True" } else { "False" })?,
         Kind::Int => each(block, |&value: &i64| value)?,
@@ -114,10 +127,14 @@ fn format(block: &AnyArray, parts: &mut Vec<Texts>) -> Result<()> {
         Kind::Float | Kind::BFloat16 if !number::is_long_double(block.dtype()) => {
             each(block, |&value: &f64| Float(value))?
         }
-        Kind::Text | Kind::Bytes => each(block, |text: &String| as_text(text.clone()))?,
+        Kind::Text | Kind::Bytes => each(block, |text: &String| quoting.text(text))?,
         _ => {
             let mut texts = Texts::default();
-            block.reader().read_objects()?.iter().for_each(|value| texts.push(value));
+            block
+                .reader()
+                .read_objects()?
+                .iter()
+                .for_each(|value| texts.push(quoting.other(value.to_string())));
             texts
         }
     };
