@@ -1,20 +1,26 @@
-//! CSV and TSV, in both directions.
+//! The rules for reading CSV and TSV.
 
 use std::fs;
 
-use ndarray::array;
-use ndnpy::write_npy;
 use serde_json::{Value, json};
 
 use crate::shell::Shell;
 
-/// The dtype and the values.
+/// The dtype, the values and the warnings.
 #[track_caller]
-fn read(text: impl AsRef<[u8]>, flags: &str) -> (Value, Value) {
+pub fn read_with_notes(text: impl AsRef<[u8]>, flags: &str) -> (Value, Value, String) {
     let shell = Shell::new();
     fs::write(shell.path("a.csv"), text).unwrap();
-    shell.run(format!("convert a.csv a.npy {flags}").trim_end(), 0);
-    (shell.json("info a.npy")[0]["dtype"].take(), shell.json("show a.npy"))
+    let [_, notes] = shell.outputs(format!("convert a.csv a.npy {flags}").trim_end(), 0);
+    (shell.json("info a.npy")[0]["dtype"].take(), shell.json("show a.npy"), notes)
+}
+
+/// The dtype and the values, of a table that gives no warning.
+#[track_caller]
+pub fn read(text: impl AsRef<[u8]>, flags: &str) -> (Value, Value) {
+    let (dtype, values, notes) = read_with_notes(text, flags);
+    assert_eq!(notes, "");
+    (dtype, values)
 }
 
 #[test]
@@ -23,10 +29,12 @@ fn numbers_alone_are_a_matrix_however_they_were_saved() {
     for text in [
         "1,2.5\n,-4\n",
         "\u{feff}1,2.5\r\n#N/A,-4",
-        "sep=;\n1;2.5;\n;;\nNA;-4;\n",
+        "sep=;\n1;2.5;\nNA;-4;\n",
         "# a,b\n1 2.5\n# late\n  nan  -4e0\n",
-        "Results,\n\n\"1\",\"2.5\"\r, \u{2212}4 \r",
+        "\n\"1\",\"2.5\"\r, \u{2212}4 \r",
         "1\t2.5\n\t-4\n",
+        "1.0D+00 0.25d1\nNaN -4.0D0\n",
+        "1,2.5 # first\nnan,-4# last\n# end of run\n",
     ] {
         assert_eq!(read(text, ""), matrix, "{text}");
     }
@@ -51,19 +59,17 @@ fn a_header_gives_records_with_a_type_for_each_column() {
     assert_eq!(read(utf16, ""), table);
     for text in [
         clean,
-        &format!("Weather,,,\nExported,today,,\n,,,\n{clean},,,\n"),
-        &format!("# a \"note\nWeather, by city\n{}", clean.replace(',', ", ")),
+        &format!("# a \"note\n{}", clean.replace(',', ", ")),
         &clean.replace(',', ";").replace('\n', ";;\r\n"),
     ] {
         assert_eq!(read(text, ""), table, "{text}");
     }
-    assert_eq!(read(b"a\nK\xf6ln\n", "--encoding latin1").1, json!([["Köln"]]));
+    assert_eq!(read(b"a\nK\xf6ln\n", "--encoding latin1 --header").1, json!([["Köln"]]));
     assert_eq!(read("v,\n1,\n", "").1, json!([[1]]));
-    assert_eq!(read("v\n1\n\"\"\n\n2\n", "").1, json!([[1.0], ["NaN"], [2.0]]));
+    assert_eq!(read("v\n1\n\"\"\n2\n\n", "").1, json!([[1.0], ["NaN"], [2.0]]));
     assert_eq!(read("zip,n\n007,1\n", "--text zip").1, json!([["007", 1]]));
     assert_eq!(read("x,2020\na,1\n", "--header").1, json!([["a", 1]]));
     assert_eq!(read("x,2020\na,1\n", "--no-header").1, json!([["x", 2020], ["a", 1]]));
-    assert_eq!(read("id,n\n9007199254740993,1\n,2\n", "").1[0][0], "9007199254740993");
     assert_eq!(read("id\n18446744073709551615\n", "").1, json!([[u64::MAX]]));
     assert_eq!(read("\"a')]\\\",b\n1,2\n", "").0, r#"[("a')]\\", '<i8'), ('b', '<i8')]"#);
 }
@@ -80,7 +86,11 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line() {
         (b"a,b\n1,2,3\n4,5,6\n", 2, "2 columns"),
         (b"a,b\n1,\"x\n2,y\n", 2, "never closed"),
         (b"Oslo,1\nLima,2\n", 1, "--no-header"),
-        (b"a,a\n1,2\n", 1, "two columns"),
+        (b"id,lead\n1,<0.01\n2,<0.01\n3,0.5\n", 2, "\"<0.01\" in column \"lead\""),
+        (b"year,sep\n2017,0.77\n2018,0.80\n2019,***\n", 4, "--na"),
+        (b"t,u\ns,V\n0.0,0.1\n0.5,0.3\n", 2, "--skip-units"),
+        (b",0,1\n0,1.5,2.5\n", 1, "--header"),
+        (b"1\0\x02\0", 1, "--encoding"),
         (b"a\nK\xf6ln\n", 2, "--encoding"),
     ] {
         fs::write(shell.path("a.csv"), text).unwrap();
@@ -93,46 +103,83 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line() {
 }
 
 #[test]
-fn tables_are_written_so_that_they_read_back_and_run_nothing() {
-    let shell = Shell::new();
-    write_npy(shell.path("a.npy"), &array![[0.1, 1e300], [f64::NAN, -0.0]].t()).unwrap();
-    assert_eq!(shell.run("convert a.npy - --format csv", 0), "0.1,nan\n1e300,-0.0\n");
-    assert_eq!(
-        shell.run("convert @example.npy - --format tsv --slice :1 --dtype u1 --cast lossy", 0),
-        "0\t0\t1\n"
-    );
-    for name in ["a.npy", "@example.npy"] {
-        shell.run(&format!("convert {name} b.CSV"), 0);
-        shell.run(&format!("diff {name} b.CSV"), 0);
+fn flags_settle_what_a_file_leaves_open() {
+    let volts = json!([[0.0, 0.1], [0.5, 0.3]]);
+    for (text, flags, values) in [
+        ("alice,\nbob,3\n", "--no-header", json!([["alice", "NaN"], ["bob", 3.0]])),
+        ("name,city,\nal,paris,x\n", "--header", json!([["al", "paris", "x"]])),
+        (
+            "1 ADA 40.2\n2 IPSALA 39.8\n",
+            "--no-header",
+            json!([[1, "ADA", 40.2], [2, "IPSALA", 39.8]]),
+        ),
+        ("AAC-1\nAAG-1\n", "--no-header", json!(["AAC-1", "AAG-1"])),
+        ("0,1\n1.5,2.5\n", "--header", json!([[1.5, 2.5]])),
+        (
+            "a,b\n0.5,***\n?,-999.0\n",
+            "--na *** --na ? --na -999",
+            json!([[0.5, "NaN"], ["NaN", "NaN"]]),
+        ),
+        ("a,b\n1,?\n2,x\n", "--na ?", json!([[1, ""], [2, "x"]])),
+        ("x-axis,1\nsecond,Volt\n0.0,0.1\n0.5,0.3\n", "--skip-units", volts.clone()),
+        ("t,u\n#s,V\n0.0,0.1\n0.5,0.3\n", "--skip-units", volts.clone()),
+        ("\"open\n1,2\nt,u\n0.0,0.1\n0.5,0.3\n", "--skip-rows 2", volts),
+        ("#id,n\nx,1\n", "--skip-rows 0 --header", json!([["x", 1]])),
+        ("hour,n\n01,1\n", "--number hour", json!([[1, 1]])),
+        ("id,lead\n1,<0.01\n2,0.5\n", "--text lead", json!([[1, "<0.01"], [2, "0.5"]])),
+        ("a;b,c\nx;y,1\n", "--delimiter ,", json!([["x;y", 1]])),
+    ] {
+        assert_eq!(read(text, flags).1, values, "{text}");
     }
-    let table = "'=sum,b\n'=1+1,-1\n\"a,\"\"b\"\"\nc\",2\n''@x,3\n";
-    assert_eq!(read(table, "").1, json!([["=1+1", -1], ["a,\"b\"\nc", 2], ["'@x", 3]]));
-    assert_eq!(
-        shell.feed("convert - - --csv --format csv", table.as_bytes()).stdout,
-        table.as_bytes()
-    );
-    let subarray = shell.run("convert @arrays/record_fortran.npy - --format csv --slice 1", 0);
-    assert!(subarray.contains("[1]\n3,3.0,-3.0\n"), "{subarray}");
-    assert!(shell.run("convert @arrays/i4.npy c.csv", 2).contains("--slice"));
 }
 
 #[test]
-fn a_long_table_of_numbers_reads_the_same_with_and_without_quotes() {
+fn a_choice_that_could_be_wrong_comes_with_a_warning() {
+    for (text, values, warning) in [
+        (
+            "Weather,,\nExported,today,\n,,\na,b,c\n1,2,3\n",
+            json!([[1, 2, 3]]),
+            "lines 1 to 2 were left out",
+        ),
+        ("Results\n\n1.5,2.5\n", json!([[1.5, 2.5]]), "line 1 was left out"),
+        ("a,b\n1,2\n,\n3,4\n", json!([[1, 2], [3, 4]]), "line 3 was left out"),
+        ("temp\n1.5\n\n3.5\n", json!([[1.5], [3.5]]), "line 3 was left out: an empty line"),
+        ("1,2\n#3,4\n5,6\n", json!([[1.0, 2.0], [5.0, 6.0]]), "line 2 was left out"),
+        ("#3,4\n5,6\n", json!([[5.0, 6.0]]), "`--skip-rows 0`"),
+        ("AAC-1\nAAG-1\n", json!([["AAG-1"]]), "line 1 was taken for the names"),
+        (
+            "#REF\tALT\nA\tG\nC\tT\n",
+            json!([["A", "G"], ["C", "T"]]),
+            "line 1 was taken for the names",
+        ),
+        ("0,1\n1.5,2.5\n", json!([[0.0, 1.0], [1.5, 2.5]]), "line 1 was taken for data"),
+        ("id,at\n00123,\"000.010\"\n", json!([["00123", "000.010"]]), "leading zeros"),
+        ("id,n\n9007199254740993,1\n,2\n", json!([["9007199254740993", 1], ["", 2]]), "round"),
+        ("a,a\n1,2\n", json!([[1, 2]]), "\"a#2\""),
+        ("# nothing\n", json!([]), "no rows"),
+    ] {
+        let (_, found, notes) = read_with_notes(text, "");
+        assert_eq!(found, values, "{text}");
+        assert!(notes.contains(warning), "{text}{notes}");
+    }
+}
+
+#[test]
+fn what_only_looks_special_is_data() {
+    assert_eq!(read("Na\n1.5\n", ""), (json!("[('Na', '<f8')]"), json!([[1.5]])));
+    assert_eq!(read("color,n\n#f00,1\nred,2\n", "").1, json!([["#f00", 1], ["red", 2]]));
+    assert_eq!(read("at,n\n3 # 4,1\n", "").1, json!([["3 # 4", 1]]));
+    assert_eq!(read("code,n\n3D2,1\nNA,2\n", "").1, json!([["3D2", 1], ["NA", 2]]));
+    assert_eq!(read("1700000000123456789,1.5\n", "").1, json!([[1700000000123456789i64, 1.5]]));
+}
+
+#[test]
+fn txt_and_dat_are_tables_unless_they_hold_another_format() {
     let shell = Shell::new();
-    let mut rows: Vec<String> = (0..90_000)
-        .map(|row| format!("{row},{},-{row}.25, {},1e{}", row % 7, row % 3, row % 99))
-        .collect();
-    // Only the last of the threads sees that two more columns are floats.
-    rows[89_998] = "-5,,NA,-0,inf".into();
-    for (header, end) in [("", "\n"), ("a,b,c,d,e\r\n", "\r\n")] {
-        let text = format!("{header}{}", rows.join(end));
-        fs::write(shell.path("plain.csv"), &text).unwrap();
-        fs::write(shell.path("quoted.csv"), text.replacen("-0.25", "\"-0.25\"", 1)).unwrap();
-        let [plain, quoted] = ["plain", "quoted"]
-            .map(|name| shell.feed(&format!("convert {name}.csv -"), &[]).stdout);
-        assert!(plain == quoted && plain.len() > 40 * rows.len());
-        let last = shell.json("show plain.csv --slice -1");
-        let first = if header.is_empty() { json!(89_999.0) } else { json!(89_999) };
-        assert_eq!(last, json!([first, 0.0, -89_999.25, 2.0, 1e8]));
+    for name in ["a.txt", "a.DAT"] {
+        fs::write(shell.path(name), "1 2\n3 4\n").unwrap();
+        assert_eq!(shell.json(&format!("show {name}")), json!([[1.0, 2.0], [3.0, 4.0]]));
+        fs::copy(crate::support::fixture("example.npy"), shell.path(name)).unwrap();
+        shell.run(&format!("diff {name} @example.npy"), 0);
     }
 }

@@ -151,11 +151,12 @@ impl Layout {
         }
         let starts_with_text = |row: &Row<'_>| row.fields[0].cell == Cell::Text;
         dialect.has_hash_rows = below.is_empty() || below.iter().any(starts_with_text);
-        if let Some(comment) = comment.filter(|_| names.is_none() && dialect.has_hash_rows)
+        if let Some(comment) = comment.filter(|_| names_in_comment.is_none())
             && rows::is_like_a_row(&comment.fields, &dialect)
         {
             let line = comment.start.line;
-            notes.push(format!("line {line} was left out as a comment; see `--skip-rows`"));
+            let advice = format!("`--skip-rows {}` starts the table there", line - 1);
+            notes.push(format!("line {line} was left out as a comment; {advice}"));
         }
         let header = match names {
             Some(row) => header(row, starts_with_hash, notes)?,
@@ -225,7 +226,9 @@ fn skip_titles(
 }
 
 fn header(row: &Row<'_>, starts_with_hash: bool, notes: &mut Vec<String>) -> Result<Header> {
-    let is_index = |(column, field): (usize, &Field<'_>)| field.raw == cell::index_name(column);
+    let is_index = |(column, field): (usize, &Field<'_>)| {
+        !field.is_quoted() && field.raw == cell::index_name(column)
+    };
     if row.fields.iter().enumerate().all(is_index) {
         return Ok(Header::Indices);
     }

@@ -1,7 +1,7 @@
 //! Writing an array as a table.
 
 use std::fmt::{Debug, Display};
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
 use anyhow::bail;
 use ndarray::Order;
@@ -41,18 +41,16 @@ pub fn write(
     }
 
     let quoting = Quoting { is_record, is_one_column: width == 1 };
-    let mut builder = csv::WriterBuilder::new();
-    let mut table =
-        builder.delimiter(delimiter).quote_style(csv::QuoteStyle::Never).from_writer(out);
-    let mut count = 0;
+    let mut table = BufWriter::new(out);
+    let mut column = 0;
     let mut write_cell = |text: &str| {
-        count += 1;
-        if is_terminal { table.write_field(escape(text)) } else { table.write_field(text) }
-            .and_then(|()| if count % width == 0 { table.write_record([""; 0]) } else { Ok(()) })
-            .map_err(|error| match error.into_kind() {
-                csv::ErrorKind::Io(error) => error,
-                other => std::io::Error::other(format!("{other:?}")),
-            })
+        if is_terminal {
+            write!(table, "{}", escape(text))?;
+        } else {
+            table.write_all(text.as_bytes())?;
+        }
+        column = (column + 1) % width;
+        table.write_all(&[if column == 0 { b'\n' } else { delimiter }])
     };
     if is_record {
         quoting.header(&names).iter().try_for_each(|name| write_cell(name))?;
