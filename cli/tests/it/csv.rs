@@ -86,7 +86,6 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line() {
         (b"a,b\n1,2,3\n4,5,6\n", 2, "2 columns"),
         (b"a,b\n1,\"x\n2,y\n", 2, "never closed"),
         (b"Oslo,1\nLima,2\n", 1, "--no-header"),
-        (b"id,lead\n1,<0.01\n2,<0.01\n3,0.5\n", 2, "\"<0.01\" in column \"lead\""),
         (b"year,sep\n2017,0.77\n2018,0.80\n2019,***\n", 4, "--na"),
         (b"t,u\ns,V\n0.0,0.1\n0.5,0.3\n", 2, "--skip-units"),
         (b",0,1\n0,1.5,2.5\n", 1, "--header"),
@@ -113,7 +112,6 @@ fn flags_settle_what_a_file_leaves_open() {
             "--no-header",
             json!([[1, "ADA", 40.2], [2, "IPSALA", 39.8]]),
         ),
-        ("AAC-1\nAAG-1\n", "--no-header", json!(["AAC-1", "AAG-1"])),
         ("0,1\n1.5,2.5\n", "--header", json!([[1.5, 2.5]])),
         (
             "a,b\n0.5,***\n?,-999.0\n",
@@ -143,17 +141,14 @@ fn a_choice_that_could_be_wrong_comes_with_a_warning() {
         ),
         ("Results\n\n1.5,2.5\n", json!([[1.5, 2.5]]), "line 1 was left out"),
         ("a,b\n1,2\n,\n3,4\n", json!([[1, 2], [3, 4]]), "line 3 was left out"),
-        ("temp\n1.5\n\n3.5\n", json!([[1.5], [3.5]]), "line 3 was left out: an empty line"),
         ("1,2\n#3,4\n5,6\n", json!([[1.0, 2.0], [5.0, 6.0]]), "line 2 was left out"),
         ("#3,4\n5,6\n", json!([[5.0, 6.0]]), "`--skip-rows 0`"),
-        ("AAC-1\nAAG-1\n", json!([["AAG-1"]]), "line 1 was taken for the names"),
         (
             "#REF\tALT\nA\tG\nC\tT\n",
             json!([["A", "G"], ["C", "T"]]),
             "line 1 was taken for the names",
         ),
         ("0,1\n1.5,2.5\n", json!([[0.0, 1.0], [1.5, 2.5]]), "line 1 was taken for data"),
-        ("id,at\n00123,\"000.010\"\n", json!([["00123", "000.010"]]), "leading zeros"),
         ("id,n\n9007199254740993,1\n,2\n", json!([["9007199254740993", 1], ["", 2]]), "round"),
         ("a,a\n1,2\n", json!([[1, 2]]), "\"a#2\""),
         ("# nothing\n", json!([]), "no rows"),
@@ -166,11 +161,9 @@ fn a_choice_that_could_be_wrong_comes_with_a_warning() {
 
 #[test]
 fn what_only_looks_special_is_data() {
-    assert_eq!(read("Na\n1.5\n", ""), (json!("[('Na', '<f8')]"), json!([[1.5]])));
     assert_eq!(read("color,n\n#f00,1\nred,2\n", "").1, json!([["#f00", 1], ["red", 2]]));
     assert_eq!(read("at,n\n3 # 4,1\n", "").1, json!([["3 # 4", 1]]));
     assert_eq!(read("code,n\n3D2,1\nNA,2\n", "").1, json!([["3D2", 1], ["NA", 2]]));
-    assert_eq!(read("1700000000123456789,1.5\n", "").1, json!([[1700000000123456789i64, 1.5]]));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod basics;
 mod concat;
 mod convert;
 mod csv;
+mod csv_answers;
 mod csv_invariants;
 mod csv_size;
 mod csv_write;
