@@ -15,6 +15,8 @@ mod pipe;
 #[cfg(feature = "remote")]
 mod remote;
 pub mod safetensors;
+mod scalar;
+mod scientific;
 mod slabs;
 pub mod window;
 
@@ -172,9 +174,8 @@ fn open_file(whole: Window, path: &Path, options: &OpenOptions) -> Result<Box<dy
     let with_path = |error: io::Error| in_context(path.display(), error);
     let format = detect(&whole, path, options).map_err(with_path)?;
     let read = || match format {
-        Format::Csv => csv::read(&whole, path, options),
-        Format::Safetensors => safetensors::read(&whole),
-        _ => import(format, &whole, path, options),
+        Format::Scientific(format) => Ok(scientific::read(format, &whole, path, options)?.arrays),
+        _ => csv::read(&whole, path, options),
     };
     Ok(match format {
         Format::Npy => Box::new(npy::NpyFile::open(whole, path, options)?),
@@ -192,12 +193,7 @@ enum Format {
     Npy,
     Npz,
     Csv,
-    Safetensors,
-    /// NetCDF-4 is a kind of HDF5.
-    Hdf5,
-    NetCdfClassic,
-    Fits,
-    Grib,
+    Scientific(scientific::Format),
 }
 
 /// Whether a regular file starts as a ZIP archive does.
@@ -218,53 +214,18 @@ pub fn has_bytes(file: &impl ReadAt, offset: u64, expected: &[u8]) -> io::Result
 
 /// Goes by the content, and by the name only where the format has no signature.
 fn detect(file: &Window, path: &Path, options: &OpenOptions) -> io::Result<Format> {
-    const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
-    let extension = extension(path);
-    let is_named_text = options.csv.csv || matches!(&*extension, "csv" | "tsv");
-    let signatures: [(u64, &[u8], Format); 13] = [
-        (0, NPY_MAGIC, Format::Npy),
-        (0, b"PK\x03\x04", Format::Npz),
-        (0, HDF5_MAGIC, Format::Hdf5),
-        (0, b"CDF\x01", Format::NetCdfClassic),
-        (0, b"CDF\x02", Format::NetCdfClassic),
-        (0, b"CDF\x05", Format::NetCdfClassic),
-        (0, b"SIMPLE  =", Format::Fits),
-        // The upper half of the length of the JSON header, and then its start.
-        (4, b"\0\0\0\0{", Format::Safetensors),
-        // These few letters could also begin a table.
-        (0, ZIP_MAGIC, if is_named_text { Format::Csv } else { Format::Npz }),
-        (0, b"GRIB", if is_named_text { Format::Csv } else { Format::Grib }),
-        // After a block of the user's own, as MATLAB writes one.
-        (512, HDF5_MAGIC, Format::Hdf5),
-        (1024, HDF5_MAGIC, Format::Hdf5),
-        (2048, HDF5_MAGIC, Format::Hdf5),
-    ];
-    for (offset, signature, format) in signatures {
-        if has_bytes(file, offset, signature)? {
-            return Ok(format);
-        }
-    }
-    Ok(match &*extension {
-        _ if is_named_text => Format::Csv,
-        "safetensors" => Format::Safetensors,
-        "h5" | "hdf5" | "nc" | "nc4" => Format::Hdf5,
-        "fits" | "fit" => Format::Fits,
-        "grib" | "grib2" | "grb" | "grb2" => Format::Grib,
-        _ => Format::Npy,
+    let is_named_text = options.csv.csv || matches!(&*extension(path), "csv" | "tsv");
+    // The first two letters of an archive could also begin a table.
+    let zip_magic = if is_named_text { b"PK\x03\x04" } else { ZIP_MAGIC };
+    Ok(if has_bytes(file, 0, NPY_MAGIC)? {
+        Format::Npy
+    } else if has_bytes(file, 0, zip_magic)? {
+        Format::Npz
+    } else if let Some(format) = scientific::detect(file, path)? {
+        Format::Scientific(format)
+    } else if is_named_text {
+        Format::Csv
+    } else {
+        Format::Npy
     })
-}
-
-fn import(
-    format: Format,
-    file: &Window,
-    path: &Path,
-    options: &OpenOptions,
-) -> Result<Vec<foreign::Listed>> {
-    let is_named_netcdf = matches!(&*extension(path), "nc" | "nc4" | "cdf");
-    match format {
-        Format::Fits => fits::read(file, options),
-        Format::Grib => grib::read(file),
-        Format::Hdf5 if !is_named_netcdf && !hdf5::is_netcdf(file)? => hdf5::read(file, options),
-        _ => netcdf::read(file, options),
-    }
 }

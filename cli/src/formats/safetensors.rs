@@ -6,8 +6,9 @@ use anyhow::{Context, anyhow, bail};
 use ndnpy::{ByteOrder, DType, Header};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
+use serde_json::json;
 
-use super::foreign::{Foreign, Listed};
+use super::foreign::{Contents, Foreign};
 use super::window::Window;
 use crate::Result;
 
@@ -38,7 +39,7 @@ fn dtypes() -> impl Iterator<Item = (Dtype, DType)> {
     DTYPES.into_iter().filter_map(move |(theirs, ours)| Some((theirs, parse(ours)?)))
 }
 
-pub fn read(file: &Window) -> Result<Vec<Listed>> {
+pub fn read(file: &Window) -> Result<Contents> {
     let mut header_len = [0; 8];
     ndnpy::ReadAt::fill_at(file, &mut header_len, 0)?;
     let header_len = u64::from_le_bytes(header_len);
@@ -54,12 +55,17 @@ pub fn read(file: &Window) -> Result<Vec<Listed>> {
     }
     let mut tensors: Vec<_> = metadata.tensors().into_iter().collect();
     tensors.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));
-    Ok(tensors.into_iter().map(|(name, info)| (name, tensor(&data, info))).collect())
+    let arrays = tensors.into_iter().map(|(name, info)| (name, tensor(&data, info)));
+    let mut contents = Contents::from(arrays.collect::<Vec<_>>());
+    let mut pairs: Vec<_> = metadata.metadata().iter().flatten().collect();
+    pairs.sort();
+    contents.describe("", pairs.iter().map(|&(key, text)| (key.clone(), json!(text))).collect());
+    Ok(contents)
 }
 
 fn tensor(data: &Window, info: &TensorInfo) -> Result<Foreign> {
     let Some((_, dtype)) = dtypes().find(|(theirs, _)| *theirs == info.dtype) else {
-        bail!("the dtype {} cannot be read", info.dtype);
+        bail!("the safetensors dtype {} cannot be read", info.dtype);
     };
     let (start, end) = info.data_offsets;
     let data = data.part(start as u64, (end - start) as u64)?;
