@@ -4,6 +4,7 @@
 //! [`Foreign`](foreign::Foreign) arrays: a dtype, a shape, and the bytes that an NPY file would have.
 
 pub mod csv;
+mod dtypes;
 mod fits;
 pub mod foreign;
 mod grib;

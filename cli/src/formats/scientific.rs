@@ -9,6 +9,7 @@ use super::foreign::Contents;
 use super::window::Window;
 use super::{extension, fits, grib, hdf5, netcdf, safetensors};
 use crate::Result;
+pub(super) use crate::entry::UniqueNames;
 use crate::options::OpenOptions;
 
 /// The attributes of one array, group or file.

@@ -12,7 +12,8 @@ use crate::formats::foreign::Foreign;
 use crate::formats::scalar::{Class, Number, Scalar};
 use crate::formats::window::Window;
 use crate::options::OpenOptions;
-use crate::{Result, dtypes};
+use crate::Result;
+use crate::formats::dtypes;
 
 #[derive(Clone, Copy)]
 enum Cell {

@@ -16,7 +16,7 @@ use super::foreign::{Contents, Foreign};
 use super::has_bytes;
 use super::window::Window;
 use crate::Result;
-use crate::entry::UniqueNames;
+use super::scientific::UniqueNames;
 use crate::error::is_system_error;
 use crate::options::OpenOptions;
 use header::{BLOCK_LEN, Header};

@@ -15,7 +15,7 @@ use super::foreign::{Contents, Foreign};
 use super::scientific::Attributes;
 use super::window::Window;
 use crate::Result;
-use crate::entry::UniqueNames;
+use super::scientific::UniqueNames;
 use crate::error::{catch_panic, is_system_error};
 use grid::Grid;
 use packing::Packed;

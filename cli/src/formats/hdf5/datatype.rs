@@ -8,7 +8,8 @@ use hdf5_reader::io::Cursor;
 use ndnpy::{DType, Kind};
 
 use crate::formats::scalar::{Class, Scalar};
-use crate::{Result, dtypes};
+use crate::Result;
+use crate::formats::dtypes;
 
 const MAX_DEPTH: usize = 32;
 
