@@ -22,11 +22,20 @@ pub struct Args {
     /// Print a JSON list with an object for each array
     #[arg(long)]
     json: bool,
+    /// Print the attributes
+    #[arg(long)]
+    attrs: bool,
     #[command(flatten)]
     opening: OpenOptions,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
+    if args.attrs {
+        let attributes = crate::formats::attributes(&args.files[0], &args.opening)?;
+        let file = args.files[0].display().to_string();
+        writeln!(out, "{}", json!([{ "file": file, "attributes": attributes }]))?;
+        return Ok(Status::Success);
+    }
     let mut status = Status::Success;
     let mut rows =
         vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];

@@ -175,7 +175,13 @@ fn open_file(whole: Window, path: &Path, options: &OpenOptions) -> Result<Box<dy
     let with_path = |error: io::Error| in_context(path.display(), error);
     let format = detect(&whole, path, options).map_err(with_path)?;
     let read = || match format {
-        Format::Scientific(format) => Ok(scientific::read(format, &whole, path, options)?.arrays),
+        Format::Scientific(format) => {
+            let contents = scientific::read(format, &whole, path, options)?;
+            for (name, text) in &contents.notes {
+                crate::terminal::warn(format!("{}: {name}: {text}", path.display()));
+            }
+            Ok(contents.arrays)
+        }
         _ => csv::read(&whole, path, options),
     };
     Ok(match format {
@@ -187,6 +193,12 @@ fn open_file(whole: Window, path: &Path, options: &OpenOptions) -> Result<Box<dy
             Box::new(ForeignArrays::new(arrays, layout, path, options))
         }
     })
+}
+
+pub fn attributes(path: &Location, options: &OpenOptions) -> Result<serde_json::Value> {
+    let file = open_window(path)?;
+    let Some(format) = scientific::detect(&file, path)? else { anyhow::bail!("no attributes") };
+    Ok(scientific::read(format, &file, path, options)?.attributes.into())
 }
 
 #[derive(Clone, Copy, PartialEq)]
