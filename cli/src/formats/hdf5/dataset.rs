@@ -209,7 +209,7 @@ fn byte_len(shape: &[usize], size: usize) -> Result<u64> {
 
 fn parse_layout(file: &File, message: &mut [u8]) -> Result<DataLayout> {
     match message {
-        [4.., 3, ..] => bail!("a virtual HDF5 dataset cannot be read; read those that it maps"),
+        [4..=u8::MAX, 3, ..] => bail!("a virtual HDF5 dataset cannot be read; read those that it maps"),
         // The crate expects an address here, which there is not.
         [1 | 2, rank, 0, rest @ ..] => {
             let data = rest.get(5 + 4 * usize::from(*rank) + 4..).unwrap_or_default();
