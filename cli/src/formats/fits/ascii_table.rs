@@ -9,12 +9,12 @@ use ndnpy::DType;
 use super::binary_table::encode_text;
 use super::header::Header;
 use super::numbers::{Scaling, any_row, decoded, rows};
+use crate::Result;
+use crate::formats::dtypes;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::{Class, Number, Scalar};
 use crate::formats::window::Window;
 use crate::options::OpenOptions;
-use crate::Result;
-use crate::formats::dtypes;
 
 struct Column {
     /// Its characters in a row.

@@ -8,12 +8,12 @@ use ndnpy::DType;
 
 use super::header::Header;
 use super::numbers::{Decoding, Scaling, any_row, decoded, rows};
+use crate::Result;
+use crate::formats::dtypes;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::{Class, Number, Scalar};
 use crate::formats::window::Window;
 use crate::options::OpenOptions;
-use crate::Result;
-use crate::formats::dtypes;
 
 #[derive(Clone, Copy)]
 enum Cell {

@@ -14,9 +14,9 @@ use anyhow::{Context, anyhow, bail};
 
 use super::foreign::{Contents, Foreign};
 use super::has_bytes;
+use super::scientific::UniqueNames;
 use super::window::Window;
 use crate::Result;
-use super::scientific::UniqueNames;
 use crate::error::is_system_error;
 use crate::options::OpenOptions;
 use header::{BLOCK_LEN, Header};

@@ -13,9 +13,9 @@ use ndnpy::DType;
 
 use super::foreign::{Contents, Foreign};
 use super::scientific::Attributes;
+use super::scientific::UniqueNames;
 use super::window::Window;
 use crate::Result;
-use super::scientific::UniqueNames;
 use crate::error::{catch_panic, is_system_error};
 use grid::Grid;
 use packing::Packed;

@@ -107,6 +107,10 @@ impl Tree {
         let text = |bytes: &[u8]| json!(String::from_utf8_lossy(bytes).trim_end_matches('\0'));
         Ok(match datatype {
             Datatype::Number(scalar) | Datatype::Bits { scalar, .. } => scalar.to_json(bytes),
+            Datatype::BrainFloat(stored) => {
+                let single = (stored.bits(bytes) as u32) << 16;
+                Scalar::native(Class::Float, 4).to_json(&single.to_ne_bytes())
+            }
             Datatype::Bool => json!(bytes != [0]),
             Datatype::Complex(part) => {
                 let (real, imaginary) = bytes.split_at(part.size);
@@ -131,12 +135,7 @@ impl Tree {
                 item.normalize(&mut items);
                 self.nested(item, &[items.len() / item.size()], &items)?
             }
-            Datatype::Reference { .. } => {
-                let address = Cursor::new(bytes).read_offset(self.file.space.offset_size)?;
-                let path = self.paths.get(&address);
-                self.file.charge(path.map_or(0, String::len))?;
-                json!(path)
-            }
+            Datatype::Reference { .. } => json!(self.path_of(bytes)?),
             Datatype::Unreadable { what, .. } => bail!("HDF5 {what} cannot be read"),
         })
     }

@@ -218,7 +218,10 @@ impl Chunks {
                 }
             };
         }
-        ensure!(bytes.len() == self.len, "it has {} of {} bytes", bytes.len(), self.len);
+        // Some writers end a last chunk where the dataset ends, and HDF5 reads that.
+        let rows = (extent[0] - entry.offsets[0]).min(chunk[0].into()) as usize;
+        let is_whole = [self.len, self.len / self.shape[0] * rows].contains(&bytes.len());
+        ensure!(is_whole, "it has {} of {} bytes", bytes.len(), self.len);
         Ok(bytes)
     }
 }
@@ -233,6 +236,7 @@ fn check_filter(filter: &FilterDescription) -> Result<()> {
         32008 => "bitshuffle".into(),
         32013 => "ZFP".into(),
         32015 => "Zstandard".into(),
+        32020 => "VBZ".into(),
         32026 => "Blosc2".into(),
         id => format!("number {id}"),
     };

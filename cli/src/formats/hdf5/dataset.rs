@@ -12,9 +12,10 @@ use hdf5_reader::messages::{
 use ndnpy::ReadAt;
 
 use super::chunks::{self, Chunks};
-use super::datatype::{Datatype, until_nul};
+use super::datatype::Datatype;
 use super::file::{File, Object};
-use super::lengths;
+use super::widening::{Step, Widening};
+use super::{Tree, lengths};
 use crate::Result;
 use crate::error::catch_panic;
 use crate::formats::foreign::Foreign;
@@ -146,57 +147,55 @@ impl Dataset {
         Ok(Window::whole(Arc::new(slabs))?)
     }
 
-    pub fn array(self, file: &File) -> Result<Foreign> {
+    pub fn array(self, tree: &Tree) -> Result<Foreign> {
         // As in h5py, the axes of a type that is an array follow those of the dataset.
         let (mut item, mut shape) = (&*self.datatype, self.shape.clone());
         while let Datatype::Array { shape: more, item: inner, .. } = item {
             shape.extend(more);
             item = inner;
         }
-        if let &Datatype::HeapText { size } = item {
-            return self.strings(file, size, &shape);
+        if !item.widens() {
+            return Foreign::new(&item.dtype()?, &shape, move || self.normalized());
         }
-        Foreign::new(&item.dtype()?, &shape, move || {
-            let (stored, datatype) = (self.stored()?, self.datatype.clone());
-            if datatype.is_plain() {
-                return Ok(stored);
+        let (stored_size, mut all) = (item.size(), Vec::new());
+        let len = byte_len(&shape, stored_size)?;
+        if item.has_texts() {
+            tree.file.limits.check(len)?;
+            tree.file.charge(len as usize)?;
+            all = self.stored()?.read_range(0, len)?;
+        }
+        let widening = match catch_panic(|| Widening::new(tree, item, &all))? {
+            Widening { step: Step::Strings(texts), .. } => {
+                return Foreign::of_strings(texts, &shape);
             }
-            let size = datatype.size();
-            let slabs = Slabs::flat(self.shape.iter().product(), size, move |items, out| {
-                stored.fill_at(out, items.start as u64 * size as u64)?;
-                datatype.normalize(out);
-                Ok(())
-            });
-            Ok(Window::whole(Arc::new(slabs))?)
-        })
-    }
-
-    /// Strings of variable length are read at once, because the longest decides the dtype.
-    fn strings(&self, file: &File, size: usize, shape: &[usize]) -> Result<Foreign> {
-        let len = byte_len(shape, size)?;
-        file.limits.check(len)?;
-        file.charge((len as usize / size).saturating_mul(size_of::<String>().max(size)))?;
-        let references = self.stored()?.read_range(0, len)?;
-        let text = |reference| Ok(until_nul(&file.heap_item(reference, 1)?).to_vec());
-        let texts: Vec<Vec<u8>> =
-            catch_panic(|| references.chunks_exact(size).map(text).collect())?;
-        if texts.iter().all(|text| str::from_utf8(text).is_ok()) {
-            return Foreign::of_strings(
-                texts.into_iter().flat_map(String::from_utf8).collect(),
-                shape,
-            );
-        }
-        // The encoding is unknown, so the bytes are kept.
-        let (width, texts) = (texts.iter().map(Vec::len).max().unwrap_or(1), Arc::new(texts));
-        Foreign::new(&format!("S{width}").parse()?, shape, move || {
-            let texts = texts.clone();
-            Ok(Slabs::flat(texts.len(), width, move |items, out| {
-                for (text, item) in texts[items].iter().zip(out.chunks_exact_mut(width)) {
-                    item[..text.len()].copy_from_slice(text);
-                }
+            other => Arc::new(other),
+        };
+        let (count, dtype) = (len as usize / stored_size, widening.dtype.clone());
+        Foreign::new(&dtype, &shape, move || {
+            let (source, widening) = (self.normalized()?, widening.clone());
+            let size = widening.dtype.item_size();
+            Ok(Slabs::flat(count, size, move |items, out| {
+                let [start, len] = [items.start, items.len()].map(|n| (n * stored_size) as u64);
+                let stored = source.read_range(start, len)?;
+                let pairs = stored.chunks_exact(stored_size).zip(out.chunks_exact_mut(size));
+                items.zip(pairs).for_each(|(index, (item, out))| widening.write(index, item, out));
                 Ok(())
             }))
         })
+    }
+
+    fn normalized(&self) -> Result<Window> {
+        let (stored, datatype) = (self.stored()?, self.datatype.clone());
+        if datatype.is_plain() {
+            return Ok(stored);
+        }
+        let size = datatype.size();
+        let slabs = Slabs::flat(self.shape.iter().product(), size, move |items, out| {
+            stored.fill_at(out, items.start as u64 * size as u64)?;
+            datatype.normalize(out);
+            Ok(())
+        });
+        Ok(Window::whole(Arc::new(slabs))?)
     }
 }
 
@@ -209,7 +208,9 @@ fn byte_len(shape: &[usize], size: usize) -> Result<u64> {
 
 fn parse_layout(file: &File, message: &mut [u8]) -> Result<DataLayout> {
     match message {
-        [4..=u8::MAX, 3, ..] => bail!("a virtual HDF5 dataset cannot be read; read those that it maps"),
+        [4..=u8::MAX, 3, ..] => {
+            bail!("a virtual HDF5 dataset cannot be read; read those that it maps")
+        }
         // The crate expects an address here, which there is not.
         [1 | 2, rank, 0, rest @ ..] => {
             let data = rest.get(5 + 4 * usize::from(*rank) + 4..).unwrap_or_default();

@@ -7,9 +7,9 @@ use anyhow::{Context, bail, ensure};
 use hdf5_reader::io::Cursor;
 use ndnpy::{DType, Kind};
 
-use crate::formats::scalar::{Class, Scalar};
 use crate::Result;
 use crate::formats::dtypes;
+use crate::formats::scalar::{Class, Scalar};
 
 const MAX_DEPTH: usize = 32;
 
@@ -21,6 +21,8 @@ pub enum Datatype {
         offset: u32,
         count: u32,
     },
+    /// The upper half of an `f4`, whose bits are stored as this integer.
+    BrainFloat(Scalar),
     Bool,
     /// Each part is such a float.
     Complex(Scalar),
@@ -89,7 +91,9 @@ impl Datatype {
     /// The bytes of an item, which are at least one.
     pub fn size(&self) -> usize {
         match *self {
-            Self::Number(scalar) | Self::Bits { scalar, .. } => scalar.size,
+            Self::Number(scalar) | Self::Bits { scalar, .. } | Self::BrainFloat(scalar) => {
+                scalar.size
+            }
             Self::Bool => 1,
             Self::Complex(part) => 2 * part.size,
             Self::Text { size, .. }
@@ -103,6 +107,7 @@ impl Datatype {
         }
     }
 
+    /// The dtype of a type that does not [widen](Self::widens).
     pub fn dtype(&self) -> Result<DType> {
         let what = match self {
             Self::Number(scalar) | Self::Bits { scalar, .. } => return scalar.dtype(),
@@ -112,26 +117,42 @@ impl Datatype {
             Self::Opaque { size, tag } => return opaque_dtype(*size, tag),
             Self::Record { size, fields } => return record_dtype(*size, fields),
             Self::Array { shape, item, .. } => return dtypes::subarray(&item.dtype()?, shape),
-            Self::HeapText { .. } => "strings of variable length inside a record or an array",
+            Self::BrainFloat(_) | Self::HeapText { .. } | Self::Reference { .. } => {
+                "items that are wider than they are stored"
+            }
             Self::Sequence { .. } => "items of variable length",
-            Self::Reference { .. } => "references",
             Self::Unreadable { what, .. } => what,
         };
         bail!("HDF5 {what} cannot be read")
     }
 
-    /// Whether stored items already are items of [`Self::dtype`].
-    pub fn is_plain(&self) -> bool {
+    /// Whether this type, or one inside it, passes a test.
+    fn any(&self, test: fn(&Self) -> bool) -> bool {
         match self {
-            Self::Bits { .. }
-            | Self::Text { padding: Padding::Terminated | Padding::Spaces, .. } => false,
-            Self::Record { fields, .. } => fields.iter().all(|field| field.datatype.is_plain()),
-            Self::Array { item, .. } => item.is_plain(),
-            _ => true,
+            Self::Record { fields, .. } => fields.iter().any(|field| field.datatype.any(test)),
+            Self::Array { item, .. } => item.any(test),
+            _ => test(self),
         }
     }
 
-    /// Turns stored items into items of [`Self::dtype`].
+    pub fn has_texts(&self) -> bool {
+        self.any(|part| matches!(part, Self::HeapText { .. } | Self::Reference { .. }))
+    }
+
+    /// Whether an item takes more room in an array than in the file.
+    pub fn widens(&self) -> bool {
+        self.has_texts() || self.any(|part| matches!(part, Self::BrainFloat(_)))
+    }
+
+    /// Whether [`Self::normalize`] has nothing to do.
+    pub fn is_plain(&self) -> bool {
+        use Padding::{Spaces, Terminated};
+        !self.any(|part| {
+            matches!(part, Self::Bits { .. } | Self::Text { padding: Terminated | Spaces, .. })
+        })
+    }
+
+    /// Clears the bits and the characters that are no part of a value.
     pub fn normalize(&self, items: &mut [u8]) {
         if self.is_plain() {
             return;
@@ -229,7 +250,7 @@ fn parse(cursor: &mut Cursor<'_>, depth: usize) -> Result<Datatype> {
         }
         6 => record(cursor, head)?,
         7 if flags & 0xf == 0 => Datatype::Reference { size },
-        7 => Datatype::Unreadable { size, what: "references" },
+        7 => Datatype::Unreadable { size, what: "references to regions or to other files" },
         8 => enumeration(cursor, head)?,
         9 => match parse(cursor, depth + 1)? {
             _ if flags & 0xf == 1 => Datatype::HeapText { size },
@@ -280,13 +301,19 @@ fn float(cursor: &mut Cursor<'_>, Head { size, flags, .. }: Head) -> Result<Data
         4 => [0, 0, 32, 0, 23, 8, 0, 23, 127, 0, 0, 0],
         8 => [0, 0, 64, 0, 52, 11, 0, 52, 255, 3, 0, 0],
         _ => {
-            return Ok(Datatype::Unreadable { size, what: "floats of a size other than 2, 4 or 8" });
+            return Ok(Datatype::Unreadable {
+                size,
+                what: "floats of a size other than 2, 4 or 8",
+            });
         }
     };
     // The sign is the highest bit, the mantissa's first bit is implied, and the order is not VAX's.
     let usual_flags = (8 * size as u32 - 1) << 8 | 0x20;
-    Ok(if layout == usual && flags & 0xff70 == usual_flags {
-        Datatype::Number(Scalar { class: Class::Float, size, is_big_endian: flags & 1 != 0 })
+    let (has_usual_flags, is_big_endian) = (flags & 0xff70 == usual_flags, flags & 1 != 0);
+    Ok(if has_usual_flags && layout == usual {
+        Datatype::Number(Scalar { class: Class::Float, size, is_big_endian })
+    } else if has_usual_flags && size == 2 && layout == [0, 0, 16, 0, 7, 8, 0, 7, 127, 0, 0, 0] {
+        Datatype::BrainFloat(Scalar { class: Class::Unsigned, size, is_big_endian })
     } else {
         Datatype::Unreadable { size, what: "floats with an unusual layout of bits" }
     })

@@ -10,6 +10,7 @@ mod dataset;
 mod datatype;
 mod file;
 mod tree;
+mod widening;
 
 use anyhow::anyhow;
 
@@ -43,7 +44,7 @@ pub fn read(tree: &Tree, file: &Window) -> Result<Contents> {
                 contents
                     .note(path, "it has no values and no shape, and is given as an empty array");
             }
-            contents.arrays.push((path.clone(), dataset.and_then(|set| set.array(&tree.file))));
+            contents.arrays.push((path.clone(), dataset.and_then(|set| set.array(tree))));
         }
     }
     Ok(contents)

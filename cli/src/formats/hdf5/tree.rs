@@ -44,7 +44,7 @@ pub struct Tree {
     /// The first is the root group, whose path is empty.
     pub members: Vec<Member>,
     /// The first path of the object at each address.
-    pub paths: HashMap<u64, String>,
+    paths: HashMap<u64, String>,
 }
 
 impl Tree {
@@ -67,6 +67,14 @@ impl Tree {
             _ => None,
         });
         Ok(Self { paths: addresses.collect(), file, members })
+    }
+
+    /// Where a stored reference leads. The root group has the empty path.
+    pub fn path_of(&self, reference: &[u8]) -> Result<Option<&str>> {
+        let address = Cursor::new(reference).read_offset(self.file.space.offset_size)?;
+        let path = self.paths.get(&address).map(String::as_str);
+        self.file.charge(path.map_or(0, str::len))?;
+        Ok(path)
     }
 
     /// The object at a path. If there is none, `contents` gets the reason.

@@ -137,7 +137,7 @@ fn array(
 ) -> Result<Foreign> {
     let Datatype::Number(scalar) = *dataset.datatype else {
         dataset.grow(shape, Vec::new())?;
-        return dataset.array(&tree.file);
+        return dataset.array(tree);
     };
     let variable = Variable { scalar, shape, attributes };
     let fill = variable.own_fill().unwrap_or(default_fill(scalar));
