@@ -34,6 +34,11 @@ fn bare_io_error<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a
     }
 }
 
+/// The cause of an error from the library.
+pub fn kind_of(error: &Error) -> Option<ErrorKind> {
+    error.chain().find_map(ndnpy::Error::within).map(ndnpy::Error::kind)
+}
+
 /// Whether the system has failed, as against a file being damaged.
 pub fn is_system_error(error: &Error) -> bool {
     io_kind(error).is_some_and(|kind| kind != io::ErrorKind::InvalidData)

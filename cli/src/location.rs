@@ -17,6 +17,36 @@ impl Location {
     }
 }
 
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn is_regular_file(path: &Path) -> bool {
+    !is_standard_stream(path) && path.is_file()
+}
+
+/// In lower case, and empty if there is none.
+pub fn extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.rsplit_once('.').map_or("", |(_, extension)| extension).to_owned()
+}
+
+/// The name of an array that is alone in its file.
+pub fn stem(path: &Path) -> String {
+    let stem = path.file_stem().filter(|_| !is_standard_stream(path));
+    stem.map_or("arr_0".into(), |stem| stem.to_string_lossy().into_owned())
+}
+
+/// The regular file that a path leads to, without any links.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok().filter(|real| real.is_file() && !is_standard_stream(path))
+}
+
+/// As [`real_path`], where `-` is standard input.
+pub fn real_input_path(path: &Path) -> Option<PathBuf> {
+    real_path(if is_standard_stream(path) { Path::new("/dev/stdin") } else { path })
+}
+
 pub fn is_url(path: &Path) -> bool {
     let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
     scheme.is_some_and(|scheme| {

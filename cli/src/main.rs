@@ -1,20 +1,20 @@
 //! The `npy` command: look at, compare, convert and check NumPy files without starting Python.
 
-mod array;
+mod blocks;
 mod commands;
 mod dtypes;
-mod entry;
 mod error;
 mod formats;
 mod input;
 mod json;
 mod location;
+mod matrix;
 mod number;
 mod options;
-mod slice;
-mod sparse;
+mod output;
+mod replace;
+mod spool;
 mod terminal;
-mod values;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -23,19 +23,12 @@ use anyhow::{Error as Failure, Result};
 use clap::{CommandFactory, Parser};
 
 use commands::{check, concat, convert, diff, info, plot, repair, show};
-
-/// The exit status. If several things happen in one run, the highest status is returned.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Success = 0,
-    Mismatch = 1,
-    Error = 2,
-}
+use terminal::Status;
 
 /// Look at, compare, convert and check NumPy's .npy and .npz files.
 ///
-/// It also reads and writes safetensors, CSV and TSV. Built with the feature `import`, it reads HDF5,
-/// NetCDF, FITS and GRIB2.
+/// It also reads and writes safetensors, CSV and TSV. It reads pickles, HDF5, NetCDF, FITS and GRIB,
+/// and any of these packed with gzip, bzip2, xz or Zstandard.
 ///
 /// `-` is standard input. Built with the feature `remote`, it also reads URLs. The exit status is 0 for
 /// success, 1 for a difference or a failed check, and 2 for an error.

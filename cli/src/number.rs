@@ -1,7 +1,7 @@
 //! Numbers of any dtype without rounding. An `f64` cannot hold every 64-bit integer or long double.
 
 use ndarray::{ArrayD, IxDyn, ShapeBuilder};
-use ndnpy::{AnyArray, ByteOrder, Cast, DType, Kind, Object};
+use ndnpy::{AnyArray, Cast, DType, Kind, Object};
 use num_complex::Complex;
 
 use crate::Result;
@@ -45,23 +45,6 @@ impl Real {
         let fraction = i128::from(value.to_bits() & ((1 << 52) - 1));
         let integer = if biased_exponent == 0 { fraction } else { 1 << 52 | fraction };
         Self::new(if value < 0.0 { -integer } else { integer }, biased_exponent.max(1) - 1023 - 52)
-    }
-
-    /// `nearest` is the library's conversion of the same bytes. That it succeeded shows that they
-    /// are an x87 number, which is the only kind of long double that the command reads.
-    fn from_long_double(stored: &[u8], order: Option<ByteOrder>, nearest: f64) -> Self {
-        let append = |bits: u128, &byte: &u8| bits << 8 | u128::from(byte);
-        let bits = match order {
-            Some(ByteOrder::Big) => stored.iter().fold(0, append),
-            _ => stored.iter().rev().fold(0, append),
-        };
-        let biased_exponent = (bits >> 64 & 0x7fff) as i32;
-        if biased_exponent == 0x7fff {
-            return Self::from_f64(nearest);
-        }
-        let integer = i128::from(bits as u64);
-        let signed = if nearest.is_sign_negative() { -integer } else { integer };
-        Self::new(signed, biased_exponent.max(1) - 16383 - 63)
     }
 
     /// A power of two that is just above the magnitude. `None` for zero, infinity and NaN.
@@ -144,16 +127,13 @@ pub fn from_array(array: &AnyArray) -> Result<ArrayD<Number>> {
 }
 
 fn from_long_doubles(array: &AnyArray) -> Result<ArrayD<Number>> {
-    let dtype = array.dtype();
     let nearest = array.to_array::<Complex<f64>>(Cast::Lossy)?.into_raw_vec_and_offset().0;
-    let part = |stored, nearest| Real::from_long_double(stored, dtype.byte_order(), nearest);
-    let items = array.as_bytes().chunks_exact(dtype.item_size());
-    let numbers = items.zip(nearest).map(|(item, nearest)| {
-        if dtype.kind() != Kind::Complex {
-            return real(part(item, nearest.re));
-        }
-        let (re, im) = item.split_at(item.len() / 2);
-        Complex { re: part(re, nearest.re), im: part(im, nearest.im) }
+    let part = |exact: Option<(i128, i32)>, nearest| exact.map_or(Real::from_f64(nearest), |(integer, exponent)| Real::new(integer, exponent));
+    let exact = array.exact_long_doubles()?;
+    let items = exact.chunks_exact(if array.dtype().kind() == Kind::Complex { 2 } else { 1 });
+    let numbers = items.zip(nearest).map(|(exact, nearest)| Complex {
+        re: part(exact[0], nearest.re),
+        im: part(exact.get(1).copied().flatten(), nearest.im),
     });
     let shape = IxDyn(array.shape()).set_f(array.header().fortran_order());
     Ok(ArrayD::from_shape_vec(shape, numbers.collect())?)
@@ -182,11 +162,4 @@ pub fn from_object(object: &Object) -> Option<Number> {
         }
         _ => None,
     }
-}
-
-pub fn is_number(kind: Kind) -> bool {
-    matches!(
-        kind,
-        Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16 | Kind::Complex
-    )
 }

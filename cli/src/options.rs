@@ -1,14 +1,10 @@
 //! The flags that say how inputs are read.
 
-use std::io::Read;
-
 use anyhow::anyhow;
-use ndnpy::{Assume, NpyReader};
+use ndnpy::Assume;
 
 use crate::Result;
 use crate::formats::csv::CsvOptions;
-use crate::input::Input;
-use crate::location::Location;
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Limits {
@@ -36,10 +32,7 @@ pub struct ReadOptions {
     /// Take one field of each record; repeat it for a nested field
     #[arg(long = "field", value_name = "NAME")]
     pub fields: Vec<String>,
-    /// Take the dtype V2 for the bfloat16 of ml_dtypes, JAX and TensorFlow
-    #[arg(long)]
-    pub bfloat16: bool,
-    /// Take the dtype V1 or V2 for this type of ml_dtypes, such as float8_e4m3fn or int4, or long
+    /// Take the dtype V1 or V2 for this type of ml_dtypes, such as bfloat16, float8_e4m3fn or int4, or long
     /// doubles for x87 or binary128; may be repeated
     #[arg(long = "assume", value_name = "TYPE")]
     pub assumptions: Vec<Assume>,
@@ -48,13 +41,6 @@ pub struct ReadOptions {
 }
 
 impl Limits {
-    pub fn apply<R: Read>(self, npy: NpyReader<R>) -> NpyReader<R> {
-        match self.max_bytes {
-            Some(bytes) => npy.max_bytes(bytes),
-            None => npy,
-        }
-    }
-
     /// For what the command decodes itself.
     pub fn check(self, len: u64) -> Result<()> {
         match self.max_bytes {
@@ -66,20 +52,16 @@ impl Limits {
     }
 }
 
-impl OpenOptions {
-    pub fn open(&self, path: &Location) -> Result<Input> {
-        ReadOptions { opening: self.clone(), ..ReadOptions::default() }.open(path)
+impl From<&OpenOptions> for ReadOptions {
+    fn from(opening: &OpenOptions) -> Self {
+        Self { opening: opening.clone(), ..Self::default() }
     }
 }
 
 impl ReadOptions {
-    /// Whether any dtype is taken for another.
-    pub fn assumes(&self) -> bool {
-        self.bfloat16 || !self.assumptions.is_empty()
-    }
-
-    pub fn open(&self, path: &Location) -> Result<Input> {
-        Input::open(path, self)
+    /// Whether values are read as anything but what the file says that they are.
+    pub fn reinterprets(&self) -> bool {
+        !self.fields.is_empty() || !self.assumptions.is_empty()
     }
 }
 

@@ -7,7 +7,13 @@ use std::sync::LazyLock;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ndnpy::Hint;
 
-use crate::Status;
+/// The exit status. If several things happen in one run, the highest status is returned.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Success = 0,
+    Mismatch = 1,
+    Error = 2,
+}
 
 /// Escapes the characters with which text from a file could control the terminal, or change the
 /// direction of the text around it.
@@ -37,7 +43,7 @@ pub fn message(error: &anyhow::Error) -> String {
         };
         // The command may have named the file already, for errors that would not.
         let path = own.path().map(|path| path.display().to_string());
-        parts.extend(path.filter(|path| parts.first() != Some(path)));
+        parts.extend(path.filter(|path| !parts.contains(path)));
         parts.extend(own.member().map(|name| format!("member {name:?}")));
         parts.push(own.message());
         hint = hint.or(own.hint().and_then(advice));

@@ -85,7 +85,9 @@ impl Tree {
             }
         }
         self.layout = if contents.len() == 1 { Layout::Single } else { Layout::Series };
-        let stem = path.file_stem().filter(|_| contents.len() == 1 && path != Path::new("-"));
+        let is_packed = path.extension().is_some_and(|own| ["gz", "bz2", "xz", "zst"].iter().any(|packed| own == *packed));
+        let name = if is_packed { path.with_extension("") } else { path.to_owned() };
+        let stem = name.file_stem().filter(|_| contents.len() == 1 && path != Path::new("-"));
         self.extend(contents.into_iter().enumerate().map(|(number, content)| {
             Entry::of(stem.map_or_else(|| format!("arr_{number}"), |stem| stem.to_string_lossy().into_owned()), content)
         }));

@@ -2,13 +2,15 @@
 
 use std::io::Write;
 
-use crate::entry::Entry;
+use anyhow::Result;
+use ndnpy::Entry;
+
+use crate::blocks::for_each_block;
 use crate::error::is_system_error;
-use crate::input::Input;
+use crate::input::{Input, has_objects};
 use crate::location::Location;
 use crate::options::OpenOptions;
-use crate::terminal::{self, escape};
-use crate::{Failure, Result, Status};
+use crate::terminal::{self, Status, escape};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,19 +31,19 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
 }
 
 fn check_file(path: &Location, opening: &OpenOptions, out: &mut dyn Write) -> Result<Status> {
-    let input = match opening.open(path) {
+    let input = match Input::open(path, opening) {
         Ok(input) => input,
         Err(error) => return fail(&error, out),
     };
     let mut worst = Status::Success;
     let mut sound = Vec::new();
-    for entry in input.all_entries() {
-        match read_all(&input, &entry) {
+    for entry in input.tree.entries() {
+        match read_all(entry) {
             Ok(()) => sound.push(entry),
             Err(error) => worst = worst.max(fail(&error, out)?),
         }
     }
-    match input.warnings(&sound) {
+    match input.warnings(sound) {
         Ok(warnings) => warnings.iter().try_for_each(|text| writeln!(out, "warning: {text}"))?,
         Err(error) => worst = terminal::report(&error),
     }
@@ -52,7 +54,7 @@ fn check_file(path: &Location, opening: &OpenOptions, out: &mut dyn Write) -> Re
 }
 
 /// A damaged file fails the check. One that cannot be read at all is an error.
-fn fail(error: &Failure, out: &mut dyn Write) -> Result<Status> {
+fn fail(error: &anyhow::Error, out: &mut dyn Write) -> Result<Status> {
     if is_system_error(error) {
         return Ok(terminal::report(error));
     }
@@ -60,12 +62,12 @@ fn fail(error: &Failure, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Mismatch)
 }
 
-fn read_all(input: &Input, entry: &Entry) -> Result<()> {
+fn read_all(entry: &Entry) -> Result<()> {
     if !entry.is_array() {
-        input.verify(entry)
-    } else if entry.has_objects() {
-        input.array(entry)?.objects().map(drop)
+        Ok(entry.verify()?)
+    } else if has_objects(entry) {
+        Ok(entry.value().map(drop)?)
     } else {
-        input.array(entry)?.for_each_block(|_, _| Ok(()))
+        for_each_block(&entry.dataset()?, |_, _| Ok(()))
     }
 }

@@ -2,93 +2,98 @@
 
 use std::io::Write;
 
+use anyhow::Result;
 use indicatif::HumanBytes;
-use ndnpy::{Header, Member};
+use ndnpy::{AnySparse, Entry, Header, Member, Unfold};
 use serde_json::{Value, json};
 
-use crate::entry::Entry;
-use crate::input::Input;
+use crate::input::{Input, has_objects};
 use crate::location::Location;
 use crate::options::OpenOptions;
-use crate::sparse::{self, Description};
-use crate::terminal::{self, escape, tuple};
-use crate::{Failure, Result, Status};
+use crate::terminal::{self, Status, escape, tuple};
+use crate::{json, matrix};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     files: Vec<Location>,
-    /// Print a JSON list with an object for each array
+    /// Print a JSON list with an object for each array, or with --attrs for each file
     #[arg(long)]
     json: bool,
-    /// Print the attributes
+    /// Print the attributes, header cards or metadata that give the numbers their meaning
     #[arg(long)]
     attrs: bool,
     #[command(flatten)]
     opening: OpenOptions,
 }
 
+/// What is printed once all files have been seen.
+#[derive(Default)]
+struct Listing {
+    rows: Vec<Vec<String>>,
+    /// What follows the table.
+    lines: Vec<String>,
+    objects: Vec<Value>,
+}
+
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    if args.attrs {
-        let attributes = crate::formats::attributes(&args.files[0], &args.opening)?;
-        let file = args.files[0].display().to_string();
-        writeln!(out, "{}", json!([{ "file": file, "attributes": attributes }]))?;
-        return Ok(Status::Success);
-    }
-    let mut status = Status::Success;
-    let mut rows =
-        vec![["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec()];
-    let (mut objects, mut matrices) = (Vec::new(), Vec::new());
+    let (mut status, mut listing) = (Status::Success, Listing::default());
     for path in &args.files {
-        let mut input = match args.opening.open(path) {
-            Ok(input) => input,
-            Err(error) => {
-                status = terminal::report(&error);
-                continue;
-            }
-        };
-        // The header of a pickle that cannot be read is still worth listing.
-        let unopened = input.open_dicts(&[]).err();
-        let (entries, mut has_failed) = (input.entries(), false);
-        let matrix = Description::of(&input);
-        matrices
-            .extend(matrix.iter().map(|it| format!("{}: {}", escape(path.display()), it.text())));
-        for entry in &entries {
-            if let (Err(why), true) = (&entry.header, entry.is_array()) {
-                // The library's message already names the member.
-                let place = entry.member.is_none().then(|| input.label(entry) + ": ");
-                status = terminal::report(&Failure::msg(place.unwrap_or_default() + why));
-                has_failed = true;
-            }
-            let cut_short = entry.header.as_ref().ok().and_then(|_| input.check_whole(entry).err());
-            if let Some(error) = &cut_short {
-                (status, has_failed) = (terminal::report(error), true);
-            }
-            if args.json {
-                let cut_short = cut_short.map(|error| terminal::message(&error));
-                objects.push(object(&input, entry, matrix.as_ref(), cut_short));
-            } else if args.files.len() == 1 && input.has_members() {
-                rows.push(row(escape(entry.title()), entry));
-            } else {
-                rows.push(row(input.label(entry), entry));
-            }
-        }
-        if let (Some(error), false) = (unopened, has_failed) {
-            terminal::warn(terminal::message(&error));
-        }
-        // As in the other commands, an error takes the place of any warnings.
-        if !has_failed && let Err(error) = input.warn(&entries) {
-            status = terminal::report(&error);
-        }
+        let listed = Input::open(path, &args.opening).and_then(|input| listing.add(input, args));
+        status = status.max(listed.unwrap_or_else(|error| terminal::report(&error)));
     }
     if args.json {
-        writeln!(out, "{}", crate::json::text(&Value::from(objects)))?;
-    } else if rows.len() > 1 || status == Status::Success {
-        terminal::write_table(out, &rows)?;
-        matrices.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        json::write(&listing.objects, out)?;
+        writeln!(out)?;
+    } else if !listing.rows.is_empty() || status == Status::Success {
+        listing.rows.insert(0, ["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec());
+        terminal::write_table(out, &listing.rows)?;
+        listing.lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     }
     Ok(status)
+}
+
+impl Listing {
+    fn add(&mut self, mut input: Input, args: &Args) -> Result<Status> {
+        // The header of a pickle that cannot be read is still worth listing.
+        let unopened = input.tree.unfold(Unfold::Dicts, |_| true).err();
+        let (entries, matrices) = (input.entries(), input.tree.sparse_matrices());
+        let (path, mut status) = (escape(input.path.display()), Status::Success);
+        self.lines.extend(matrices.iter().map(|own| format!("{path}: {}", matrix::describe(own))));
+        for entry in &entries {
+            let error = entry.check_len().err().map(anyhow::Error::from);
+            if let Some(error) = error.as_ref().filter(|_| entry.is_array()) {
+                status = terminal::report(error);
+            }
+            if !args.json {
+                let is_alone = args.files.len() == 1 && input.has_members();
+                self.rows.push(row(if is_alone { escape(entry.unique_name()) } else { input.label(entry) }, entry));
+            } else if !args.attrs {
+                let matrix = matrices.iter().find(|own| matrix::has_part(own, entry));
+                self.objects.push(object(&input, entry, matrix, error.as_ref().map(terminal::message)));
+            }
+        }
+        if args.attrs {
+            self.add_attributes(&input);
+        }
+        // As in the other commands, an error takes the place of any warnings.
+        if status == Status::Success {
+            unopened.into_iter().for_each(|error| terminal::warn(terminal::message(&error.into())));
+            input.warn(entries)?;
+        }
+        Ok(status)
+    }
+
+    fn add_attributes(&mut self, input: &Input) {
+        self.objects.push(json!({"file": input.path.to_string_lossy(), "attributes": input.attributes}));
+        for (name, attributes) in &input.attributes {
+            let owner = if name.is_empty() { String::new() } else { format!(": {name}") };
+            self.lines.extend([String::new(), escape(format_args!("{}{owner}", input.path.display()))]);
+            let pairs = attributes.as_object().into_iter().flatten();
+            self.lines.extend(pairs.map(|(key, value)| escape(format_args!("  {key} = {value}"))));
+        }
+    }
 }
 
 fn order(header: &Header) -> &'static str {
@@ -98,13 +103,13 @@ fn order(header: &Header) -> &'static str {
 /// The bytes of the data, or of the whole member if that is a pickle or no array.
 fn size(entry: &Entry) -> Option<u64> {
     let data_len =
-        entry.header.as_ref().ok().filter(|_| !entry.has_objects()).map(Header::data_len);
-    data_len.or(entry.member.as_ref().map(Member::size))
+        entry.header().ok().filter(|_| !has_objects(entry)).map(Header::data_len);
+    data_len.or(entry.member().map(Member::size))
 }
 
 fn row(name: String, entry: &Entry) -> Vec<String> {
     const LONGEST_DTYPE: usize = 120;
-    let [dtype, shape, order] = match &entry.header {
+    let [dtype, shape, order] = match entry.header() {
         Ok(header) => {
             let dtype = match header.dtype().to_string() {
                 long if long.len() > LONGEST_DTYPE => {
@@ -120,7 +125,7 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
             [if entry.is_array() { "unreadable" } else { "no array" }, "-", "-"].map(String::from)
         }
     };
-    let compression = match &entry.member {
+    let compression = match entry.member() {
         Some(member) if member.is_compressed() => {
             format!("compressed to {}", HumanBytes(member.compressed_size()))
         }
@@ -137,25 +142,21 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
     ]
 }
 
-fn object(
-    input: &Input,
-    entry: &Entry,
-    matrix: Option<&Description>,
-    cut_short: Option<String>,
-) -> Value {
-    let matrix = matrix.filter(|_| sparse::is_part(entry)).map(|it| {
-        json!({"format": it.format, "shape": it.shape, "dtype": it.dtype.to_string(), "stored": it.stored})
+fn object(input: &Input, entry: &Entry, matrix: Option<&AnySparse>, error: Option<String>) -> Value {
+    let matrix = matrix.map(|own| {
+        let (dtype, stored) = matrix::values(own);
+        json!({"format": own.format(), "shape": own.shape(), "dtype": dtype, "stored": stored})
     });
-    let header = entry.header.as_ref().ok();
+    let header = entry.header().ok();
     json!({
         "file": input.path.to_string_lossy(),
-        "name": input.has_members().then_some(&entry.name),
+        "name": input.has_members().then_some(entry.name()),
         "dtype": header.map(|header| header.dtype().to_string()),
         "shape": header.map(Header::shape),
         "order": header.map(order),
         "size": size(entry),
-        "compressed_size": entry.member.as_ref().filter(|member| member.is_compressed()).map(Member::compressed_size),
-        "error": entry.header.as_ref().err().or(cut_short.as_ref()),
+        "compressed_size": entry.member().filter(|member| member.is_compressed()).map(Member::compressed_size),
+        "error": error,
         "sparse": matrix,
     })
 }

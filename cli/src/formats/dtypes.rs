@@ -6,12 +6,12 @@ use crate::Result;
 
 /// A packed record. A field with an empty name and the dtype `V` is padding.
 pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, &'a DType)>) -> Result<DType> {
-    crate::dtypes::record(fields)
+    Ok(DType::record(fields.into_iter().map(|(name, dtype)| (name, dtype.clone())))?)
 }
 
 /// A field that is an array of `item`, or `item` itself for an empty shape.
 pub fn subarray(item: &DType, shape: &[usize]) -> Result<DType> {
-    crate::dtypes::subarray(item, shape)
+    Ok(DType::array_of(item.clone(), shape.to_vec())?)
 }
 
 /// Writes a value of the dtype `<U` into a zeroed item that is wide enough.

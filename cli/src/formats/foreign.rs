@@ -1,19 +1,16 @@
-//! Arrays of other formats, presented as NPY files. The library then slices, casts and prints them.
+//! Arrays of other formats, as entries of a tree. The library then slices, casts and prints them.
 
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
+use std::io;
 use std::sync::Arc;
 
-use anyhow::bail;
-use ndnpy::{DType, Header, NpyReader, ReadAt, SourceReader};
+use anyhow::{Result, bail};
+use ndarray::Order;
+use ndnpy::{DType, Dataset, Entry, Header, ReadAt};
 
-use super::{Layout, NamedArrays};
-use crate::array::Array;
-use crate::entry::{Entry, UniqueNames};
-use crate::error::{catch_panic, in_context};
-use crate::options::{Limits, OpenOptions};
-use crate::terminal::{self, tuple};
-use crate::{Result, dtypes};
+use super::dtypes;
+use crate::error::{catch_panic, for_library};
+use crate::options::Limits;
 
 /// A name, and the array or why it cannot be read.
 pub type Listed = (String, Result<Foreign>);
@@ -36,11 +33,10 @@ impl From<Vec<Listed>> for Contents {
 }
 
 /// Makes the items of an array, in C order. What it has decoded is freed with the source.
-type Open = Box<dyn Fn() -> Result<Box<dyn ReadAt>>>;
+type Open = Box<dyn Fn() -> Result<Box<dyn ReadAt + Send + Sync>> + Send + Sync>;
 
 pub struct Foreign {
     header: Header,
-    header_bytes: Arc<[u8]>,
     open: Open,
 }
 
@@ -50,9 +46,8 @@ impl Foreign {
         shape: &[usize],
         open: impl Fn() -> Result<S> + Send + Sync + 'static,
     ) -> Result<Self> {
-        let header_bytes: Arc<[u8]> = encode_header(dtype, shape, false)?.into();
-        let header = keep_ml_dtype(NpyReader::new(&*header_bytes)?, dtype).selected_header()?;
-        Ok(Self { header, header_bytes, open: Box::new(move || Ok(Box::new(open()?))) })
+        let header = Header::new(dtype.clone(), shape, Order::C)?;
+        Ok(Self { header, open: Box::new(move || Ok(Box::new(open()?))) })
     }
 
     /// Strings of any length, as the dtype `U`.
@@ -75,111 +70,48 @@ impl Foreign {
         })
     }
 
-    pub fn reader(&self) -> Result<NpyReader<SourceReader<AsNpy>>> {
-        let (header, data_len) = (self.header_bytes.clone(), self.header.data_len());
-        let source = AsNpy { header, data_len, data: catch_panic(&self.open)? };
-        Ok(keep_ml_dtype(NpyReader::from_source(source)?, self.header.dtype()))
+    fn into_entry(self, name: String, limits: Limits) -> Entry {
+        Entry::new(name, self.header.clone(), move || {
+            // A decoder may take memory for all of the array, whatever part is read.
+            let data = limits.check(self.header.data_len()).and_then(|()| catch_panic(&self.open));
+            Dataset::from_raw(self.header.clone(), data.map_err(for_library)?)
+        })
     }
 }
 
-/// The start of an NPY file, for a reader to parse.
-pub fn encode_header(dtype: &DType, shape: &[usize], is_fortran: bool) -> Result<Vec<u8>> {
-    let (descr, shape) = (dtypes::literal(dtype), tuple(shape));
-    let order = if is_fortran { "True" } else { "False" };
-    let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}}}\n");
-    let len = u32::try_from(text.len())?.to_le_bytes();
-    // Version 3 is the one whose header is UTF-8.
-    Ok([super::NPY_MAGIC, &[3, 0], &len, text.as_bytes()].concat())
+pub fn into_entries(listed: Vec<Listed>, limits: Limits) -> impl Iterator<Item = Entry> {
+    let mut names = UniqueNames::default();
+    listed.into_iter().map(move |(name, array)| match array {
+        Ok(array) => array.into_entry(names.add(name), limits),
+        Err(error) => Entry::unreadable(names.add(name), for_library(error)),
+    })
 }
 
-/// A header spells the types of ml_dtypes as any one or two bytes.
-pub fn keep_ml_dtype<R: Read>(npy: NpyReader<R>, dtype: &DType) -> NpyReader<R> {
-    match dtype.ml_dtypes_name().and_then(|name| name.parse().ok()) {
-        Some(assume) => npy.assume(assume),
-        None => npy,
-    }
+/// The names of a listing so far.
+#[derive(Default)]
+pub struct UniqueNames {
+    taken: HashSet<String>,
+    uses: HashMap<String, usize>,
 }
 
-/// An NPY header, followed by data.
-pub struct AsNpy {
-    header: Arc<[u8]>,
-    data: Box<dyn ReadAt>,
-    data_len: u64,
-}
-
-impl ReadAt for AsNpy {
-    fn size(&self) -> io::Result<u64> {
-        Ok(self.header.len() as u64 + self.data_len)
-    }
-
-    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        let header_len = self.header.len() as u64;
-        let in_header = header_len.saturating_sub(offset).min(buffer.len() as u64);
-        let (header, data) = buffer.split_at_mut(in_header as usize);
-        self.header.fill_at(header, offset.min(header_len))?;
-        if data.is_empty() {
-            return Ok(());
+impl UniqueNames {
+    /// A name that is used again becomes `name#2`, `name#3` and so on.
+    pub fn add(&mut self, name: String) -> String {
+        let mut unique = name.clone();
+        while !self.taken.insert(unique.clone()) {
+            let number = self.uses.entry(name.clone()).or_insert(1);
+            *number += 1;
+            unique = format!("{name}#{number}");
         }
-        self.data.fill_at(data, offset.saturating_sub(header_len))
-    }
-
-    fn request_cost(&self) -> usize {
-        self.data.request_cost()
+        unique
     }
 }
 
-pub struct ForeignArrays {
-    arrays: Vec<(String, Result<Foreign, String>)>,
-    layout: Layout,
-    path: PathBuf,
-    limits: Limits,
-}
-
-impl ForeignArrays {
-    pub fn new(listed: Vec<Listed>, layout: Layout, path: &Path, options: &OpenOptions) -> Self {
-        let (mut names, mut arrays) = (UniqueNames::default(), Vec::new());
-        for (name, array) in listed {
-            arrays.push((names.add(name), array.map_err(|error| terminal::message(&error))));
-        }
-        Self { arrays, layout, path: path.to_owned(), limits: options.limits }
+pub fn has_bytes(file: &impl ReadAt, offset: u64, expected: &[u8]) -> io::Result<bool> {
+    if offset + expected.len() as u64 > file.size()? {
+        return Ok(false);
     }
-
-    fn reader(&self, entry: &Entry) -> Result<NpyReader<SourceReader<AsNpy>>> {
-        let array = self.arrays[entry.index].1.as_ref().map_err(|why| anyhow::anyhow!("{why}"))?;
-        self.limits.check(array.header.data_len())?;
-        array.reader()
-    }
-}
-
-impl NamedArrays for ForeignArrays {
-    fn layout(&self) -> Layout {
-        self.layout
-    }
-
-    fn entries(&self) -> Vec<Entry> {
-        let entries = self.arrays.iter().enumerate().map(|(index, (name, array))| {
-            let header = array.as_ref().map(|array| array.header.clone()).map_err(String::clone);
-            Entry::new(index, name.clone(), header)
-        });
-        entries.collect()
-    }
-
-    fn array(&self, entry: &Entry) -> Result<Array<'_>> {
-        let label = entry.label(&self.path, self.layout);
-        let npy = self.reader(entry).map_err(|error| in_context(&label, error))?;
-        Ok(Array::new(npy).labelled(label))
-    }
-
-    fn bytes(&self, entry: &Entry) -> Result<Box<dyn Read + '_>> {
-        Ok(Box::new(self.reader(entry)?.into_inner()))
-    }
-
-    /// Going back in data that is decoded in slabs would decode them again.
-    fn is_sequential(&self, _: &Entry) -> bool {
-        true
-    }
-
-    fn lost_if_replaced(&self) -> Option<&'static str> {
-        Some("all in it that is not an array")
-    }
+    let mut found = vec![0; expected.len()];
+    file.fill_at(&mut found, offset)?;
+    Ok(found == expected)
 }

@@ -1,17 +1,14 @@
 //! A long array in a pipe, which is read as it arrives instead of being copied to a file first.
 
-use std::cell::RefCell;
 use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::bail;
-use ndnpy::{ErrorKind, Header, NpyReader};
+use anyhow::{Result, bail};
+use ndnpy::{Entry, ErrorKind, Header, Loss, NpyReader};
 
-use super::{Layout, NPY_MAGIC, NamedArrays, stem};
-use crate::Result;
-use crate::array::Array;
-use crate::entry::Entry;
-use crate::options::{Limits, OpenOptions};
+use super::detect::NPY_MAGIC;
+use crate::location::stem;
 
 /// The bytes of data from which an array counts as long.
 const LONG: u64 = 64 << 20;
@@ -47,78 +44,38 @@ pub fn read_start(stream: impl Read) -> Result<Start> {
     Ok(Start { bytes, long_array })
 }
 
-pub struct Pipe {
-    path: PathBuf,
-    header: Header,
-    /// The bytes of the header, which the pipe cannot give again.
-    start: Vec<u8>,
-    /// Limited to the data, so that what follows can be counted.
-    data: RefCell<io::Take<Box<dyn Read>>>,
-    limits: Limits,
+/// The data after the header, limited to the array so that what follows can be counted.
+#[derive(Clone)]
+pub struct Pipe(Arc<Mutex<io::Take<Box<dyn Read + Send>>>>);
+
+impl Read for Pipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).read(buffer)
+    }
 }
 
 impl Pipe {
-    pub fn new(
-        path: &Path,
-        (header, file_len): (Header, u64),
-        start: Vec<u8>,
-        rest: Box<dyn Read>,
-        options: &OpenOptions,
-    ) -> Self {
-        let data = RefCell::new(rest.take(file_len - start.len() as u64));
-        Self { path: path.to_owned(), header, start, data, limits: options.limits }
-    }
-}
-
-/// The data, for each of the readers that a command makes.
-struct Data<'a>(&'a RefCell<dyn Read>);
-
-impl Read for Data<'_> {
-    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.borrow_mut().read(buf)
-    }
-}
-
-impl NamedArrays for Pipe {
-    fn layout(&self) -> Layout {
-        Layout::Single
+    /// Only one of the datasets that the entry gives may read data.
+    pub fn new(path: &Path, (header, file_len): (Header, u64), start: Vec<u8>, rest: Box<dyn Read + Send>) -> (Self, Entry) {
+        let pipe = Self(Arc::new(Mutex::new(rest.take(file_len - start.len() as u64))));
+        let data = pipe.clone();
+        let open = move || Ok(NpyReader::new(Cursor::new(start.clone()).chain(data.clone()))?.into_shared());
+        (pipe, Entry::new(stem(path), header, open))
     }
 
-    fn entries(&self) -> Vec<Entry> {
-        vec![Entry::new(0, stem(&self.path), Ok(self.header.clone()))]
-    }
-
-    /// Only one of the readers that this returns may read data.
-    fn array(&self, entry: &Entry) -> Result<Array<'_>> {
-        let npy = self.limits.apply(NpyReader::new(NamedArrays::bytes(self, entry)?)?);
-        Ok(Array::new(npy).labelled(self.path.display().to_string()))
-    }
-
-    fn bytes(&self, _: &Entry) -> Result<Box<dyn Read + '_>> {
-        Ok(Box::new(Cursor::new(&self.start).chain(Data(&self.data))))
-    }
-
-    fn is_sequential(&self, _: &Entry) -> bool {
-        true
-    }
-
-    /// Uses up the pipe.
-    fn trailing_len(&self, _: &Entry) -> Result<u64> {
-        let mut data = self.data.borrow_mut();
+    /// Uses up the pipe, and tells of any bytes after the array.
+    pub fn finish(&self) -> Result<Option<Loss>> {
+        let mut data = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         io::copy(&mut *data, &mut io::sink())?;
         if let missing @ 1.. = data.limit() {
-            let why = format!(
-                "the data is cut short by {missing} bytes; `npy repair` saves the whole rows"
-            );
-            bail!("{}: {why}", self.path.display());
+            bail!("the data is cut short by {missing} bytes; `npy repair` saves the whole rows");
         }
         let mut next = Vec::new();
         data.get_mut().take(NPY_MAGIC.len() as u64).read_to_end(&mut next)?;
         if next == NPY_MAGIC {
-            let why =
-                "more arrays follow, but a pipe that starts with a long array gives only that";
-            bail!("{}: {why}; save it to a file first", self.path.display());
+            bail!("more arrays follow, but a pipe that starts with a long array gives only that; save it to a file first");
         }
-        Ok(next.len() as u64 + io::copy(data.get_mut(), &mut io::sink())?)
+        let len = next.len() as u64 + io::copy(data.get_mut(), &mut io::sink())?;
+        Ok((len != 0).then_some(Loss::BytesAfterData(len)))
     }
 }

@@ -9,7 +9,7 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use serde_json::json;
 
 use super::foreign::{Contents, Foreign};
-use super::window::Window;
+use ndnpy::Window;
 use crate::Result;
 
 /// The format's own limit.
@@ -88,11 +88,11 @@ impl Tensor {
         let little = dtype.with_byte_order(ByteOrder::Little);
         let Some((theirs, _)) = dtypes().find(|(_, ours)| *ours == little) else {
             let advice =
-                "use `--dtype`, `--assume` or `--bfloat16`, or choose others with `--member`";
+                "use `--dtype` or `--assume`, or choose others with `--member`";
             bail!("safetensors has no dtype for {dtype}; {advice}");
         };
         let info = TensorInfo { dtype: theirs, shape: header.shape().into(), data_offsets: (0, 0) };
-        let len = header.len().checked_mul(dtype.item_size()).context("the tensor is too large")?;
+        let len = header.item_count().checked_mul(dtype.item_size()).context("the tensor is too large")?;
         Ok(Self { name, info, len })
     }
 }

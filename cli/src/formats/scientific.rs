@@ -6,10 +6,11 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::foreign::Contents;
-use super::window::Window;
-use super::{extension, fits, grib, hdf5, netcdf, safetensors};
+use ndnpy::Window;
+use crate::location::extension;
+use super::{fits, grib, hdf5, netcdf, safetensors};
 use crate::Result;
-pub(super) use crate::entry::UniqueNames;
+pub(super) use crate::formats::foreign::UniqueNames;
 use crate::options::OpenOptions;
 
 /// The attributes of one array, group or file.

@@ -1,277 +1,242 @@
 //! Deciding what goes to the output, before anything is written.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 
-use anyhow::anyhow;
-use ndnpy::{Cast, Kind};
+use anyhow::{Result, anyhow, bail};
+use ndnpy::{AnySparse, Entry, ErrorKind, Kind, Layout, Loss, Unfold};
 
-use super::Args;
-use super::format::Format;
-use crate::entry::Entry;
-use crate::error::in_context;
-use crate::formats::{self, Layout, is_regular_file, is_standard_stream};
-use crate::input::Input;
-use crate::location::Location;
-use crate::number::is_number;
-use crate::options::ReadOptions;
-use crate::values::{self, has_unknown_class};
-use crate::{Result, terminal};
+use super::args::Args;
+use crate::error::{in_context, kind_of};
+use crate::input::{Input, has_objects};
+use crate::location::{Location, real_input_path, stem};
+use crate::matrix;
+use crate::output::{Action, Destination, Format, Job, Source};
+use crate::terminal;
 
-/// The inputs beyond this many are closed and opened again, to stay within the limit on open files.
+/// The inputs beyond this many are closed while others are in use, to stay within the limit on open files.
 const MAX_OPEN_INPUTS: usize = 32;
 
-/// What is taken from one input.
-pub struct Source {
-    path: PathBuf,
-    /// The regular file that the input is, without any links.
-    pub real_path: Option<PathBuf>,
-    pub layout: Layout,
-    pub jobs: Vec<Job>,
-    open: Option<Input>,
-    reading: ReadOptions,
-    pickles: Pickles,
-    /// What is not written as the flags ask, and why.
-    notes: Vec<String>,
-}
-
-/// What becomes of the pickles in an input. The names are those of `--member`.
-#[derive(Default)]
-enum Pickles {
-    #[default]
-    Copied,
-    /// A saved dict is an archive.
-    Opened(Vec<String>),
-    /// Nothing is written as a pickle.
-    Unpickled(Vec<String>),
-}
-
-impl Pickles {
-    fn choose(args: &Args, format: Format) -> Self {
-        let is_unpacked = args.inputs.len() == 1 && format != Format::Npy;
-        if args.unpickle || !matches!(format, Format::Npy | Format::Npz | Format::Folder) {
-            Self::Unpickled(args.members.clone())
-        } else if is_unpacked || !args.members.is_empty() {
-            Self::Opened(args.members.clone())
-        } else {
-            Self::Copied
-        }
-    }
-
-    fn apply(&self, input: &mut Input) -> Result<()> {
-        match self {
-            Self::Copied => Ok(()),
-            Self::Opened(names) => input.open_dicts(names),
-            Self::Unpickled(names) => input.open_pickles(names),
-        }
-    }
-}
-
-/// An entry on its way to the output.
-pub struct Job {
-    pub entry: Entry,
-    /// Its name in the output.
-    pub name: String,
-    /// False for a member that was not asked for, and is only kept because its archive is replaced.
-    pub is_selected: bool,
-    /// Whether its bytes are copied as they are, whatever the flags say.
-    pub is_copied: bool,
-}
-
-pub fn plan(args: &Args) -> Result<Vec<Source>> {
-    let wanted: HashSet<&str> = args.members.iter().map(String::as_str).collect();
-    let mut planner =
-        Planner { args, format: args.output.format()?, unmatched: wanted.clone(), wanted };
-    let (output, mut sources) = (args.output.real_path(), Vec::new());
+/// Returns what to write, and notes on what is not written as the flags ask.
+pub fn plan(args: &Args, destination: &Destination<'_>) -> Result<(Vec<Source>, Vec<String>)> {
+    let unmatched = args.members.iter().collect();
+    let mut planner = Planner { args, destination, format: destination.format, unmatched, notes: Vec::new() };
+    let mut sources = Vec::new();
     for path in &args.inputs {
-        let mut source = planner.source(path, output.as_deref())?;
-        if sources.len() >= MAX_OPEN_INPUTS && is_regular_file(path) {
-            source.open = None;
-        }
-        sources.push(source);
+        let open = if sources.len() < MAX_OPEN_INPUTS { Input::open } else { Input::open_among_many };
+        sources.push(planner.source(path, open(path, args.reading.clone())?)?);
     }
-    match args.members.iter().find(|name| planner.unmatched.contains(name.as_str())) {
+    match args.members.iter().find(|name| planner.unmatched.contains(name)) {
         Some(name) => Err(anyhow!("no input has a member named {name:?}; `npy info` lists them")),
-        None => Ok(sources),
+        None => Ok((sources, planner.notes)),
     }
 }
 
 struct Planner<'a> {
     args: &'a Args,
+    destination: &'a Destination<'a>,
     format: Format,
-    wanted: HashSet<&'a str>,
-    unmatched: HashSet<&'a str>,
+    /// The names of `--member` that no input has had so far.
+    unmatched: HashSet<&'a String>,
+    notes: Vec<String>,
+}
+
+/// What becomes of an input.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Stays,
+    /// The output takes its place, so nothing may be left out.
+    Replaced,
+}
+
+/// How `--member` regards an entry.
+#[derive(Clone, Copy, PartialEq)]
+enum Choice {
+    /// The user has given its name, or it is all that the file has.
+    Named,
+    /// It is among the others that are taken.
+    Included,
+    NotChosen,
+}
+
+/// What an entry is to this conversion.
+enum Case {
+    /// A folder or some other file in an archive.
+    OtherFile,
+    /// Its header is damaged, or its format has more than the reader knows.
+    Unreadable(ndnpy::Error),
+    /// It stays pickled.
+    Pickle,
+    /// It was to be unpickled, but may have no dtype without objects.
+    Objects,
+    /// The class or an attribute of an instance, for a format that has no room for those.
+    Attribute,
+    /// Text or records, where `--dtype` asks for numbers.
+    NoNumbers,
+    /// The indices, shape or format of a sparse matrix.
+    SparseStructure,
+    Plain,
 }
 
 impl Planner<'_> {
-    fn source(&mut self, path: &Location, output: Option<&Path>) -> Result<Source> {
-        let args = self.args;
-        let mut input = args.reading.open(path)?;
-        let real_path = real_input_path(path);
-        let is_replaced = real_path.is_some() && real_path.as_deref() == output;
-        if is_replaced {
+    fn source(&mut self, path: &Location, mut input: Input) -> Result<Source> {
+        let fate = if self.destination.replaces(path) { Fate::Replaced } else { Fate::Stays };
+        if fate == Fate::Replaced {
             input.check_replaceable()?;
         }
         // To choose members for another file is to ask that all else be left out.
-        if let Some(hidden) = input.hidden().first()
-            && !args.drop_hidden
-            && (self.wanted.is_empty() || is_replaced)
+        if let Some(hidden) = input.hidden()
+            && !self.args.drop_hidden
+            && (self.args.members.is_empty() || fate == Fate::Replaced)
         {
-            let advice = "which `--drop-hidden` allows; `npy repair` keeps it";
-            return Err(in_context(
-                path.display(),
-                anyhow::anyhow!("{hidden}; that would be lost, {advice}"),
-            ));
+            bail!("{}: {hidden}; that would be lost, which `--drop-hidden` allows; `npy repair` keeps it", path.display());
         }
-        let (mut pickles, mut notes) = (Pickles::choose(args, self.format), Vec::new());
-        let opened = pickles.apply(&mut input);
-        let is_only_unpacked = matches!(&pickles, Pickles::Opened(names) if names.is_empty());
-        if is_only_unpacked
-            && (opened.is_err() || input.saved_dict().is_some_and(has_unknown_class))
-        {
-            let why =
-                "it holds a value that cannot be saved again; `--unpickle` takes out the arrays";
-            let why = opened.err().map_or(why.into(), |error| terminal::message(&error));
-            notes.push(format!("{} is copied whole: {why}", path.display()));
-            pickles = Pickles::Copied;
-            input.close_pickles();
-        } else {
-            opened?;
-        }
-        let jobs = self.jobs(&input, &pickles, is_replaced, &mut notes)?;
-        let reading = args.reading.clone();
-        Ok(Source { real_path, reading, pickles, notes, ..Source::new(input, jobs) })
+        self.unfold(&mut input, fate)?;
+        let jobs = self.jobs(&input, fate)?;
+        let skips_unreadable = self.args.skip_unreadable && fate == Fate::Stays;
+        Ok(Source { input, real_path: real_input_path(path), jobs, skips_unreadable })
     }
 
-    fn jobs(
-        &mut self,
-        input: &Input,
-        pickles: &Pickles,
-        is_replaced: bool,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<Job>> {
-        let (output, is_unpickled) = (&self.args.output, matches!(pickles, Pickles::Unpickled(_)));
-        // Every series has the same names, and dicts often do.
-        let has_common_names = input.layout() == Layout::Series || input.saved_dict().is_some();
-        let is_among_others = has_common_names && self.args.inputs.len() > 1;
-        let folder = if is_among_others { formats::stem(&input.path) + "/" } else { String::new() };
-        let holds_files = matches!(self.format, Format::Npz | Format::Folder);
-        let entries = if is_replaced { input.all_entries() } else { input.entries() };
-        let has_numbers = entries.iter().any(|entry| kind_of(entry).is_some_and(is_number));
-        let mut jobs = Vec::new();
-        for entry in entries {
-            let is_named = entry.names().any(|name| self.wanted.contains(name));
-            entry.names().for_each(|name| _ = self.unmatched.remove(name));
-            let is_selected = is_named || self.wanted.is_empty();
-            if !is_selected && !is_replaced {
-                continue;
-            }
-            let label = input.label(&entry);
-            if let (Err(why), None, true) = (&entry.header, &entry.member, is_selected) {
-                return Err(in_context(
-                    label,
-                    anyhow::anyhow!("{why}; `--member` can choose others"),
-                ));
-            }
-            if !entry.is_array() && !holds_files && !is_named && !is_replaced {
-                input.warn_of_passing_over(&entry);
-                continue;
-            }
-            let value = input.value(&entry).filter(|_| entry.has_objects());
-            let fits_if_lossy = is_unpickled && value.is_some_and(values::fits_if_lossy);
-            if let Some(value) = value.filter(|_| is_unpickled && is_selected)
-                && !(fits_if_lossy && output.cast() == Cast::Lossy)
-            {
-                let unless = if fits_if_lossy { " without `--cast lossy`" } else { "" };
-                let why = format!("{} makes no array{unless}", values::describe(value));
-                if is_replaced || !input.has_members() || self.wanted.contains(&*entry.name) {
-                    return Err(in_context(label, anyhow::anyhow!(why)));
-                }
-                notes.push(format!("{label}: left out, as {why}"));
-                continue;
-            }
-            let stays_pickled = entry.has_objects() && !is_unpickled && !input.selects_field();
-            let is_no_number = output.dtype.as_ref().is_some_and(|dtype| is_number(dtype.kind()))
-                && matches!(kind_of(&entry), Some(Kind::Text | Kind::Bytes | Kind::Record))
-                && !entry.has_objects()
-                && !input.selects_field();
-            let is_in_the_way =
-                is_selected && (is_no_number || stays_pickled && output.changes(&entry));
-            // In an archive of mixed things, a cast is meant for the numbers.
-            let is_spared =
-                is_in_the_way && holds_files && has_numbers && !is_named && output.slice.is_none();
-            if is_spared {
-                notes.push(format!("{label}: copied as it is, since it is no array of numbers"));
-            } else if is_in_the_way && stays_pickled {
-                let advice = "`--unpickle` makes it a plain one, and `--member` chooses others";
-                return Err(in_context(
-                    label,
-                    anyhow::anyhow!("an object array can only be copied; {advice}"),
-                ));
-            }
-            let is_copied = !is_selected || !entry.is_array() || stays_pickled || is_spared;
-            jobs.push(Job {
-                name: format!("{folder}{}", entry.name),
-                entry,
-                is_selected,
-                is_copied,
-            });
+    fn unpickles(&self) -> bool {
+        self.args.unpickle || !self.format.is_numpys()
+    }
+
+    /// Takes pickles apart as far as the flags and the format ask.
+    fn unfold(&mut self, input: &mut Input, fate: Fate) -> Result<()> {
+        let (names, whole) = (&self.args.members, input.tree.clone());
+        if self.unpickles() {
+            return input.unpickle(names);
         }
-        if jobs.is_empty() && is_unpickled && !notes.is_empty() {
-            return Err(in_context(
-                input.path.display(),
-                anyhow::anyhow!("nothing in it makes an array"),
-            ));
+        if !names.is_empty() {
+            return input.unfold_dicts(names);
+        }
+        if self.args.inputs.len() > 1 || input.has_members() || fate == Fate::Replaced {
+            return Ok(());
+        }
+        // A lone saved value becomes what the output can hold of it, and is copied whole otherwise.
+        let why_not = match input.tree.unfold(Unfold::Dicts, |_| true) {
+            Err(error) => Some(terminal::message(&error.into())),
+            Ok(()) => input.tree.losses().iter().find(|loss| matches!(loss, Loss::Class(_))).map(|loss| format!("{loss}; `--unpickle` takes out the arrays")),
+        };
+        match why_not {
+            _ if self.format == Format::Npy && input.has_members() && matrix::only(&input.tree, &input.entries()).is_none() => input.tree = whole,
+            Some(why) => {
+                self.notes.extend(self.format.holds_files().then(|| format!("{} is copied whole: {why}", input.path.display())));
+                input.tree = whole;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn choices<'a>(&mut self, input: &'a Input, fate: Fate) -> Vec<(&'a Entry, Choice)> {
+        let (mut named, mut included) = (HashSet::new(), HashSet::new());
+        for name in &self.args.members {
+            for entry in input.tree.select(name) {
+                self.unmatched.remove(name);
+                let is_named = [entry.name(), entry.file_name()].contains(&name.as_str());
+                if is_named { &mut named } else { &mut included }.insert(entry.file_name());
+            }
+        }
+        let takes_all = self.args.members.is_empty();
+        let choice = |entry: &Entry| match entry.file_name() {
+            name if named.contains(name) || (takes_all && !input.has_members()) => Choice::Named,
+            name if takes_all || included.contains(name) => Choice::Included,
+            _ => Choice::NotChosen,
+        };
+        let entries = if fate == Fate::Replaced { input.tree.entries().iter().collect() } else { input.entries() };
+        let choices = entries.into_iter().map(|entry| (entry, choice(entry)));
+        choices.filter(|&(_, choice)| choice != Choice::NotChosen || fate == Fate::Replaced).collect()
+    }
+
+    fn jobs(&mut self, input: &Input, fate: Fate) -> Result<Vec<Job>> {
+        let choices = self.choices(input, fate);
+        let entries: Vec<&Entry> = choices.iter().map(|&(entry, _)| entry).collect();
+        if self.format.holds_one_array()
+            && let Some(matrix) = matrix::only(&input.tree, &entries)
+        {
+            let entry = matrix::dense(&input.path, &matrix, self.args.reading.opening.limits)?;
+            return Ok(vec![Job { name: entry.name().to_owned(), entry, action: Action::Convert }]);
+        }
+        let matrices = input.tree.sparse_matrices();
+        let structure: HashSet<&str> = matrices.iter().flat_map(|matrix: &AnySparse| matrix.parts().skip(1)).map(Entry::file_name).collect();
+        // In an archive of mixed things, a cast is meant for the numbers.
+        let is_mixed = self.format.holds_files()
+            && self.args.output.slice.is_none()
+            && entries.iter().any(|entry| kind(entry).is_some_and(Kind::is_number));
+        // Every series has the same names, and dicts often do.
+        let has_common_names = input.stored_layout == Layout::Series || input.saved_dict().is_some();
+        let folder = if has_common_names && self.args.inputs.len() > 1 { stem(&input.path) + "/" } else { String::new() };
+
+        let (mut jobs, notes_before) = (Vec::new(), self.notes.len());
+        for (entry, choice) in choices {
+            let case = self.case(input, entry, &structure);
+            if let Some(action) = self.action(input, entry, (case, choice, fate), is_mixed)? {
+                jobs.push(Job { name: format!("{folder}{}", entry.name()), entry: entry.clone(), action });
+            }
+        }
+        if jobs.is_empty() && self.notes.len() > notes_before {
+            bail!("{}: nothing in it makes an array; {}", input.path.display(), self.notes[notes_before]);
         }
         Ok(jobs)
     }
-}
 
-fn kind_of(entry: &Entry) -> Option<Kind> {
-    entry.header.as_ref().ok().map(|header| header.dtype().kind())
-}
-
-/// `None` unless the path leads to a regular file.
-pub fn real_path(path: &Path) -> Option<PathBuf> {
-    path.canonicalize().ok().filter(|path| path.is_file())
-}
-
-/// As [`real_path`], where `-` is standard input.
-pub fn real_input_path(path: &Path) -> Option<PathBuf> {
-    real_path(if is_standard_stream(path) { Path::new("/dev/stdin") } else { path })
-}
-
-impl Source {
-    pub fn new(input: Input, jobs: Vec<Job>) -> Self {
-        let (path, layout) = (input.path.clone(), input.layout());
-        let (reading, pickles, notes) = Default::default();
-        Self { path, real_path: None, layout, jobs, open: Some(input), reading, pickles, notes }
+    fn case(&self, input: &Input, entry: &Entry, sparse_structure: &HashSet<&str>) -> Case {
+        let wants_numbers = self.args.output.dtype.as_ref().is_some_and(|dtype| dtype.kind().is_number());
+        match entry.header() {
+            Err(_) if !entry.is_array() => Case::OtherFile,
+            // A member whose method is unknown can still be copied.
+            Err(error) if entry.member().is_none() => Case::Unreadable(error),
+            _ if entry.is_attribute() && !self.format.holds_files() => Case::Attribute,
+            _ if input.selects_field() => Case::Plain,
+            _ if has_objects(entry) && self.unpickles() => Case::Objects,
+            _ if has_objects(entry) => Case::Pickle,
+            _ if sparse_structure.contains(entry.file_name()) => Case::SparseStructure,
+            _ if wants_numbers && (entry.is_attribute() || matches!(kind(entry), Some(Kind::Text | Kind::Bytes | Kind::Record))) => Case::NoNumbers,
+            _ => Case::Plain,
+        }
     }
 
-    pub fn with_input<T>(&self, work: impl FnOnce(&Input) -> Result<T>) -> Result<T> {
-        match &self.open {
-            Some(input) => work(input),
-            None => {
-                let mut input = self.reading.open(&self.path.as_path().into())?;
-                self.pickles.apply(&mut input)?;
-                work(&input)
+    /// `None` for an entry that is left out, which is then noted.
+    fn action(&mut self, input: &Input, entry: &Entry, situation: (Case, Choice, Fate), is_mixed: bool) -> Result<Option<Action>> {
+        use Choice::{Included, NotChosen};
+        let (output, label) = (&self.args.output, input.label(entry));
+        let (action, note) = match situation {
+            (_, NotChosen, _) => (Some(Action::Keep), None),
+            (Case::OtherFile, Included, Fate::Stays) if !self.format.holds_files() => (None, input.passing_over(entry)),
+            (Case::OtherFile, ..) => (Some(Action::Copy), None),
+            (Case::Unreadable(error), Included, Fate::Stays) if self.args.skip_unreadable => {
+                (None, Some(format!("left out: {}", terminal::message(&error.into()))))
             }
-        }
-    }
-
-    pub fn warnings(&self) -> Result<Vec<String>> {
-        let entries = self.jobs.iter().map(|job| &job.entry);
-        Ok([self.notes.clone(), self.with_input(|input| input.warnings(entries))?].concat())
+            (Case::Unreadable(error), Included, _) => {
+                bail!("{}; `--skip-unreadable` converts the others", terminal::message(&error.into()))
+            }
+            (Case::Unreadable(error), ..) => return Err(error.into()),
+            (Case::Attribute, Included, Fate::Stays) => (None, Some(format!("{label}: left out, as this format has no room for attributes"))),
+            (Case::Objects, Included, Fate::Stays) => match input.plain(entry, None, output.cast()) {
+                Err(error) if matches!(kind_of(&error), Some(ErrorKind::Value | ErrorKind::DType)) => {
+                    (None, Some(format!("left out, as it makes no array: {}", terminal::message(&error))))
+                }
+                _ => (Some(Action::Convert), None),
+            },
+            (Case::Pickle, ..) if !output.changes(entry) => (Some(Action::Copy), None),
+            (Case::Pickle | Case::NoNumbers, Included, _) if is_mixed => {
+                (Some(Action::Copy), Some(format!("{label}: copied as it is, since it is no array of numbers")))
+            }
+            (Case::Pickle, ..) => {
+                let advice = "`--unpickle` makes it a plain one, and `--member` chooses others";
+                return Err(in_context(label, anyhow!("an object array can only be copied; {advice}")));
+            }
+            (Case::SparseStructure, Included, _) if output.slice.is_some() => {
+                bail!("{label}: a slice of each member would break the sparse matrix; write the slice to an .npy file")
+            }
+            (Case::SparseStructure, Included, _) if self.format.holds_files() => (Some(Action::Copy), None),
+            _ => (Some(Action::Convert), None),
+        };
+        self.notes.extend(note);
+        Ok(action)
     }
 }
 
-impl Job {
-    /// The name of the entry in the output archive or folder.
-    pub fn file_name(&self) -> String {
-        if self.entry.is_array() {
-            format!("{}.npy", self.name)
-        } else {
-            self.entry.file_name().to_owned()
-        }
-    }
+fn kind(entry: &Entry) -> Option<Kind> {
+    entry.header().ok().map(|header| header.dtype().kind())
 }

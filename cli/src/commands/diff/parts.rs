@@ -1,12 +1,24 @@
 //! Reading the same parts of two arrays, in constant memory and linear time.
 
 use ndarray::{Order, SliceInfoElem};
-use ndnpy::{AnyArray, Cast, Header};
+use ndnpy::{AnyArray, Dataset, Entry, Header};
 
-use super::Side;
-use crate::array::{Array, block_items, fastest_axes_first, index_at, order_of};
-use crate::input::TemporaryCopy;
-use crate::{Result, terminal};
+use crate::blocks::{block_items, blocks, fastest_axes_first, index_at, order_of};
+use crate::input::Input;
+use crate::{Result, spool, terminal};
+
+/// One of the two things that are compared.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub input: &'a Input,
+    pub entry: &'a Entry,
+}
+
+impl Side<'_> {
+    pub fn array(self) -> Result<Dataset> {
+        self.input.array(self.entry)
+    }
+}
 
 /// Takes a part of each array, and the index of its first item.
 type Visit<'a> = &'a mut dyn FnMut(&AnyArray, &AnyArray, &[usize]) -> Result<()>;
@@ -15,18 +27,19 @@ type Visit<'a> = &'a mut dyn FnMut(&AnyArray, &AnyArray, &[usize]) -> Result<()>
 pub fn for_each(a: Side<'_>, b: Side<'_>, headers: [&Header; 2], visit: Visit<'_>) -> Result<()> {
     let [header, other] = headers;
     let (order, items) = (order_of(header), block_items(header).min(block_items(other)));
-    if order != order_of(other) && header.len() > items {
+    if order != order_of(other) && header.item_count() > items {
         return for_each_tile(a, b, header, 4 * items, visit);
     }
-    let blocks_a = a.array()?.blocks(order, items, true)?;
-    let blocks_b = b.array()?.blocks(order, items, false)?;
+    let mut blocks_a = blocks(&a.array()?, order, items, true)?;
+    let mut blocks_b = blocks(&b.array()?, order, items, false)?;
     let mut position = 0;
-    for (block_a, block_b) in blocks_a.zip(blocks_b) {
+    for (block_a, block_b) in blocks_a.by_ref().zip(blocks_b.by_ref()) {
         let (block_a, block_b) = (block_a?, block_b?);
         visit(&block_a, &block_b, &index_at(position, header.shape(), order))?;
-        position += block_a.header().len();
+        position += block_a.header().item_count();
     }
-    Ok(())
+    // The end of the blocks is what checks a CRC.
+    blocks_b.try_for_each(|block| block.map(drop))
 }
 
 /// A block of rows of a C-order file is spread over all of a Fortran-order one, which would be read
@@ -39,7 +52,7 @@ fn for_each_tile(
     visit: Visit<'_>,
 ) -> Result<()> {
     let (shape, order) = (header.shape(), order_of(header));
-    let (mut array_a, mut array_b) = (for_slices(a)?.order(order), for_slices(b)?.order(order));
+    let (array_a, array_b) = (for_slices(a)?.order(order), for_slices(b)?.order(order));
 
     let tile = tile_shape(shape, items);
     let counts: Vec<usize> =
@@ -52,7 +65,7 @@ fn for_each_tile(
             *start *= tile[axis];
             slice.push(SliceInfoElem::from(*start..shape[axis].min(*start + tile[axis])));
         }
-        let (tile_a, tile_b) = (array_a.read_slice(&slice)?, array_b.read_slice(&slice)?);
+        let (tile_a, tile_b): (AnyArray, AnyArray) = (array_a.read_slice(&slice)?, array_b.read_slice(&slice)?);
         visit(&tile_a, &tile_b, &origin)?;
         bar.inc(tile_a.header().data_len());
     }
@@ -60,11 +73,11 @@ fn for_each_tile(
 }
 
 /// An array that is best read from start to end is copied first.
-fn for_slices(side: Side<'_>) -> Result<Array<'_>> {
+fn for_slices(side: Side<'_>) -> Result<Dataset> {
     if side.input.is_sequential(side.entry) {
-        return TemporaryCopy::new(side.array()?, None, Cast::Exact)?.array();
+        return spool::copy_array(&side.array()?);
     }
-    side.input.verify(side.entry)?;
+    side.entry.verify()?;
     side.array()
 }
 

@@ -3,19 +3,20 @@
 use std::iter;
 
 use ndarray::Order;
+use ndnpy::{AnySparse, SparseEntries};
 
 use super::tally::Tally;
 use super::tolerance::Tolerance;
-use super::{Verdict, shapes_differ, values};
+use super::values;
+use super::verdict::Verdict;
 use crate::Result;
-use crate::sparse::Matrix;
+use crate::matrix;
 
 const BLOCK_LEN: usize = 1 << 16;
 
-pub fn compare(a: &Matrix, b: &Matrix, tolerance: Tolerance) -> Result<Verdict> {
-    let (one, other) = (&a.description, &b.description);
-    if one.shape != other.shape {
-        return Ok(shapes_differ(&one.shape, &other.shape));
+pub fn compare([one, other]: [&AnySparse; 2], [a, b]: [&SparseEntries; 2], tolerance: Tolerance) -> Result<Verdict> {
+    if one.shape() != other.shape() {
+        return Ok(Verdict::shapes_differ(one.shape(), other.shape()));
     }
     let mut tally = Tally::new(&[stored_in_either(a, b).count()], Order::C);
     let mut indices = stored_in_either(a, b).peekable();
@@ -29,13 +30,13 @@ pub fn compare(a: &Matrix, b: &Matrix, tolerance: Tolerance) -> Result<Verdict> 
     tally.locate_among(stored_in_either(a, b));
     let note = format!(
         " (the stored values of sparse matrices, {} {} and {} {})",
-        one.format, one.dtype, other.format, other.dtype
+        one.format(), matrix::values(one).0, other.format(), matrix::values(other).0
     );
     Ok(Verdict::of_values(tally, &note))
 }
 
 /// In C order, and each index once.
-fn stored_in_either<'a>(a: &'a Matrix, b: &'a Matrix) -> impl Iterator<Item = &'a [usize]> {
+fn stored_in_either<'a>(a: &'a SparseEntries, b: &'a SparseEntries) -> impl Iterator<Item = &'a [usize]> {
     let (mut a, mut b) = (a.indices().peekable(), b.indices().peekable());
     iter::from_fn(move || {
         let first = *a.peek().into_iter().chain(b.peek()).min()?;

@@ -5,7 +5,7 @@ use ndnpy::Object;
 use serde_json::{Map, Value};
 
 use super::tolerance::Difference;
-use crate::array::{fastest_axes_first, index_at};
+use crate::blocks::{fastest_axes_first, index_at};
 use crate::json;
 
 pub struct Tally {

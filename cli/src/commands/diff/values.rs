@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::anyhow;
 use ndarray::{ArrayD, Axis, Zip};
-use ndnpy::{AnyArray, Cast, DType, Element, Field, Kind, NpyReader, Object, WriteOptions};
+use ndnpy::{AnyArray, Cast, DType, Element, Field, Kind, Object};
 
 use super::tolerance::{Difference, Tolerance};
 use crate::Result;
-use crate::number::{self, is_number};
+use crate::number;
 
 fn is_integer(kind: Kind) -> bool {
     matches!(kind, Kind::Bool | Kind::Int | Kind::UInt)
@@ -34,7 +34,7 @@ pub fn are_comparable(a: &DType, b: &DType) -> bool {
             a == b || (a.fields().len() == b.fields().len() && a.fields().iter().all(has_match))
         }
         (Kind::DateTime(_), Kind::DateTime(_)) | (Kind::TimeDelta(_), Kind::TimeDelta(_)) => true,
-        (a, b) => a == b || (is_number(a) && is_number(b)),
+        (a, b) => a == b || (a.is_number() && b.is_number()),
     }
 }
 
@@ -48,7 +48,7 @@ pub fn compare_arrays(
         _ if a == b => ArrayD::from_elem(a.shape(), Difference::NONE),
         Kind::Record => compare_records(a, b, tolerance)?,
         Kind::DateTime(_) | Kind::TimeDelta(_) => compare_times(a, b)?,
-        kind if is_number(kind) => compare_numbers(a, b, tolerance)?,
+        kind if kind.is_number() => compare_numbers(a, b, tolerance)?,
         _ => compare_objects(&a.reader().read_objects()?, &b.reader().read_objects()?, tolerance),
     })
 }
@@ -88,20 +88,13 @@ fn compare_as<T: Element + Copy>(
 /// Compares ticks in whichever of the two units holds the values of both.
 fn compare_times(a: &AnyArray, b: &AnyArray) -> Result<ArrayD<Difference>> {
     let same_ticks = |a: i64, b: i64| Difference::from_equality(a == b);
-    if let Ok(b) = convert(b, a.dtype()) {
+    if let Ok(b) = b.astype(a.dtype().clone(), Cast::Checked) {
         return compare_as(a, &b, same_ticks);
     }
-    match convert(a, b.dtype()) {
+    match a.astype(b.dtype().clone(), Cast::Checked) {
         Ok(a) => compare_as(&a, b, same_ticks),
         Err(_) => Err(anyhow!("neither {} nor {} holds the other's values", a.dtype(), b.dtype())),
     }
-}
-
-/// Fails if a value would change.
-fn convert(array: &AnyArray, dtype: &DType) -> Result<AnyArray> {
-    let mut file = Vec::new();
-    WriteOptions::new().dtype(dtype.clone()).write(&mut file, array)?;
-    Ok(NpyReader::from_bytes(&file)?.read()?)
 }
 
 /// Two records differ by as much as their most different field.
@@ -158,27 +151,20 @@ pub fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Differenc
             compare_unordered(a, b, |item| (item, const { &Object::None }), tolerance)
         }
         (Object::Instance(a), Object::Instance(b)) if a.class() == b.class() => {
-            compare_object(a.value(), b.value(), tolerance)
+            compare_object(a.value(), b.value(), tolerance).max(compare_object(a.attributes(), b.attributes(), tolerance))
         }
-        (Object::Set(_) | Object::Instance(_), _) | (_, Object::Set(_) | Object::Instance(_)) => {
-            Difference::UNEQUAL
+        (Object::Record(own), Object::Record(other)) if own.values().len() == other.values().len() => {
+            worst(own.dtype().fields().iter().zip(own.values()).enumerate().map(|(number, (field, value))| {
+                let is_in_place = other.dtype().fields()[number].name() == field.name();
+                let partner = if is_in_place { other.values().get(number) } else { b.get(field.name()) };
+                partner.map_or(Difference::UNEQUAL, |partner| compare_object(value, partner, tolerance))
+            }))
         }
-        (Object::List(_), Object::Tuple(_)) | (Object::Tuple(_), Object::List(_)) => {
-            Difference::UNEQUAL
+        (Object::List(a), Object::List(b)) | (Object::Tuple(a), Object::Tuple(b)) if a.len() == b.len() => {
+            worst(a.iter().zip(b).map(|(a, b)| compare_object(a, b, tolerance)))
         }
-        _ => match (a.as_slice(), b.as_slice()) {
-            (Some(items_a), Some(items_b)) if shape_of(a) == shape_of(b) => {
-                worst(items_a.iter().zip(items_b).map(|(a, b)| compare_object(a, b, tolerance)))
-            }
-            _ => Difference::from_equality(a == b),
-        },
-    }
-}
-
-fn shape_of(container: &Object) -> Vec<usize> {
-    match container {
-        Object::Objects(objects) => objects.shape().to_vec(),
-        other => vec![other.as_slice().map_or(0, <[Object]>::len)],
+        (Object::Objects(a), Object::Objects(b)) if a.shape() == b.shape() => worst(compare_objects(a, b, tolerance)),
+        _ => Difference::from_equality(a == b),
     }
 }
 

@@ -1,12 +1,12 @@
 //! What a plot shows, apart from how it is drawn.
 
 use ndarray::{Array2, Axis};
-use ndnpy::{Cast, Kind};
+use ndnpy::{Dataset, Cast, Kind};
 
 use super::reduce::{Summary, reduce};
 use super::ticks::Scale;
 use crate::Result;
-use crate::array::Array;
+use crate::blocks::for_each_block;
 
 pub type Colour = [u8; 3];
 
@@ -116,7 +116,7 @@ fn usual_value<'a>(cells: impl IntoIterator<Item = &'a Summary>) -> f64 {
 }
 
 impl Figure {
-    pub fn line(title: String, array: Array<'_>, x: ArrayAxis, size: Resolution) -> Result<Self> {
+    pub fn line(title: String, array: &Dataset, x: ArrayAxis, size: Resolution) -> Result<Self> {
         let points = reduce(array, &[x.cells(size.points)])?.into_raw_vec_and_offset().0;
         let total = total(&points);
         let y = Scale::of_values("value", total.least, total.most, 0.04);
@@ -125,7 +125,7 @@ impl Figure {
 
     pub fn heat_map(
         title: String,
-        array: Array<'_>,
+        array: &Dataset,
         [x, y]: [ArrayAxis; 2],
         size: Resolution,
     ) -> Result<Self> {
@@ -151,11 +151,11 @@ impl Figure {
 
     pub fn image(
         title: String,
-        array: Array<'_>,
+        array: &Dataset,
         [x, y, channels]: [ArrayAxis; 3],
         size: Resolution,
     ) -> Result<Self> {
-        let is_integer = matches!(array.header()?.dtype().kind(), Kind::Int | Kind::UInt);
+        let is_integer = matches!(array.dtype().kind(), Kind::Int | Kind::UInt);
         let [rows, columns] = size.cells([y, x]);
         let grid = reduce(array, &[rows, columns, channels.cells(4)])?;
         let (total, usual) = (total(&grid), usual_value(&grid));
@@ -186,12 +186,12 @@ impl Figure {
         })
     }
 
-    pub fn histogram<'a>(
+    pub fn histogram(
         title: String,
-        open: impl Fn() -> Result<Array<'a>>,
+        array: &Dataset,
         kind: Kind,
     ) -> Result<Self> {
-        let total = total(&reduce(open()?, &[])?);
+        let total = total(&reduce(array, &[])?);
         let (mut x, mut bins) =
             (Scale::of_values("value", total.least, total.most, 0.0), HISTOGRAM_BINS);
         // Each bin gets the same number of integers, or some would stand out for having one more.
@@ -205,7 +205,7 @@ impl Figure {
             x.is_whole = true;
         }
         let mut counts = vec![0; bins];
-        open()?.for_each_block(|block, _| {
+        for_each_block(array, |block, _| {
             let values = block.to_array::<f64>(Cast::Lossy)?.into_raw_vec_and_offset().0;
             for value in values.into_iter().filter(|value| value.is_finite()) {
                 counts[((x.fraction(value) * bins as f64) as usize).min(bins - 1)] += 1;

@@ -11,15 +11,14 @@ use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
 use ndarray::SliceInfoElem;
-use ndnpy::{AtomicFile, Cast, Kind};
+use ndnpy::{Cast, Entry, Kind, numpy_slice};
 
-use crate::entry::Entry;
-use crate::formats::extension;
-use crate::input::{Input, TemporaryCopy};
-use crate::location::Location;
+use crate::input::Input;
+use crate::location::{Location, extension};
+use crate::replace::{MadeFrom, Saving, Written};
 use crate::options::ReadOptions;
-use crate::terminal::{escape, tuple};
-use crate::{Result, Status, slice};
+use crate::terminal::{Status, escape, tuple};
+use crate::{Result, spool};
 use figure::{ArrayAxis, Figure, Resolution};
 
 #[derive(clap::Args)]
@@ -39,18 +38,21 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     reading: ReadOptions,
+    #[command(flatten)]
+    saving: Saving,
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if let Some(path) = args.output.as_ref().filter(|path| extension(path) != "png") {
         bail!("{}: a plot is saved as PNG, so name it .png", path.display());
     }
-    let mut input = args.reading.open(&args.file)?;
-    input.open_dicts(args.member.as_slice())?;
+    args.output.iter().try_for_each(|path| args.saving.check(path, Written::Png, MadeFrom::OneInput))?;
+    let mut input = Input::open(&args.file, args.reading.clone())?;
+    input.unfold_dicts(args.member.as_slice())?;
     let entry = match &args.member {
-        Some(name) => input.entry(name)?,
-        None => match <[Entry; 1]>::try_from(input.arrays()) {
-            Ok([only]) => only,
+        Some(name) => input.tree.find(name)?,
+        None => match <[&Entry; 1]>::try_from(input.arrays()) {
+            Ok([only]) => only.clone(),
             Err(all) => {
                 let (path, count) = (args.file.display(), all.len());
                 bail!("{path} has {count} arrays; name one that `npy info` lists");
@@ -61,7 +63,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     let figure = figure(&input, &entry, size, args)?;
     match &args.output {
         Some(path) => {
-            let mut file = AtomicFile::create(path)?;
+            let mut file = args.saving.create(path)?;
             picture::write(&figure, &mut file)?;
             file.finish()?;
         }
@@ -72,15 +74,15 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
 }
 
 fn figure(input: &Input, entry: &Entry, size: Resolution, args: &Args) -> Result<Figure> {
-    let axes = axes(input.array(entry)?.header()?.shape(), args.slice.as_deref())?;
-    let array = input.sliced(entry, args.slice.as_deref())?;
-    let header = array.header()?;
+    let axes = axes(input.array(entry)?.shape(), args.slice.as_deref())?;
+    let array = input.plain(entry, args.slice.as_deref(), Cast::Checked)?;
+    let header = array.selected_header()?;
     let (dtype, shape) = (header.dtype(), tuple(header.shape()));
     if !matches!(dtype.kind(), Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16) {
         let advice = if dtype.fields().is_empty() { "" } else { "; choose one with `--field`" };
         bail!("a plot needs real numbers, but the dtype is {dtype}{advice}");
     }
-    if header.is_empty() {
+    if header.item_count() == 0 {
         bail!("an array of the shape {shape} has nothing to plot");
     }
     let mut title = input.label(entry);
@@ -90,22 +92,15 @@ fn figure(input: &Input, entry: &Entry, size: Resolution, args: &Args) -> Result
 
     if args.histogram {
         // The values are read twice, first for their range.
-        let copy = input
-            .is_sequential(entry)
-            .then(|| TemporaryCopy::new(array, None, Cast::Exact))
-            .transpose()?;
-        let open = || {
-            copy.as_ref()
-                .map_or_else(|| input.sliced(entry, args.slice.as_deref()), TemporaryCopy::array)
-        };
-        return Figure::histogram(title, open, dtype.kind());
+        let array = if input.is_sequential(entry) { spool::copy_array(&array)? } else { array };
+        return Figure::histogram(title, &array, dtype.kind());
     }
     match axes.iter().filter(|axis| axis.len != 1).copied().collect::<Vec<_>>()[..] {
-        [] => Figure::line(title, array, axes.first().copied().unwrap_or(ArrayAxis::LONE), size),
-        [x] => Figure::line(title, array, x, size),
-        [y, x] => Figure::heat_map(title, array, [x, y], size),
+        [] => Figure::line(title, &array, axes.first().copied().unwrap_or(ArrayAxis::LONE), size),
+        [x] => Figure::line(title, &array, x, size),
+        [y, x] => Figure::heat_map(title, &array, [x, y], size),
         [y, x, channels] if matches!(channels.len, 3 | 4) => {
-            Figure::image(title, array, [x, y, channels], size)
+            Figure::image(title, &array, [x, y, channels], size)
         }
         _ => {
             let advice = "choose a part with `--slice`, or use `--histogram`";
@@ -117,7 +112,7 @@ fn figure(input: &Input, entry: &Entry, size: Resolution, args: &Args) -> Result
 /// The axes that a slice leaves, each with the indices that it has in the whole array.
 fn axes(shape: &[usize], text: Option<&str>) -> Result<Vec<ArrayAxis>> {
     let (mut axes, mut whole) = (Vec::new(), shape.iter().enumerate());
-    for part in slice::parse(text.unwrap_or("..."), shape)? {
+    for part in numpy_slice(text.unwrap_or("..."), shape)? {
         let position = axes.len();
         if part == SliceInfoElem::NewAxis {
             axes.push(ArrayAxis { position, ..ArrayAxis::LONE });

@@ -1,10 +1,10 @@
 //! Summing an array up in a grid of a fixed size, in one pass.
 
 use ndarray::{Array3, Axis, Dimension};
-use ndnpy::Cast;
+use ndnpy::{Cast, Dataset};
 
 use crate::Result;
-use crate::array::Array;
+use crate::blocks::for_each_block;
 
 /// What is kept of the values that fall on one cell. Its extremes keep a lone spike in view.
 #[derive(Clone, Copy)]
@@ -54,12 +54,12 @@ impl Summary {
 
 /// Each of `axes` is the position of an axis in the array, and the cells that it is divided into.
 /// The grid has one cell along each of its three axes that is not given.
-pub fn reduce(array: Array<'_>, axes: &[(usize, usize)]) -> Result<Array3<Summary>> {
-    let shape = array.header()?.shape().to_vec();
+pub fn reduce(array: &Dataset, axes: &[(usize, usize)]) -> Result<Array3<Summary>> {
+    let shape = array.shape().to_vec();
     let counts: [usize; 3] =
         std::array::from_fn(|number| axes.get(number).map_or(1, |axis| axis.1));
     let mut grid = vec![Summary::EMPTY; counts.iter().product()];
-    array.for_each_block(|block, origin| {
+    for_each_block(array, |block, origin| {
         let values = block.to_array::<f64>(Cast::Lossy)?;
         let Some(last) = values.ndim().checked_sub(1) else {
             values.iter().for_each(|&value| grid[0].add(value));

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
-use ndnpy::{NpzReader, NpzWriter, ReadNpzError};
+use ndnpy::{NpzReader, NpzWriter, ReadNpzError, Window};
 
 use super::text::CHANGES;
 use super::{Args, Report, counted};
 use crate::error::in_context;
-use crate::formats::window::Window;
-use crate::formats::{NPY_MAGIC, extension, has_bytes};
-use crate::{Result, terminal};
+use crate::Result;
+use crate::formats::detect::NPY_MAGIC;
+use crate::formats::foreign::has_bytes;
+use crate::location::extension;
 
 /// Only its name or its directory can tell that such a file is an archive.
 pub fn is_one_with_a_damaged_start(file: &Window, path: &Path, name: &Path) -> Result<bool> {
@@ -41,39 +42,20 @@ pub fn repair(file: &Window, path: &Path, args: &Args, report: &mut Report) -> R
             // It may be another kind of file altogether, which this error names.
             NpzReader::open(path)?;
         }
-        let why = lost.first().map(|error| format!(" ({})", describe(error, path)));
+        let why = lost.into_iter().next().map(|error| format!(" ({})", describe(error)));
         let why = format!("no member is whole, so nothing can be saved{}", why.unwrap_or_default());
         return Err(in_context(args.input.display(), anyhow::anyhow!(why)));
     }
-    let mut lost: Vec<String> = lost.iter().map(|error| describe(error, path)).collect();
-    match &directory {
-        Some(directory) => {
-            let told: HashSet<String> = lost.iter().map(|line| member_in(line).into()).collect();
-            let kept = file_names(&npz);
-            let unfound = directory.members().filter(|member| !kept.contains(member.file_name()));
-            let unfound = unfound.map(|member| format!("member {:?}", member.name()));
-            let untold = unfound.filter(|member| !told.contains(member));
-            lost.extend(untold.map(|member| format!("{member}: only the directory has it")));
-        }
-        None => lost.push("the directory, so any members that came after these are unknown".into()),
+    lost.into_iter().for_each(|error| report.lose(describe(error)));
+    if directory.is_none() {
+        report.lose("the directory, so any members that came after these are unknown".into());
     }
-    lost.into_iter().for_each(|what| report.lose(what));
     save(&npz, directory.as_ref(), args, report)
 }
 
-/// The library's message, without the file's name and without advice to do what is being done.
-fn describe(error: &ReadNpzError, path: &Path) -> String {
-    let message = terminal::message(
-        &ndnpy::Error::within(error).cloned().map_or(anyhow::anyhow!("{error}"), Into::into),
-    );
-    let message = message.strip_prefix(&terminal::escape(path.display())).unwrap_or(&message);
-    let message = message.trim_start_matches([':', ',', ' ']);
-    message.split("; `npy repair`").next().unwrap_or_default().to_owned()
-}
-
-/// The start of a line from [`describe`], which names the member if there is one.
-fn member_in(line: &str) -> &str {
-    line.find("\": ").map_or("", |end| &line[..=end])
+fn describe(error: ReadNpzError) -> String {
+    let error = ndnpy::Error::from(error);
+    error.member().map(|name| format!("member {name:?}: ")).unwrap_or_default() + &error.message()
 }
 
 /// A lookup would not do, since it takes `x.npy.npy` for an `x.npy` that is not there.
@@ -88,16 +70,14 @@ fn save(
     report: &mut Report,
 ) -> Result<()> {
     let listed = directory.map(file_names);
-    let mut out = NpzWriter::create(&args.output)?;
+    let mut out = args.saving.sync().into_iter().fold(NpzWriter::create(&args.output)?, NpzWriter::sync);
     for member in npz.members() {
         out.copy_member(npz, member.file_name())?;
         let is_new = listed.as_ref().is_some_and(|listed| !listed.contains(member.file_name()));
         let note = if is_new { ", which NumPy could not reach" } else { "" };
         report.say(format!("kept: member {:?}{note}", member.name()));
     }
-    if let Some(comment) = directory.map(NpzReader::comment).filter(|comment| !comment.is_empty()) {
-        out.set_comment(comment)?;
-    }
+    out.set_comment(npz.comment())?;
     out.finish()?;
     report.say(format!("wrote {}", counted(npz.len() as u64, "member")));
     Ok(())

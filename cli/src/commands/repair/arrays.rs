@@ -1,17 +1,17 @@
 //! Repairing an NPY file, of one array or of several in a row.
 
-use std::io::{self, Cursor, Read, Write};
-use std::path::Path;
+use std::io::{self, Write};
 
 use anyhow::{anyhow, bail};
-use ndnpy::{AtomicFile, DType, Header, Kind, NpyReader, ReadAt, ReadNpyError, WriteOptions};
+use ndarray::Order;
+use ndnpy::{DType, Dataset, Header, Hint, Kind, NpyReader, ReadAt, ReadNpyError, Window, WriteOptions};
 
 use super::text::CHANGES;
-use super::{Report, counted};
+use super::{Args, Report, counted};
 use crate::Result;
-use crate::formats::foreign::encode_header;
-use crate::formats::window::Window;
-use crate::formats::{NPY_MAGIC, has_bytes};
+use crate::blocks::lazy;
+use crate::formats::detect::NPY_MAGIC;
+use crate::formats::foreign::has_bytes;
 use crate::terminal::{self, tuple};
 
 /// An array as its header describes it. The offsets count from the start of the file.
@@ -27,7 +27,7 @@ pub struct Found {
 
 impl Found {
     pub fn at(file: &Window, start: u64) -> Result<Self, ReadNpyError> {
-        let mut npy = NpyReader::from_source(file.part(start, file.len() - start)?)?;
+        let npy = NpyReader::from_source(file.part(start, file.len() - start)?)?;
         let text =
             String::from_utf8_lossy(&file.read_range(start, npy.data_offset())?).into_owned();
         let order = text.rsplit("fortran_order").next().unwrap_or_default();
@@ -63,19 +63,19 @@ fn is_sound(file: &Window) -> io::Result<bool> {
     Ok(false)
 }
 
-pub fn repair(file: &Window, output: &Path, report: &mut Report) -> Result<()> {
+pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
     let mut first_error = Found::at(file, 0).err();
     if is_sound(file)? {
         report.say("found no damage".into());
-        return save(file, output, report);
+        return save(file, args, report);
     }
     let mut refusal = None;
     for change in CHANGES {
-        let Some(undone) = change.undo(file, output)? else { continue };
-        let before = crate::formats::open_window(&undone.path().into())?;
+        let Some(undone) = change.undo(file, &args.output)? else { continue };
+        let before = Window::open(undone.path())?;
         if is_sound(&before)? {
             report.say(format!("undid {}", change.name()));
-            return save(&before, output, report);
+            return save(&before, args, report);
         }
         if first_error.is_some() && Found::at(&before, 0).is_ok() {
             refusal = Some(change.name());
@@ -87,21 +87,17 @@ pub fn repair(file: &Window, output: &Path, report: &mut Report) -> Result<()> {
              values cannot be told; copy the original again, in binary mode"
         );
     }
-    let Some(error) = first_error.take() else { return save(file, output, report) };
-    let message = terminal::message(&error.into());
-    Err(match message.split_once("; `npy repair` undoes") {
-        Some((cause, _)) => {
-            anyhow!("{cause}, but it has also been changed in some other way")
-        }
-        None if has_bytes(file, 0, NPY_MAGIC)? => {
-            anyhow!("{message}; `--dtype` and `--shape` give the data a new header")
-        }
-        None => anyhow!(message),
+    let Some(error) = first_error.take() else { return save(file, args, report) };
+    let error = ndnpy::Error::from(error);
+    Err(match error.hint() {
+        _ if has_bytes(file, 0, NPY_MAGIC)? => anyhow!("{}; `--dtype` and `--shape` give the data a new header", error.message()),
+        Some(Hint::Repair) => anyhow!("{}, but it has also been changed in some other way", error.message()),
+        _ => error.into(),
     })
 }
 
-fn save(file: &Window, output: &Path, report: &mut Report) -> Result<()> {
-    let mut out = AtomicFile::create(output)?;
+fn save(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
+    let mut out = args.saving.create(&args.output)?;
     let (mut start, mut number, mut saved) = (0, 0, 0);
     while start < file.len() {
         let found = match Found::at(file, start) {
@@ -248,10 +244,10 @@ fn fit_rows(
         report
             .lose(format!("the last {} of {name}, less than a whole {row}", counted(rest, "byte")));
     }
-    let item_size = len.checked_div(header.len() as u64).unwrap_or(0);
-    let is_number = crate::number::is_number(header.dtype().kind());
+    let item_size = len.checked_div(header.item_count() as u64).unwrap_or(0);
+    let is_number = header.dtype().kind().is_number();
     if is_number
-        && item_size * header.len() as u64 == len
+        && item_size * header.item_count() as u64 == len
         && matches!(item_size, 1 | 2 | 4 | 8 | 16)
     {
         report.say(format!(
@@ -272,7 +268,6 @@ pub fn write_array(
     data: Window,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let npy = NpyReader::new(Cursor::new(encode_header(dtype, shape, is_fortran)?).chain(data))?;
-    let bar = terminal::progress(npy.header().data_len());
-    Ok(WriteOptions::new().write(out, &npy.into_lazy().on_progress(move |bytes| bar.inc(bytes)))?)
+    let header = Header::new(dtype.clone(), shape, Order::column_major(is_fortran))?;
+    Ok(WriteOptions::new().write(out, &lazy(Dataset::from_raw(header, data)?)?)?)
 }

@@ -12,13 +12,14 @@ use anyhow::bail;
 use ndnpy::DType;
 use tempfile::NamedTempFile;
 
-use super::convert::OrderFlag;
-use super::convert::format::Format;
 use crate::error::in_context;
-use crate::formats::{extension, has_bytes, is_regular_file, is_standard_stream, open_window};
-use crate::location::Location;
-use crate::terminal::escape;
-use crate::{Result, Status};
+use crate::Result;
+use crate::formats::foreign::has_bytes;
+use crate::input::open_window;
+use crate::location::{Location, extension, is_regular_file, is_standard_stream};
+use crate::output::{Format, OrderFlag};
+use crate::replace::{MadeFrom, Saving};
+use crate::terminal::{Status, escape};
 use relabel::Shape;
 
 #[derive(clap::Args)]
@@ -42,6 +43,8 @@ pub struct Args {
     /// Where the data starts, in bytes
     #[arg(long, requires = "dtype", value_name = "BYTES")]
     offset: Option<u64>,
+    #[command(flatten)]
+    saving: Saving,
 }
 
 /// What was done and what was lost, a line for each.
@@ -88,15 +91,15 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     }
     let mut report = Report::default();
     if is_relabelled {
-        check_name(output, Format::Npy)?;
+        check_output(args, Format::Npy)?;
         relabel::repair(&file, args, &mut report)
             .map_err(|error| in_context(input.display(), error))?;
     } else if is_archive || archive::is_one_with_a_damaged_start(&file, path, input)? {
-        check_name(output, Format::Npz)?;
+        check_output(args, Format::Npz)?;
         archive::repair(&file, path, args, &mut report)?;
     } else {
-        check_name(output, Format::Npy)?;
-        arrays::repair(&file, output, &mut report)
+        check_output(args, Format::Npy)?;
+        arrays::repair(&file, args, &mut report)
             .map_err(|error| in_context(input.display(), error))?;
     }
     if !report.has_losses {
@@ -125,7 +128,7 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
 }
 
 /// A repair keeps the format, so the name of the output must not promise another.
-fn check_name(output: &Path, format: Format) -> Result<()> {
+fn check_output(Args { output, saving, .. }: &Args, format: Format) -> Result<()> {
     let is_stated = matches!(&*extension(output), "npy" | "npz" | "zip");
     let fits = match Format::of(output) {
         Ok(Format::Npy | Format::Npz) if !is_stated => true,
@@ -137,7 +140,7 @@ fn check_name(output: &Path, format: Format) -> Result<()> {
         "an array, so name it .npy"
     };
     if fits {
-        Ok(())
+        format.written().map_or(Ok(()), |written| saving.check(output, written, MadeFrom::OneInput))
     } else {
         Err(in_context(output.display(), anyhow::anyhow!("the result is {wanted}")))
     }

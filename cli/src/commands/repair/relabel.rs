@@ -3,14 +3,13 @@
 use std::str::FromStr;
 
 use anyhow::{Context, anyhow, bail};
-use ndnpy::{AtomicFile, DType};
+use ndnpy::{DType, Window};
 
 use super::arrays::{Found, write_array};
 use super::{Args, Report, counted};
 use crate::Result;
-use crate::commands::convert::OrderFlag;
-use crate::formats::NPY_MAGIC;
-use crate::formats::window::Window;
+use crate::formats::detect::NPY_MAGIC;
+use crate::output::OrderFlag;
 use crate::terminal::tuple;
 
 /// The length of each axis. `None` is NumPy's -1: as many as there are.
@@ -44,7 +43,7 @@ pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
         }
         (None, Ok(found)) => found.data_start,
         (None, Err(error)) => data_start(file)?.ok_or_else(|| {
-            anyhow!("{}; if the data is sound, `--offset` says where it starts", error)
+            anyhow!("{}; if the data is sound, `--offset` says where it starts", ndnpy::Error::within(error).map(ndnpy::Error::message).unwrap_or_default())
         })?,
     };
     let beyond = || anyhow!("the file has only {}", counted(file.len(), "byte"));
@@ -66,7 +65,7 @@ pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
     };
     let (shape, rest) = resolve(&lens, dtype, len, is_fortran)?;
 
-    let mut out = AtomicFile::create(&args.output)?;
+    let mut out = args.saving.create(&args.output)?;
     write_array(dtype, &shape, is_fortran, file.part(start, len)?, &mut out)?;
     out.finish()?;
     let order = if is_fortran { "F" } else { "C" };

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use crate::formats::window::Window;
+use ndnpy::Window;
 
 /// A change that can be undone.
 #[derive(Clone, Copy)]

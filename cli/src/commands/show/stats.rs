@@ -2,11 +2,11 @@
 
 use anyhow::bail;
 use ndarray::{ArrayD, ArrayView1, Axis, Slice, Zip};
-use ndnpy::{AnyArray, Cast, DType, Element, Kind, Object, WritableElement};
+use ndnpy::{AnyArray, Cast, DType, Dataset, Element, Kind, Object, WritableElement};
 
-use crate::array::Array;
+use crate::blocks::{self, for_each_block};
 use crate::number::{self, Real};
-use crate::{Result, slice};
+use crate::Result;
 
 /// The statistics of an array of real numbers, or of each such field of a record.
 enum Totals {
@@ -39,14 +39,14 @@ pub fn has_stats(dtype: &DType) -> bool {
 }
 
 /// A dict of `min`, `max`, `mean`, `nan` and `std`; for a record, a dict of those by field.
-pub fn of(array: Array<'_>, axis: Option<isize>) -> Result<Object> {
-    let header = array.header()?;
-    let axis = axis.map(|axis| slice::axis(axis, header.shape().len())).transpose()?;
+pub fn of(array: &Dataset, axis: Option<isize>) -> Result<Object> {
+    let header = array.selected_header()?;
+    let axis = axis.map(|axis| blocks::axis(axis, header.shape().len())).transpose()?;
     let totals = Totals::new(header.dtype(), header.shape(), axis)?;
     let mut totals = totals.filter(|_| has_stats(header.dtype())).ok_or_else(|| {
         anyhow::anyhow!("statistics need real numbers, but the dtype is {}", header.dtype())
     })?;
-    array.for_each_block(|block, origin| totals.add(block, origin))?;
+    for_each_block(array, |block, origin| totals.add(block, origin))?;
     totals.result()
 }
 

@@ -14,7 +14,8 @@ use super::text::Text;
 use super::threads;
 use super::types::{Type, Types};
 use crate::formats::slabs::Slabs;
-use crate::{Result, dtypes};
+use crate::Result;
+use crate::formats::dtypes;
 
 /// Enough rows that a slab has several pieces of text for each thread.
 const SLAB_LEN_PER_THREAD: usize = 4 << 20;

@@ -10,7 +10,7 @@ use super::rows::{self, Dialect, Field};
 use super::sample::{Row, Sample};
 use super::text::{self, Position, Problem, Text};
 use crate::Result;
-use crate::entry::UniqueNames;
+use crate::formats::foreign::UniqueNames;
 
 const SAMPLE_LEN: usize = 256 << 10;
 /// A record has no more fields. A matrix may be wider.

@@ -25,10 +25,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use options::CsvOptions;
-pub use write::write;
+pub use write::{Style, write};
 
 use super::foreign::{Contents, Foreign};
-use super::window::Window;
+use ndnpy::Window;
 use crate::Result;
 use crate::options::OpenOptions;
 use decode::Table;
@@ -38,13 +38,13 @@ use types::Types;
 
 /// Whether a file of this name is a table, unless its content says otherwise.
 pub fn has_table_name(path: &Path) -> bool {
-    matches!(&*super::extension(path), "csv" | "tsv" | "txt" | "dat")
+    matches!(&*crate::location::extension(path), "csv" | "tsv" | "txt" | "dat")
 }
 
 pub fn read(file: &Window, path: &Path, options: &OpenOptions) -> Result<Contents> {
     let mut notes = Vec::new();
     let text = Text::open(file, options.csv.encoding)?;
-    let layout = Layout::find(&text, super::extension(path) == "tsv", &options.csv, &mut notes)?;
+    let layout = Layout::find(&text, crate::location::extension(path) == "tsv", &options.csv, &mut notes)?;
     let scan = scan::scan(&text, &layout)?;
     let types = Types::choose(&scan, &layout, &options.csv, &mut notes)?;
     // A stated limit takes the place of this one, and is checked for every format.
@@ -57,7 +57,7 @@ pub fn read(file: &Window, path: &Path, options: &OpenOptions) -> Result<Content
     let table = Arc::new(Table::new(text, layout.dialect, scan, types));
     let array = Foreign::new(&dtype, &shape, move || Ok(table.clone().slabs()))?;
     Ok(Contents {
-        arrays: vec![(super::stem(path), Ok(array))],
+        arrays: vec![(crate::location::stem(path), Ok(array))],
         notes: notes.into_iter().map(|note| (String::new(), note)).collect(),
         ..Contents::default()
     })

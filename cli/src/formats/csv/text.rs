@@ -9,7 +9,7 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use ndnpy::ReadAt;
 
 use crate::Result;
-use crate::formats::window::Window;
+use ndnpy::Window;
 
 /// A row is held whole, so this bounds the memory.
 pub const MAX_ROW_LEN: usize = 64 << 20;

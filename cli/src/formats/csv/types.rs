@@ -8,7 +8,8 @@ use super::cell;
 use super::column::{Column, Trait};
 use super::layout::{Header, Layout, MAX_NAMES};
 use super::scan::{self, Scan};
-use crate::{Result, dtypes};
+use crate::Result;
+use crate::formats::dtypes;
 
 /// An array may be this many times as large as its text, or have [`ANY_GROWTH_LEN`] bytes.
 const MAX_GROWTH: u64 = 100;

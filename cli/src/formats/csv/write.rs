@@ -5,12 +5,12 @@ use std::io::{BufWriter, Write};
 
 use anyhow::bail;
 use ndarray::Order;
-use ndnpy::{AnyArray, Cast, DType, Element, Kind};
+use ndnpy::{AnyArray, Cast, DType, Dataset, Element, Kind};
 
 use super::cell;
 use super::quoting::Quoting;
 use super::texts::Texts;
-use crate::array::{Array, index_at};
+use crate::blocks::{blocks, index_at};
 use crate::terminal::{escape, tuple};
 use crate::{Result, number};
 
@@ -18,13 +18,16 @@ use crate::{Result, number};
 const BLOCK_CELLS: usize = 1 << 16;
 const MAX_COLUMNS: usize = 1 << 20;
 
-pub fn write(
-    array: Array<'_>,
-    delimiter: u8,
-    is_terminal: bool,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let header = array.header()?;
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub delimiter: u8,
+    pub is_terminal: bool,
+    /// Whether records get a header row. Fields that are only numbered need none.
+    pub names_fields: bool,
+}
+
+pub fn write(array: &Dataset, Style { delimiter, is_terminal, names_fields }: Style, out: &mut dyn Write) -> Result<()> {
+    let header = array.selected_header()?;
     let is_record = header.dtype().kind() == Kind::Record;
     if header.shape().len() > if is_record { 1 } else { 2 } {
         let shape = tuple(header.shape());
@@ -35,7 +38,7 @@ pub fn write(
     let width = header.shape().get(1).copied().unwrap_or(names.len());
 
     // An array without rows may claim any width.
-    let width = if is_record || header.len() != 0 { width } else { 0 };
+    let width = if is_record || header.item_count() != 0 { width } else { 0 };
     if width == 0 && header.shape().first() != Some(&0) {
         bail!("a table cannot have rows without columns");
     }
@@ -53,7 +56,7 @@ pub fn write(
         table.write_all(&[if column == 0 { b'\n' } else { delimiter }])
     };
     if is_record {
-        quoting.header(&names).iter().try_for_each(|name| write_cell(name))?;
+        quoting.header(&names).iter().filter(|_| names_fields).try_for_each(|name| write_cell(name))?;
     } else if !matches!(
         header.dtype().kind(),
         Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16
@@ -62,10 +65,10 @@ pub fn write(
         (0..width).try_for_each(|column| write_cell(&cell::index_name(column)))?;
     }
     let items = (BLOCK_CELLS / names.len().max(header.dtype().item_size() / 64).max(1)).max(1);
-    for block in array.blocks(Order::C, items, !is_terminal)? {
+    for block in blocks(array, Order::C, items, !is_terminal)? {
         let (block, mut parts) = (block?, Vec::new());
         format(&block, quoting, &mut parts)?;
-        let len = block.header().len();
+        let len = block.header().item_count();
         for item in 0..len {
             for part in &parts {
                 let per_item = part.len() / len;

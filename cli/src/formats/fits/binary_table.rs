@@ -12,7 +12,7 @@ use crate::Result;
 use crate::formats::dtypes;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::{Class, Number, Scalar};
-use crate::formats::window::Window;
+use ndnpy::Window;
 use crate::options::OpenOptions;
 
 #[derive(Clone, Copy)]

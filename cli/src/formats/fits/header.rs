@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::formats::scalar::{Class, Scalar};
 use crate::formats::scientific::Attributes;
-use crate::formats::window::Window;
+use ndnpy::Window;
 use crate::{Result, json};
 
 /// Each header starts at a multiple of this.

@@ -9,7 +9,7 @@ use super::numbers::{Decoding, Scaling, decoded};
 use crate::Result;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::{Class, NO_ROOM_FOR_NAN, Number, Scalar};
-use crate::formats::window::Window;
+use ndnpy::Window;
 use crate::options::OpenOptions;
 
 /// `open` gives the stored pixels.

@@ -15,7 +15,7 @@ use anyhow::{Context, anyhow, bail};
 use super::foreign::{Contents, Foreign};
 use super::has_bytes;
 use super::scientific::UniqueNames;
-use super::window::Window;
+use ndnpy::Window;
 use crate::Result;
 use crate::error::is_system_error;
 use crate::options::OpenOptions;

@@ -8,7 +8,7 @@ use super::header::Header;
 use crate::Result;
 use crate::formats::scalar::{Class, Number, Scalar, float_dtype, write_floats};
 use crate::formats::slabs::Slabs;
-use crate::formats::window::Window;
+use ndnpy::Window;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Scaling {

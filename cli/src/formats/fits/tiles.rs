@@ -13,7 +13,7 @@ use crate::Result;
 use crate::error::catch_panic;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::Class;
-use crate::formats::window::Window;
+use ndnpy::Window;
 use crate::options::OpenOptions;
 
 const DAMAGED: &str = "its compressed FITS tiles are damaged";
@@ -65,7 +65,7 @@ pub fn array(header: &Header, data: Window, options: &OpenOptions) -> Result<For
     image::array(header, scalar, &shape, options, move || {
         let stored = data.read_range(0, data.len())?;
         let pixels = catch_panic(|| decompress(&cards, stored, gap))?;
-        Ok(Window::whole(Arc::new(pixels))?)
+        Ok(Window::new(pixels)?)
     })
 }
 

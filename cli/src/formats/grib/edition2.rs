@@ -9,7 +9,7 @@ use super::packing::{Method, Packed};
 use super::product::{Level, Product, Step, Unit, look_up};
 use crate::Result;
 use crate::formats::scientific::Attributes;
-use crate::formats::window::Window;
+use ndnpy::Window;
 
 /// The length of the message at the start of `rest`.
 pub fn len(rest: &Window) -> Result<u64> {

@@ -14,7 +14,7 @@ use ndnpy::DType;
 use super::foreign::{Contents, Foreign};
 use super::scientific::Attributes;
 use super::scientific::UniqueNames;
-use super::window::Window;
+use ndnpy::Window;
 use crate::Result;
 use crate::error::{catch_panic, is_system_error};
 use grid::Grid;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::formats::scientific::Attributes;
-use crate::formats::window::Window;
+use ndnpy::Window;
 
 /// The start of a section. As in the WMO's manual, its first octet has the number 1.
 #[derive(Default)]

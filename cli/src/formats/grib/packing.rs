@@ -11,7 +11,7 @@ use rust_aec::{AecFlags, AecParams};
 
 use super::octets::Octets;
 use crate::Result;
-use crate::formats::window::Window;
+use ndnpy::Window;
 
 const DAMAGED: &str = "its packed GRIB values are damaged";
 

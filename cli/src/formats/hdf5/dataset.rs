@@ -20,7 +20,7 @@ use crate::Result;
 use crate::error::catch_panic;
 use crate::formats::foreign::Foreign;
 use crate::formats::slabs::Slabs;
-use crate::formats::window::Window;
+use ndnpy::Window;
 
 #[derive(Clone)]
 enum Place {
@@ -67,7 +67,7 @@ impl Dataset {
         let place = match parse_layout(file, &mut message)? {
             _ if len == 0 => Place::Nowhere,
             DataLayout::Compact { data } => {
-                let window = Window::whole(Arc::new(data))?;
+                let window = Window::new(data)?;
                 Place::Run(window.part(0, len).ok().context("its HDF5 header is cut short")?)
             }
             DataLayout::Contiguous { address, .. } | DataLayout::Chunked { address, .. }
@@ -144,7 +144,7 @@ impl Dataset {
                 })
             }
         };
-        Ok(Window::whole(Arc::new(slabs))?)
+        Ok(Window::new(slabs)?)
     }
 
     pub fn array(self, tree: &Tree) -> Result<Foreign> {
@@ -195,7 +195,7 @@ impl Dataset {
             datatype.normalize(out);
             Ok(())
         });
-        Ok(Window::whole(Arc::new(slabs))?)
+        Ok(Window::new(slabs)?)
     }
 }
 

@@ -18,8 +18,8 @@ use hdf5_reader::storage::DynStorage;
 use hdf5_reader::superblock::Superblock;
 
 use crate::Result;
-use crate::formats::has_bytes;
-use crate::formats::window::Window;
+use crate::formats::foreign::has_bytes;
+use ndnpy::Window;
 use crate::options::Limits;
 
 pub const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";

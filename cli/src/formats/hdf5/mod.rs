@@ -16,7 +16,7 @@ use anyhow::anyhow;
 
 use super::foreign::Contents;
 use super::has_bytes;
-use super::window::Window;
+use ndnpy::Window;
 use crate::Result;
 pub use attributes::Attribute;
 pub use dataset::Dataset;

@@ -15,7 +15,7 @@ use super::file::{File, Object, Space};
 use crate::Result;
 use crate::error::{catch_panic, is_system_error};
 use crate::formats::foreign::Contents;
-use crate::formats::window::Window;
+use ndnpy::Window;
 use crate::options::Limits;
 use crate::terminal;
 

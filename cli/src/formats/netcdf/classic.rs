@@ -18,7 +18,7 @@ use crate::formats::foreign::{Contents, Foreign};
 use crate::formats::hdf5::{Attribute, lengths, storage};
 use crate::formats::scalar::{Class, Scalar};
 use crate::formats::slabs::Slabs;
-use crate::formats::window::Window;
+use ndnpy::Window;
 use crate::options::OpenOptions;
 
 pub fn read(window: &Window, options: &OpenOptions) -> Result<Contents> {
@@ -92,7 +92,7 @@ fn array(
         let (file, name) = (file.clone(), name.clone());
         let slabs =
             Slabs::new(&whole, &[], size, move |ranges, out| read(&file, &name, ranges, out));
-        Ok(Window::whole(Arc::new(slabs))?)
+        Ok(Window::new(slabs)?)
     };
     if about.dtype == NcType::Char {
         return Foreign::new(&"S1".parse()?, &shape, open);
