@@ -1,7 +1,7 @@
 //! The cap that a caller sets on what untrusted input may produce.
 
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Hint, Result, error};
 
@@ -49,7 +49,8 @@ impl Budget {
 
     #[cfg(feature = "npz-methods")]
     pub fn left(&self) -> u64 {
-        self.account().map_or(u64::MAX, |account| account.cap().saturating_sub(account.spent.load(Relaxed)))
+        self.account()
+            .map_or(u64::MAX, |account| account.cap().saturating_sub(account.spent.load(Relaxed)))
     }
 
     /// Takes `bytes` from the account, or nothing if it holds less.
@@ -116,7 +117,8 @@ impl Account {
     fn refuse(&self, bytes: u64, spent: u64) -> Error {
         error!(
             Limit,
-            "{bytes} more bytes would pass the cap of {}, of which {spent} are used", self.cap()
+            "{bytes} more bytes would pass the cap of {}, of which {spent} are used",
+            self.cap()
         )
         .with_hint(Hint::MaxBytes)
     }

@@ -207,9 +207,9 @@ pub use ndnpy_derive::Element;
 #[cfg(all(feature = "derive", feature = "npz"))]
 pub use ndnpy_derive::Npz;
 pub use npy::{
-    AnyArray, AnyView, Arrays, Batches, Dataset, FlatArray, Frame, FromNpy, Input, LazyArray, NpyAppender,
-    NpyReader, ReadNpyExt, SliceWriter, ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions,
-    create_new_npy, read_npy, write_npy, write_zeroed_npy,
+    AnyArray, AnyView, Arrays, Batches, Dataset, FlatArray, Frame, FromNpy, Input, LazyArray,
+    NpyAppender, NpyReader, ReadNpyExt, SliceWriter, ViewMutNpyExt, ViewNpyExt, WriteNpyExt,
+    WriteOptions, create_new_npy, read_npy, write_npy, write_zeroed_npy,
 };
 #[cfg(feature = "mmap")]
 pub use npy::{MappedArray, MappedArrayMut};
@@ -226,7 +226,10 @@ pub use source::{ReadAt, Window};
 #[cfg(feature = "npz")]
 pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};
 #[cfg(all(feature = "npz", feature = "pickle"))]
-pub use {sparse::{AnySparse, SparseEntries}, tree::{Entry, Layout, Loss, Tree, Unfold}};
+pub use {
+    sparse::{AnySparse, SparseEntries},
+    tree::{Entry, Layout, Loss, Tree, Unfold},
+};
 
 /// For the code that the derive writes. Not part of the API.
 #[cfg(feature = "derive")]

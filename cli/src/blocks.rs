@@ -9,14 +9,23 @@ use ndnpy::{AnyArray, Dataset, Header, LazyArray};
 use crate::terminal;
 
 /// Blocks of at most `items` each.
-pub fn blocks(array: &Dataset, order: Order, items: usize, shows_progress: bool) -> Result<impl Iterator<Item = Result<AnyArray>> + use<>> {
-    let bar = terminal::progress(if shows_progress { array.selected_header()?.data_len() } else { 0 });
+pub fn blocks(
+    array: &Dataset,
+    order: Order,
+    items: usize,
+    shows_progress: bool,
+) -> Result<impl Iterator<Item = Result<AnyArray>> + use<>> {
+    let bar =
+        terminal::progress(if shows_progress { array.selected_header()?.data_len() } else { 0 });
     let blocks = array.clone().order(order).blocks::<AnyArray>(items)?;
     Ok(blocks.map(move |block| Ok(block.inspect(|block| bar.inc(block.header().data_len()))?)))
 }
 
 /// Hands `visit` each block in the stored order, and the index of the block's first item.
-pub fn for_each_block(array: &Dataset, mut visit: impl FnMut(&AnyArray, &[usize]) -> Result<()>) -> Result<()> {
+pub fn for_each_block(
+    array: &Dataset,
+    mut visit: impl FnMut(&AnyArray, &[usize]) -> Result<()>,
+) -> Result<()> {
     let header = array.selected_header()?;
     let (order, mut position) = (order_of(&header), 0);
     for block in blocks(array, order, block_items(&header), true)? {
@@ -60,7 +69,9 @@ pub fn index_at(mut position: usize, shape: &[usize], order: Order) -> Vec<usize
 /// The number of an axis that may count from the end.
 pub fn axis(axis: isize, ndim: usize) -> Result<usize> {
     let position = if axis < 0 { ndim.checked_add_signed(axis) } else { Some(axis as usize) };
-    position.filter(|&position| position < ndim).ok_or_else(|| anyhow!("axis {axis} is out of range for {ndim} axes"))
+    position
+        .filter(|&position| position < ndim)
+        .ok_or_else(|| anyhow!("axis {axis} is out of range for {ndim} axes"))
 }
 
 pub fn same_bytes(mut a: impl Read, mut b: impl Read) -> io::Result<bool> {

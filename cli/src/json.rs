@@ -15,7 +15,8 @@ use crate::{number, terminal};
 
 pub fn write(value: &(impl Serialize + ?Sized), out: &mut dyn Write) -> Result<()> {
     let outcome = value.serialize(&mut serde_json::Serializer::with_formatter(out, ForTerminal));
-    outcome.map_err(|error| if error.is_io() { io::Error::from(error).into() } else { error.into() })
+    outcome
+        .map_err(|error| if error.is_io() { io::Error::from(error).into() } else { error.into() })
 }
 
 pub fn write_object(object: &Object, out: &mut dyn Write) -> Result<()> {
@@ -23,7 +24,11 @@ pub fn write_object(object: &Object, out: &mut dyn Write) -> Result<()> {
 }
 
 /// Writes an array whose items arrive one by one in C order. The rows of a table are lists.
-pub fn write_items(shape: &[usize], items: impl Iterator<Item = Result<Object>>, out: &mut dyn Write) -> Result<()> {
+pub fn write_items(
+    shape: &[usize],
+    items: impl Iterator<Item = Result<Object>>,
+    out: &mut dyn Write,
+) -> Result<()> {
     let mut failure = None;
     let items = items.map_while(|item| item.map_err(|error| failure = Some(error)).ok()).map(Row);
     let written = write(&Nested::new(shape, &RefCell::new(items))?, out);
@@ -35,11 +40,19 @@ pub fn write_items(shape: &[usize], items: impl Iterator<Item = Result<Object>>,
 struct ForTerminal;
 
 impl Formatter for ForTerminal {
-    fn begin_array_value<W: Write + ?Sized>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
+    fn begin_array_value<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        is_first: bool,
+    ) -> io::Result<()> {
         if is_first { Ok(()) } else { out.write_all(b", ") }
     }
 
-    fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
+    fn begin_object_key<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        is_first: bool,
+    ) -> io::Result<()> {
         self.begin_array_value(out, is_first)
     }
 
@@ -47,10 +60,18 @@ impl Formatter for ForTerminal {
         out.write_all(b": ")
     }
 
-    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
-        text.split_inclusive(terminal::is_unsafe).try_for_each(|piece| match piece.char_indices().next_back() {
-            Some((at, last)) if terminal::is_unsafe(last) => write!(out, "{}\\u{:04x}", &piece[..at], u32::from(last)),
-            _ => out.write_all(piece.as_bytes()),
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        text.split_inclusive(terminal::is_unsafe).try_for_each(|piece| {
+            match piece.char_indices().next_back() {
+                Some((at, last)) if terminal::is_unsafe(last) => {
+                    write!(out, "{}\\u{:04x}", &piece[..at], u32::from(last))
+                }
+                _ => out.write_all(piece.as_bytes()),
+            }
         })
     }
 }
@@ -65,7 +86,10 @@ impl<'a, I> Nested<'a, I> {
     fn new(shape: &'a [usize], items: &'a RefCell<I>) -> Result<Self> {
         const MAX_EMPTY_LISTS: usize = 1 << 24;
         // The axes before the first empty one still give lists.
-        let lists = shape.iter().take_while(|&&len| len != 0).fold(1usize, |lists, &len| lists.saturating_mul(len));
+        let lists = shape
+            .iter()
+            .take_while(|&&len| len != 0)
+            .fold(1usize, |lists, &len| lists.saturating_mul(len));
         if shape.contains(&0) && lists > MAX_EMPTY_LISTS {
             bail!("the array is {lists} empty lists, too many to print");
         }
@@ -77,7 +101,9 @@ impl<I: Iterator<Item: Serialize>> Serialize for Nested<'_, I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Some((&len, shape)) = self.shape.split_first() else {
             let item = self.items.borrow_mut().next();
-            return item.ok_or_else(|| S::Error::custom("the array ends early"))?.serialize(serializer);
+            return item
+                .ok_or_else(|| S::Error::custom("the array ends early"))?
+                .serialize(serializer);
         };
         let mut list = serializer.serialize_seq(Some(len))?;
         (0..len).try_for_each(|_| list.serialize_element(&Nested { shape, items: self.items }))?;
@@ -93,10 +119,15 @@ impl Serialize for Row {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let is_struct = |record: &Record| {
             let mut cells = record.dtype().fields().iter().zip(record.values());
-            cells.any(|(field, value)| field.dtype().kind() == Kind::Object && matches!(value, Object::Array(_) | Object::Objects(_)))
+            cells.any(|(field, value)| {
+                field.dtype().kind() == Kind::Object
+                    && matches!(value, Object::Array(_) | Object::Objects(_))
+            })
         };
         match &self.0 {
-            Object::Record(record) if !is_struct(record) => serializer.collect_seq(record.values().iter().map(Json)),
+            Object::Record(record) if !is_struct(record) => {
+                serializer.collect_seq(record.values().iter().map(Json))
+            }
             other => Json(other).serialize(serializer),
         }
     }
@@ -110,24 +141,43 @@ impl Serialize for Json<'_> {
             Object::None => serializer.serialize_none(),
             Object::Bool(value) => value.serialize(serializer),
             Object::Int(value) => value.serialize(serializer),
-            Object::BigInt(digits) => number(digits).map_err(S::Error::custom)?.serialize(serializer),
-            Object::Float(value) => float(*value).serialize(serializer),
-            Object::Complex(value) => serializer.collect_map([("real", float(value.re)), ("imag", float(value.im))]),
-            Object::Text(text) => text.serialize(serializer),
-            Object::Bytes(bytes) => json!({"bytes": bytes.iter().map(|&byte| char::from(byte)).collect::<String>()}).serialize(serializer),
-            Object::List(items) | Object::Tuple(items) | Object::Set(items) => serializer.collect_seq(items.iter().map(Json)),
-            Object::Dict(entries) => serializer.collect_map(
-                entries.iter().map(|(key, value)| (key.as_str().map_or_else(|| key.to_string(), String::from), Json(value))),
-            ),
-            Object::Record(record) if record.dtype().has_objects() => {
-                serializer.collect_map(record.dtype().fields().iter().map(|field| field.name()).zip(record.values().iter().map(Json)))
+            Object::BigInt(digits) => {
+                number(digits).map_err(S::Error::custom)?.serialize(serializer)
             }
+            Object::Float(value) => float(*value).serialize(serializer),
+            Object::Complex(value) => {
+                serializer.collect_map([("real", float(value.re)), ("imag", float(value.im))])
+            }
+            Object::Text(text) => text.serialize(serializer),
+            Object::Bytes(bytes) => {
+                json!({"bytes": bytes.iter().map(|&byte| char::from(byte)).collect::<String>()})
+                    .serialize(serializer)
+            }
+            Object::List(items) | Object::Tuple(items) | Object::Set(items) => {
+                serializer.collect_seq(items.iter().map(Json))
+            }
+            Object::Dict(entries) => serializer.collect_map(entries.iter().map(|(key, value)| {
+                (key.as_str().map_or_else(|| key.to_string(), String::from), Json(value))
+            })),
+            Object::Record(record) if record.dtype().has_objects() => serializer.collect_map(
+                record
+                    .dtype()
+                    .fields()
+                    .iter()
+                    .map(|field| field.name())
+                    .zip(record.values().iter().map(Json)),
+            ),
             Object::Record(record) => serializer.collect_seq(record.values().iter().map(Json)),
             Object::Scalar(scalar) => serialize_scalar(scalar, serializer),
-            Object::Array(array) => Json(&array.reader().read_objects().map_err(S::Error::custom)?.into()).serialize(serializer),
+            Object::Array(array) => {
+                Json(&array.reader().read_objects().map_err(S::Error::custom)?.into())
+                    .serialize(serializer)
+            }
             Object::Objects(objects) => {
                 let items = RefCell::new(objects.iter().map(Json));
-                Nested::new(objects.shape(), &items).map_err(S::Error::custom)?.serialize(serializer)
+                Nested::new(objects.shape(), &items)
+                    .map_err(S::Error::custom)?
+                    .serialize(serializer)
             }
             Object::Opaque(class) => json!({"class": class}).serialize(serializer),
             Object::Instance(instance) => serialize_instance(instance, serializer),
@@ -136,10 +186,15 @@ impl Serialize for Json<'_> {
     }
 }
 
-fn serialize_instance<S: Serializer>(instance: &Instance, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_instance<S: Serializer>(
+    instance: &Instance,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let (value, attributes) = (instance.value(), instance.attributes());
     let parts = match (instance.is_known(), value) {
-        (true, Object::Scalar(instant)) if instance.class() == "pandas.Timestamp" => return serializer.collect_str(&format_args!("{instant}Z")),
+        (true, Object::Scalar(instant)) if instance.class() == "pandas.Timestamp" => {
+            return serializer.collect_str(&format_args!("{instant}Z"));
+        }
         (true, _) if *attributes == Object::None => return Json(value).serialize(serializer),
         (true, _) => vec![("value", value), ("attributes", attributes)],
         (false, Object::None) => Vec::new(),
@@ -159,7 +214,10 @@ fn serialize_scalar<S: Serializer>(scalar: &AnyArray, serializer: S) -> Result<S
     match (scalar.dtype().kind(), scalar.to_string()) {
         (Kind::Complex, shown) if number::is_long_double(scalar.dtype()) => {
             let [real, imaginary] = complex_parts(&shown).map(long_float);
-            serializer.collect_map([("real", real.map_err(S::Error::custom)?), ("imag", imaginary.map_err(S::Error::custom)?)])
+            serializer.collect_map([
+                ("real", real.map_err(S::Error::custom)?),
+                ("imag", imaginary.map_err(S::Error::custom)?),
+            ])
         }
         (Kind::Float, shown) => long_float(&shown).map_err(S::Error::custom)?.serialize(serializer),
         (Kind::Text, shown) => json!({"repr": shown}).serialize(serializer),

@@ -128,7 +128,9 @@ pub fn from_array(array: &AnyArray) -> Result<ArrayD<Number>> {
 
 fn from_long_doubles(array: &AnyArray) -> Result<ArrayD<Number>> {
     let nearest = array.to_array::<Complex<f64>>(Cast::Lossy)?.into_raw_vec_and_offset().0;
-    let part = |exact: Option<(i128, i32)>, nearest| exact.map_or(Real::from_f64(nearest), |(integer, exponent)| Real::new(integer, exponent));
+    let part = |exact: Option<(i128, i32)>, nearest| {
+        exact.map_or(Real::from_f64(nearest), |(integer, exponent)| Real::new(integer, exponent))
+    };
     let exact = array.exact_long_doubles()?;
     let items = exact.chunks_exact(if array.dtype().kind() == Kind::Complex { 2 } else { 1 });
     let numbers = items.zip(nearest).map(|(exact, nearest)| Complex {

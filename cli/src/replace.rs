@@ -51,16 +51,22 @@ pub enum MadeFrom {
 impl Saving {
     pub fn check(self, path: &Path, written: Written, made_from: MadeFrom) -> Result<()> {
         // A device or a FIFO is written into, not replaced.
-        let holds_data = !is_standard_stream(path) && path.metadata().is_ok_and(|own| own.is_file() && own.len() != 0);
+        let holds_data = !is_standard_stream(path)
+            && path.metadata().is_ok_and(|own| own.is_file() && own.len() != 0);
         if self.force || !holds_data {
             return Ok(());
         }
         let why = match made_from {
-            _ if !has_format(path, written).unwrap_or(false) => "has another format than would be written",
+            _ if !has_format(path, written).unwrap_or(false) => {
+                "has another format than would be written"
+            }
             MadeFrom::Others => "is none of the inputs",
             MadeFrom::Itself | MadeFrom::OneInput => return Ok(()),
         };
-        bail!("{}: this file exists and {why}; name another as OUT, which comes last, or replace it with `--force`", path.display())
+        bail!(
+            "{}: this file exists and {why}; name another as OUT, which comes last, or replace it with `--force`",
+            path.display()
+        )
     }
 
     /// `None` leaves it to the library, which waits for the disk only where a file is replaced.
@@ -77,7 +83,9 @@ pub fn has_format(path: &Path, written: Written) -> Result<bool> {
     let file = Window::new(File::open(path)?)?;
     Ok(match (written, detect(&file, path, false)?) {
         (Written::Npy, Detected::Npy) | (Written::Npz, Detected::Npz) => true,
-        (Written::Safetensors, Detected::Scientific(scientific::Format::Safetensors)) => has_bytes(&file, 8, b"{")?,
+        (Written::Safetensors, Detected::Scientific(scientific::Format::Safetensors)) => {
+            has_bytes(&file, 8, b"{")?
+        }
         (Written::Table, Detected::Table) => {
             let start = file.read_range(0, file.len().min(4096))?;
             !start.contains(&0) || encoding_rs::Encoding::for_bom(&start).is_some()
@@ -97,12 +105,18 @@ pub struct Version {
 impl Version {
     pub fn of(path: &Path) -> Self {
         let stamp = |own: Metadata| (own.len(), own.modified().ok(), identity(&own));
-        Self { path: path.to_owned(), stamp: real_path(path).and_then(|path| path.metadata().ok()).map(stamp) }
+        Self {
+            path: path.to_owned(),
+            stamp: real_path(path).and_then(|path| path.metadata().ok()).map(stamp),
+        }
     }
 
     pub fn check_unchanged(&self) -> Result<()> {
         if Self::of(&self.path).stamp != self.stamp {
-            bail!("{}: someone else changed the file meanwhile, so it was not replaced; start again", self.path.display());
+            bail!(
+                "{}: someone else changed the file meanwhile, so it was not replaced; start again",
+                self.path.display()
+            );
         }
         Ok(())
     }

@@ -25,7 +25,9 @@ pub fn keep(fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Window> {
 }
 
 pub fn copy_stream(mut stream: impl Read) -> Result<Window> {
-    keep(|out| Ok(io::copy(&mut io::BufReader::with_capacity(1 << 20, &mut stream), out).map(drop)?))
+    keep(
+        |out| Ok(io::copy(&mut io::BufReader::with_capacity(1 << 20, &mut stream), out).map(drop)?),
+    )
 }
 
 pub fn copy_array(array: &Dataset) -> Result<Dataset> {

@@ -153,7 +153,8 @@ impl<'a> Output<'a> {
         let original = |region: &Region| -> Region {
             if fortran { region.iter().rev().cloned().collect() } else { region.clone() }
         };
-        let threads = threads.for_work(header.item_count() as u64 * plan.widest_item() as u64, 16 * BLOCK);
+        let threads =
+            threads.for_work(header.item_count() as u64 * plan.widest_item() as u64, 16 * BLOCK);
         let blocks = |bytes: usize| {
             let grid = Grid::slabs(shape.clone(), bytes / plan.widest_item());
             Blocks { grid, header: &header, plan: &plan }

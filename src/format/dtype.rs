@@ -62,7 +62,10 @@ pub enum Kind {
 impl Kind {
     /// Whether it is a boolean, an integer, a float or a complex number.
     pub fn is_number(self) -> bool {
-        matches!(self, Self::Bool | Self::Int | Self::UInt | Self::Float | Self::BFloat16 | Self::Complex)
+        matches!(
+            self,
+            Self::Bool | Self::Int | Self::UInt | Self::Float | Self::BFloat16 | Self::Complex
+        )
     }
 }
 

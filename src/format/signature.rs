@@ -7,8 +7,21 @@ use super::literal::repr_bytes;
 use crate::error::{Error, Hint, error};
 
 /// Protocols 0 and 1 have no signature, so these are only their usual starts.
-const PICKLES: &[&[u8]] =
-    &[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"cnum", b"(dp0", b"(dp1", b"(lp0", b"(lp1", b"}q\0(", b"}q\x01(", b"]q\0(", b"]q\x01("];
+const PICKLES: &[&[u8]] = &[
+    b"\x80\x02",
+    b"\x80\x03",
+    b"\x80\x04",
+    b"\x80\x05",
+    b"cnum",
+    b"(dp0",
+    b"(dp1",
+    b"(lp0",
+    b"(lp1",
+    b"}q\0(",
+    b"}q\x01(",
+    b"]q\0(",
+    b"]q\x01(",
+];
 
 /// The bytes that tell a pickle.
 pub(crate) const PICKLE_LEN: usize = 4;
@@ -84,7 +97,9 @@ const SIGNATURES: &[(&[&[u8]], &str, Option<Hint>)] = &[
 
 /// What a file that begins with `start` is, and what to do with it.
 pub(crate) fn describe(start: &[u8]) -> Option<Error> {
-    if start.get(..TAR_LEN).is_some_and(|front| front.ends_with(b"ustar")) && !start.starts_with(MAGIC) {
+    if start.get(..TAR_LEN).is_some_and(|front| front.ends_with(b"ustar"))
+        && !start.starts_with(MAGIC)
+    {
         return Some(error!(NotNpy, "this is a tar file; unpack it first, with `tar -xf`"));
     }
     // A web page may begin with blank lines.
@@ -101,6 +116,10 @@ pub(crate) fn unknown(start: &[u8]) -> Error {
     let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     let is_text = start.len() - text.len() < 4.min(start.len())
         && text.chars().all(|c| !c.is_control() || c.is_whitespace());
-    let error = error!(NotNpy, "not an NPY file: it starts with {}", repr_bytes(&start[..start.len().min(10)]));
+    let error = error!(
+        NotNpy,
+        "not an NPY file: it starts with {}",
+        repr_bytes(&start[..start.len().min(10)])
+    );
     error.with_hint(if is_text { Hint::Csv } else { Hint::RawData })
 }

@@ -42,7 +42,17 @@ impl Joined {
     pub fn new(list: Arc<List>, header: &Header, axis: usize, rules: Rules, is_cast: bool) -> Self {
         let stripes = header.shape()[..axis].iter().product::<usize>().max(1) as u64;
         let (dtype, len) = (header.dtype().clone(), header.data_len());
-        Self { list, axis, rules, is_cast, dtype, len, stripes, runs: OnceLock::new(), spool: SharedSpool::default() }
+        Self {
+            list,
+            axis,
+            rules,
+            is_cast,
+            dtype,
+            len,
+            stripes,
+            runs: OnceLock::new(),
+            spool: SharedSpool::default(),
+        }
     }
 
     fn runs(&self) -> Result<&Runs> {
@@ -78,7 +88,11 @@ impl Shards for Joined {
         self.shards().map(Shard::begin).collect()
     }
 
-    fn with_layers(&self, passes: &[Pass], work: &mut dyn FnMut(&dyn ReadAt) -> Result<()>) -> Result<()> {
+    fn with_layers(
+        &self,
+        passes: &[Pass],
+        work: &mut dyn FnMut(&dyn ReadAt) -> Result<()>,
+    ) -> Result<()> {
         work(&Bytes { joined: self, passes })
     }
 
@@ -94,14 +108,20 @@ struct Bytes<'a> {
 }
 
 impl Bytes<'_> {
-    fn fill_shard(&self, number: usize, targets: &mut [Target<'_>], may_defer: bool) -> Result<Vec<usize>> {
+    fn fill_shard(
+        &self,
+        number: usize,
+        targets: &mut [Target<'_>],
+        may_defer: bool,
+    ) -> Result<Vec<usize>> {
         let ((shard, _), spool) = (&self.joined.runs()?.shards[number], &self.joined.spool);
         shard.fill(self.passes.get(number).unwrap_or(&Pass::default()), spool, targets, may_defer)
     }
 
     fn fill_one_stripe(&self, runs: &Runs, ranges: &mut [Target<'_>]) -> Result<()> {
         const MAX_WAITING_THREADS: usize = 64;
-        let (numbers, mut targets): (Vec<usize>, Vec<Target<'_>>) = split(runs, ranges)?.into_iter().unzip();
+        let (numbers, mut targets): (Vec<usize>, Vec<Target<'_>>) =
+            split(runs, ranges)?.into_iter().unzip();
         let mut rest = &mut targets[..];
         let mut by_shard = numbers
             .chunk_by(usize::eq)
@@ -130,14 +150,22 @@ impl Bytes<'_> {
     }
 
     /// Any range of the join takes one range of each shard, however short its runs are.
-    fn fill_across_stripes(&self, runs: &Runs, out: &mut [u8], offset: u64, buffer: &mut Buffer) -> Result<()> {
+    fn fill_across_stripes(
+        &self,
+        runs: &Runs,
+        out: &mut [u8],
+        offset: u64,
+        buffer: &mut Buffer,
+    ) -> Result<()> {
         let (stripe_len, end) = (self.joined.len / self.joined.stripes, offset + out.len() as u64);
         if end > self.joined.len {
             return Err(past_the_end(offset, out.len()).into());
         }
         for (number, (shard, run)) in runs.shards.iter().enumerate() {
             let len = run.end - run.start;
-            let in_shard = |at: u64| at / stripe_len * len + (at % stripe_len).saturating_sub(run.start).min(len);
+            let in_shard = |at: u64| {
+                at / stripe_len * len + (at % stripe_len).saturating_sub(run.start).min(len)
+            };
             let (mut from, to) = (in_shard(offset), in_shard(end));
             if from == to {
                 continue;
@@ -145,7 +173,9 @@ impl Bytes<'_> {
             let bytes = buffer.reuse((to - from) as usize, 1)?;
             self.fill_shard(number, &mut [(shard.own_offset(from), &mut *bytes)], false)?;
             let mut rest = &*bytes;
-            while let Some(piece @ [_, ..]) = rest.split_off(..(len - from % len).min(to - from) as usize) {
+            while let Some(piece @ [_, ..]) =
+                rest.split_off(..(len - from % len).min(to - from) as usize)
+            {
                 let at = from / len * stripe_len + run.start + from % len - offset;
                 out[at as usize..][..piece.len()].copy_from_slice(piece);
                 from += piece.len() as u64;
@@ -176,7 +206,8 @@ fn split<'a>(runs: &Runs, ranges: &'a mut [Target<'_>]) -> Result<Vec<(usize, Ta
         let (mut offset, mut rest) = (*offset, &mut **bytes);
         while !rest.is_empty() {
             let number = runs.shards.partition_point(|(_, run)| run.end <= offset);
-            let (shard, run) = runs.shards.get(number).ok_or_else(|| past_the_end(offset, rest.len()))?;
+            let (shard, run) =
+                runs.shards.get(number).ok_or_else(|| past_the_end(offset, rest.len()))?;
             let len = (run.end - offset).min(rest.len() as u64);
             let piece;
             (piece, rest) = rest.split_at_mut(len as usize);

@@ -188,14 +188,18 @@ fn check_shape(shard: &Dataset, first: &Dataset, axis: usize) -> Result<()> {
         return Ok(());
     }
     let (own, wanted) = (Tuple(own), Tuple(wanted));
-    Err(error!(Shape, "the shape {own} does not go with the {wanted} of the first shard along axis {axis}"))
+    Err(error!(
+        Shape,
+        "the shape {own} does not go with the {wanted} of the first shard along axis {axis}"
+    ))
 }
 
 /// The dtype of the join, or the number of a shard that does not go with the first, and why.
 fn common_dtype(dtypes: &[&DType], rules: Rules) -> Result<DType, (usize, Error)> {
     let native = |dtype: &DType| dtype.with_byte_order(crate::format::ByteOrder::NATIVE);
     let first = dtypes[0];
-    let Some(odd) = dtypes.iter().position(|&own| own != first && native(own) != native(first)) else {
+    let Some(odd) = dtypes.iter().position(|&own| own != first && native(own) != native(first))
+    else {
         return Ok(first.clone());
     };
     let refuse = |number: usize, hint: Option<Hint>| {

@@ -46,7 +46,9 @@ impl Shard {
         let (needs_copy, request_cost) = dataset.reading(|Reading { source, .. }| {
             let needs_copy = match source.access {
                 Access::Random { .. } => false,
-                Access::Compressed { len, .. } => len > BLOCK as u64 && !selection.is_ascending(false),
+                Access::Compressed { len, .. } => {
+                    len > BLOCK as u64 && !selection.is_ascending(false)
+                }
                 Access::Stream(_) => true,
             };
             (needs_copy, source.bytes.request_cost())
@@ -56,7 +58,8 @@ impl Shard {
 
     /// Begins a pass over all that is selected. A shard that is copied has its CRC checked then.
     pub fn begin(&self) -> Pass {
-        self.dataset.reading(|reading| reading.begin(!reading.query.has_gaps && self.copy.is_none()))
+        self.dataset
+            .reading(|reading| reading.begin(!reading.query.has_gaps && self.copy.is_none()))
     }
 
     pub fn end(&self, pass: &Pass) -> Result<()> {
@@ -85,7 +88,9 @@ impl Shard {
             source.check_reaches(query.data_end())?;
             source.charge(&query.settings.budget, query.data_end(), 0)?;
             match &self.access {
-                ShardAccess::Gathered(plan) => self.gather(source, plan, query.selection()?, targets)?,
+                ShardAccess::Gathered(plan) => {
+                    self.gather(source, plan, query.selection()?, targets)?
+                }
                 ShardAccess::Direct(_) => {
                     if may_defer {
                         deferred = source.bytes.npy_fill_cached(targets)?;
@@ -108,7 +113,11 @@ impl Shard {
         Ok(deferred.unwrap_or_default())
     }
 
-    fn copy_in(&self, spool: &SharedSpool, reading: &Reading<'_>) -> Result<Option<Window<Arc<File>>>> {
+    fn copy_in(
+        &self,
+        spool: &SharedSpool,
+        reading: &Reading<'_>,
+    ) -> Result<Option<Window<Arc<File>>>> {
         let Some(mut slot) = self.copy.as_ref().map(lock) else { return Ok(None) };
         if slot.is_none() {
             let (query, mut copy) = (reading.query, None);
@@ -121,7 +130,13 @@ impl Shard {
     }
 
     /// Fills `targets`, whose offsets count in the C order of `selection`, from the rows they touch.
-    fn gather(&self, source: Source<'_>, plan: &Plan, selection: &Selection, targets: &mut [Target<'_>]) -> Result<()> {
+    fn gather(
+        &self,
+        source: Source<'_>,
+        plan: &Plan,
+        selection: &Selection,
+        targets: &mut [Target<'_>],
+    ) -> Result<()> {
         const MAX_BYTES: u64 = 4 << 20;
         let (mut shape, item_size) = (selection.shape(), selection.dtype.item_size());
         let row_len = shape[1..].iter().product::<usize>() as u64 * item_size as u64;
@@ -172,4 +187,3 @@ fn split_at_rows(
         (!piece.is_empty()).then_some((row as usize, (within, piece)))
     })
 }
-

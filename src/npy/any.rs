@@ -239,9 +239,13 @@ impl AnyArray {
     pub fn exact_long_doubles(&self) -> Result<Vec<Option<(i128, i32)>>> {
         use crate::engine::plan::{Decoded, FloatType};
 
-        let (column, rules) = (Column::new(self.dtype(), self.as_bytes(), self.header.item_count()), Rules::default());
+        let (column, rules) = (
+            Column::new(self.dtype(), self.as_bytes(), self.header.item_count()),
+            Rules::default(),
+        );
         match column.decode(&rules)? {
-            Decoded::Float(floats) | Decoded::Complex(floats) if floats.stored_as == FloatType::Long => {}
+            Decoded::Float(floats) | Decoded::Complex(floats)
+                if floats.stored_as == FloatType::Long => {}
             _ => return Err(error!(DType, "found dtype {}, wanted a long double", self.dtype())),
         }
         let parts = (0..column.len).flat_map(|number| column.long_doubles(number, &rules));

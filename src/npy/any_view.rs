@@ -46,7 +46,11 @@ impl<'a> AnyView<'a> {
     pub fn new(dtype: DType, bytes: ArrayViewD<'a, u8>) -> Result<Self> {
         let size = dtype.item_size();
         let items = Strided::of_array(&bytes, Plain::NUMBER, &[], 1).group_last_axis(size);
-        let layout = items.filter(|_| is_item(&dtype)).ok_or_else(|| no_items(&dtype, bytes.shape()))?.layout().clone();
+        let layout = items
+            .filter(|_| is_item(&dtype))
+            .ok_or_else(|| no_items(&dtype, bytes.shape()))?
+            .layout()
+            .clone();
         let fortran = layout.is_contiguous(size, true) && !layout.is_contiguous(size, false);
         Ok(Self { header: Header::checked(dtype, layout.shape(), fortran)?, bytes })
     }
@@ -67,7 +71,8 @@ impl WriteNpyExt for AnyView<'_> {
     }
 
     fn npy_values(&self, consume: &mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()> {
-        let (bytes, dtype) = (Strided::of_array(&self.bytes, Plain::NUMBER, &[], 1), self.header.dtype());
+        let (bytes, dtype) =
+            (Strided::of_array(&self.bytes, Plain::NUMBER, &[], 1), self.header.dtype());
         let items = bytes.group_last_axis(dtype.item_size());
         let items = items.ok_or_else(|| no_items(dtype, self.bytes.shape()))?;
         consume(Values::unchanged(&self.header, Items::Plain(items)))
@@ -81,15 +86,25 @@ impl<I: Input + ?Sized> Dataset<I> {
     /// # Errors
     ///
     /// As [`AnyView::new`] and [`read_into`](Self::read_into).
-    pub fn read_bytes_into<D: Dimension>(&self, dtype: &DType, out: &mut ArrayRef<u8, D>) -> Result<()> {
+    pub fn read_bytes_into<D: Dimension>(
+        &self,
+        dtype: &DType,
+        out: &mut ArrayRef<u8, D>,
+    ) -> Result<()> {
         let whole_shape = out.shape().to_vec();
         self.get_with(Wanted::All, |part| {
             let bytes = StridedMut::of_array(out, Plain::NUMBER, &[], 1).filter(|_| is_item(dtype));
             let items = bytes.and_then(|bytes| bytes.group_last_axis(dtype.item_size()));
             let items = items.ok_or_else(|| no_items(dtype, &whole_shape))?;
-            let (plan, shape, wanted) = (part.plan(dtype, &[])?, part.shape(), items.layout().shape());
+            let (plan, shape, wanted) =
+                (part.plan(dtype, &[])?, part.shape(), items.layout().shape());
             if shape != wanted {
-                return Err(error!(Shape, "found shape {}, wanted {}", Tuple(&shape), Tuple(&wanted)));
+                return Err(error!(
+                    Shape,
+                    "found shape {}, wanted {}",
+                    Tuple(&shape),
+                    Tuple(&wanted)
+                ));
             }
             part.reserve(&shape, dtype.item_size())?;
             part.read_into(&plan, items)

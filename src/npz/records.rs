@@ -207,7 +207,8 @@ impl<'a> Entry<'a> {
             }
         }
 
-        let mut out = Vec::with_capacity(Self::LEN + self.name.len() + extra.len() + self.comment.len());
+        let mut out =
+            Vec::with_capacity(Self::LEN + self.name.len() + extra.len() + self.comment.len());
         out.extend(ENTRY_SIGNATURE);
         out.extend(self.made_by.to_le_bytes());
         self.put_shared_fields(&mut out, !zip64.is_empty(), [self.compressed_len, self.len]);

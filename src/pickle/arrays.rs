@@ -59,7 +59,11 @@ impl Object {
         });
         if let Some(first) = first.filter(|first| is_alone || !first.shape().is_empty()) {
             let (header, bytes) = stack(first, &items[1..], shape)?;
-            return Ok(in_memory(Query::new(header.clone(), 0, Place::default(), ReadSettings::default()), header, bytes));
+            return Ok(in_memory(
+                Query::new(header.clone(), 0, Place::default(), ReadSettings::default()),
+                header,
+                bytes,
+            ));
         }
         objects_dataset(shape, items)
     }
@@ -75,7 +79,12 @@ impl Object {
             for item in items {
                 match item.axes(shape.is_empty()) {
                     Some((own, items)) if own == lens => inner.extend(items),
-                    _ => return Err(error!(Shape, "the lists differ in length, so they make no array")),
+                    _ => {
+                        return Err(error!(
+                            Shape,
+                            "the lists differ in length, so they make no array"
+                        ));
+                    }
                 }
             }
             shape.extend(lens);
@@ -87,11 +96,17 @@ impl Object {
     /// The shape and the items of a value that adds axes to an array.
     fn axes(&self, is_outermost: bool) -> Option<(Vec<usize>, Items<'_>)> {
         match self {
-            Self::List(items) | Self::Tuple(items) => Some((vec![items.len()], Box::new(items.iter()))),
+            Self::List(items) | Self::Tuple(items) => {
+                Some((vec![items.len()], Box::new(items.iter())))
+            }
             Self::Objects(items) => Some((items.shape().to_vec(), Box::new(items.iter()))),
             Self::Instance(instance) => match instance.origin {
-                Origin::Deque { .. } if instance.attributes == Self::None => instance.value.axes(false),
-                Origin::Deque { .. } | Origin::Subclass if is_outermost => instance.value.axes(false),
+                Origin::Deque { .. } if instance.attributes == Self::None => {
+                    instance.value.axes(false)
+                }
+                Origin::Deque { .. } | Origin::Subclass if is_outermost => {
+                    instance.value.axes(false)
+                }
                 _ => None,
             },
             _ => None,
@@ -121,7 +136,10 @@ pub(crate) fn objects_dataset(shape: Vec<usize>, items: Vec<&Object>) -> Result<
     Ok(with_cells(header, bytes, objects))
 }
 
-pub(crate) fn objects_header<'a>(shape: Vec<usize>, items: impl IntoIterator<Item = &'a Object>) -> Result<Header> {
+pub(crate) fn objects_header<'a>(
+    shape: Vec<usize>,
+    items: impl IntoIterator<Item = &'a Object>,
+) -> Result<Header> {
     let dtype = Record::common_dtype(items).cloned();
     Header::checked(dtype.unwrap_or(DType::native(Kind::Object, CELL_SIZE)), shape, false)
 }
@@ -145,9 +163,16 @@ fn pack(dtype: &DType, value: &Object, out: &mut [u8], objects: &mut Vec<Object>
             objects.push(value.clone());
             Ok(())
         }
-        (Kind::Record, Object::Record(record)) => dtype.fields().iter().zip(&record.values).try_for_each(|(field, value)| {
-            pack(field.dtype(), value, &mut out[field.offset()..][..field.dtype().item_size()], objects)
-        }),
+        (Kind::Record, Object::Record(record)) => {
+            dtype.fields().iter().zip(&record.values).try_for_each(|(field, value)| {
+                pack(
+                    field.dtype(),
+                    value,
+                    &mut out[field.offset()..][..field.dtype().item_size()],
+                    objects,
+                )
+            })
+        }
         (Kind::Subarray, Object::Objects(values)) if values.shape() == shape => {
             let mut places = values.iter().zip(out.chunks_mut(item.item_size()));
             places.try_for_each(|(value, out)| pack(item, value, out, objects))
@@ -155,7 +180,8 @@ fn pack(dtype: &DType, value: &Object, out: &mut [u8], objects: &mut Vec<Object>
         (Kind::Subarray, Object::Array(array)) => pack_subarray(dtype, array, out),
         (Kind::Record | Kind::Subarray, _) => Err(unlike(dtype)),
         // These values came out of this very dtype, so no cast changes them.
-        _ => Converter::new(dtype, &Rules { cast: Cast::Lossy, ..Rules::default() }).store(Value::of_object(value), out),
+        _ => Converter::new(dtype, &Rules { cast: Cast::Lossy, ..Rules::default() })
+            .store(Value::of_object(value), out),
     }
 }
 
@@ -173,8 +199,17 @@ fn stack(first: &AnyArray, others: &[&Object], mut shape: Vec<usize>) -> Result<
     let mut arrays = vec![first];
     for other in others {
         match other {
-            Object::Array(array) if (array.dtype(), array.shape()) == (first.dtype(), first.shape()) => arrays.push(array),
-            _ => return Err(error!(Shape, "the arrays differ in dtype or shape, so they make no array")),
+            Object::Array(array)
+                if (array.dtype(), array.shape()) == (first.dtype(), first.shape()) =>
+            {
+                arrays.push(array)
+            }
+            _ => {
+                return Err(error!(
+                    Shape,
+                    "the arrays differ in dtype or shape, so they make no array"
+                ));
+            }
         }
     }
     let fortran = shape.is_empty() && first.header().fortran_order();
@@ -185,7 +220,9 @@ fn stack(first: &AnyArray, others: &[&Object], mut shape: Vec<usize>) -> Result<
         if array.header().fortran_order() == fortran {
             out.copy_from_slice(array.as_bytes());
         } else {
-            out.copy_from_slice(array.reader().order(Order::C).get::<AnyArray>(Wanted::All)?.as_bytes());
+            out.copy_from_slice(
+                array.reader().order(Order::C).get::<AnyArray>(Wanted::All)?.as_bytes(),
+            );
         }
     }
     Ok((header, bytes))

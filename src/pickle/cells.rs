@@ -73,7 +73,9 @@ impl CellValues {
                     Object::Text(String::from_utf8_lossy(text).into_owned())
                 }
                 Value::Bytes(bytes) => Object::Bytes(meter.copy(bytes)?),
-                Value::Other(object) => meter.charge(object.heap_size()).map(|()| object.clone())?,
+                Value::Other(object) => {
+                    meter.charge(object.heap_size()).map(|()| object.clone())?
+                }
             });
         }
         Ok(objects)

@@ -23,7 +23,12 @@ impl fmt::Display for Object {
             Self::Tuple(items) => Tuple(&shortened(items)).fmt(f),
             Self::Record(record) => {
                 let fields = record.dtype.fields().iter().zip(&record.values);
-                write_items(f, "(", fields.map(|(field, value)| format!("{}={value}", field.name().escape_debug())), ")")
+                write_items(
+                    f,
+                    "(",
+                    fields.map(|(field, value)| format!("{}={value}", field.name().escape_debug())),
+                    ")",
+                )
             }
             Self::Set(items) if items.is_empty() => f.write_str("set()"),
             Self::Set(items) => write_items(f, "{", shortened(items), "}"),

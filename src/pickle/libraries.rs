@@ -61,8 +61,13 @@ impl Resolver<'_> {
                 let (tensor, state) = (self.object(tensor)?, self.object(state)?);
                 self.with_attributes("torch.nn.Parameter", tensor, state).map(Some)
             }
-            ("torch", "_rebuild_from_type" | "_rebuild_from_type_v2", &[callee, class, arguments, state]) => {
-                let inner = Call { callee, arguments, state: None, items: Vec::new(), entries: Vec::new() };
+            (
+                "torch",
+                "_rebuild_from_type" | "_rebuild_from_type_v2",
+                &[callee, class, arguments, state],
+            ) => {
+                let inner =
+                    Call { callee, arguments, state: None, items: Vec::new(), entries: Vec::new() };
                 let is_tensor = last_part(graph.signature(&inner).0).starts_with("_rebuild_tensor");
                 let (true, Some(class)) = (is_tensor, graph.global(class)) else { return Ok(None) };
                 let Some(tensor) = self.library_value(class, &inner)? else { return Ok(None) };
@@ -70,7 +75,9 @@ impl Resolver<'_> {
                 self.with_attributes(class, tensor, state).map(Some)
             }
             // Further arguments mark a view whose values are negated or conjugated when read.
-            ("torch", "_rebuild_tensor" | "_rebuild_tensor_v2", [tensor @ .., _, _] | tensor) if tensor.len() == 4 => {
+            ("torch", "_rebuild_tensor" | "_rebuild_tensor_v2", [tensor @ .., _, _] | tensor)
+                if tensor.len() == 4 =>
+            {
                 self.tensor(tensor)
             }
             _ if class.starts_with("scipy.sparse.") => self.sparse(last_part(class), call.state),
@@ -88,7 +95,13 @@ impl Resolver<'_> {
         let (origin, zone) = match self.zone(zone)? {
             Some((_, zone)) => {
                 let unit = unit.map_or(Ok(Object::Int(10)), |&unit| self.object(unit))?;
-                (Origin::Call(UNPICKLE, vec![self.object(ticks)?, Object::None, zone.clone(), unit]), zone)
+                (
+                    Origin::Call(
+                        UNPICKLE,
+                        vec![self.object(ticks)?, Object::None, zone.clone(), unit],
+                    ),
+                    zone,
+                )
             }
             None => (Origin::Subclass, self.object(zone)?),
         };
@@ -97,7 +110,12 @@ impl Resolver<'_> {
     }
 
     /// `unit` is a number of NumPy's `NPY_DATETIMEUNIT`.
-    fn pandas_time(&mut self, kind: fn(TimeUnit) -> Kind, ticks: Id, unit: Option<&Id>) -> Result<Option<Object>> {
+    fn pandas_time(
+        &mut self,
+        kind: fn(TimeUnit) -> Kind,
+        ticks: Id,
+        unit: Option<&Id>,
+    ) -> Result<Option<Object>> {
         let base = match unit.map_or(Some(10), |&unit| self.graph.int(unit)) {
             Some(7) => BaseUnit::Second,
             Some(8) => BaseUnit::Milli,
@@ -105,7 +123,10 @@ impl Resolver<'_> {
             Some(10) => BaseUnit::Nano,
             _ => return Ok(None),
         };
-        self.graph.int(ticks).map(|ticks| self.time(kind(TimeUnit::new(base, 1)), ticks)).transpose()
+        self.graph
+            .int(ticks)
+            .map(|ticks| self.time(kind(TimeUnit::new(base, 1)), ticks))
+            .transpose()
     }
 
     fn time(&mut self, kind: Kind, ticks: i64) -> Result<Object> {

@@ -2,8 +2,8 @@
 
 use super::graph::{Call, Graph, Id, Node, Span};
 use super::input::Input;
-use super::meter::Meter;
 use super::lines;
+use super::meter::Meter;
 use crate::error::{Error, Result};
 use crate::format::opcode::*;
 

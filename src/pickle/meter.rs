@@ -74,7 +74,8 @@ impl Meter {
     }
 
     fn earned(&self) -> u64 {
-        Self::PER_STORED_BYTE * self.bytes_read.min(self.compressed_len) + Self::PER_BULK_BYTE * self.bulk
+        Self::PER_STORED_BYTE * self.bytes_read.min(self.compressed_len)
+            + Self::PER_BULK_BYTE * self.bulk
     }
 
     #[inline]

@@ -27,8 +27,8 @@ mod unpickle;
 mod value;
 mod write;
 
-pub use object::{Instance, Object, Record};
 #[cfg(feature = "npz")]
 pub(crate) use arrays::{objects_dataset, objects_header};
+pub use object::{Instance, Object, Record};
 #[cfg(feature = "npz")]
 pub(crate) use object::{Origin, TIMESTAMP};

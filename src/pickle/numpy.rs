@@ -63,9 +63,13 @@ impl<'a> Resolver<'a> {
                 }
             }
             ("scalar", &[dtype, payload]) => match self.dtype(dtype)? {
-                Some(dtype) if dtype.listed.kind() == Kind::Record && dtype.listed.has_objects() => {
+                Some(dtype)
+                    if dtype.listed.kind() == Kind::Record && dtype.listed.has_objects() =>
+                {
                     Ok(Some(match self.object(payload)? {
-                        Object::Objects(alone) if alone.len() == 1 => alone.into_iter().next().unwrap_or_default(),
+                        Object::Objects(alone) if alone.len() == 1 => {
+                            alone.into_iter().next().unwrap_or_default()
+                        }
                         other => other,
                     }))
                 }
@@ -96,16 +100,23 @@ impl<'a> Resolver<'a> {
                 if graph.int(version).is_some() && graph.tuple(shape).is_some() && graph.call(dtype).is_some())
         };
         let nested = |&id: &Id| graph.tuple(id).filter(|ids| is_own(ids));
-        let without = |ids: &[Id], start: usize, len: usize| [&ids[..start], &ids[start + len..]].concat();
+        let without =
+            |ids: &[Id], start: usize, len: usize| [&ids[..start], &ids[start + len..]].concat();
         let ids = graph.tuple(state).or(graph.dict(state)).unwrap_or_default();
         self.meter.charge(size_of_val(ids))?;
         let inner = ids.iter().enumerate().find_map(|(at, id)| Some((at, nested(id)?)));
         let (own, rest) = match (&graph[state], ids.windows(5).position(is_own), inner) {
-            (Node::Tuple(_), Some(at), _) => (&ids[at + 1..at + 5], Rest::Items(without(ids, at, 5))),
-            (Node::Tuple(_), None, Some((at, own))) => (&own[1..], Rest::Items(without(ids, at, 1))),
+            (Node::Tuple(_), Some(at), _) => {
+                (&ids[at + 1..at + 5], Rest::Items(without(ids, at, 5)))
+            }
+            (Node::Tuple(_), None, Some((at, own))) => {
+                (&own[1..], Rest::Items(without(ids, at, 1)))
+            }
             // The oldest pickles have no version.
             (Node::Tuple(_), None, None) if ids.len() == 4 => (ids, Rest::Items(Vec::new())),
-            (Node::Dict(_), _, Some((at, own))) if at % 2 == 1 => (&own[1..], Rest::Entries(without(ids, at - 1, 2))),
+            (Node::Dict(_), _, Some((at, own))) if at % 2 == 1 => {
+                (&own[1..], Rest::Entries(without(ids, at - 1, 2)))
+            }
             _ => return Ok(None),
         };
         Ok(self.state_from([own[0], own[1], own[2], own[3]])?.map(|state| (state, rest)))
@@ -144,8 +155,12 @@ impl<'a> Resolver<'a> {
         if dtype.kind() == Kind::Record && state.shape.contains(&0) {
             // Without a record to hold them, the names of an empty table would be lost.
             self.meter.charge(dtype.heap_size())?;
-            let plain = map_leaves(dtype, &|leaf| if leaf.has_objects() { DType::native(Kind::Float, 8) } else { leaf.clone() })?;
-            return Ok(AnyArray::from_parts(Header::checked(plain, state.shape, false)?, &[])?.into());
+            let plain = map_leaves(dtype, &|leaf| {
+                if leaf.has_objects() { DType::native(Kind::Float, 8) } else { leaf.clone() }
+            })?;
+            return Ok(
+                AnyArray::from_parts(Header::checked(plain, state.shape, false)?, &[])?.into()
+            );
         }
         let mut items = Vec::new();
         self.meter.reserve(&mut items, ids.len())?;
@@ -260,8 +275,9 @@ impl<'a> Resolver<'a> {
     pub fn gathered(&mut self, dtype: &DType, bytes: &[u8], layout: Layout) -> Result<Object> {
         let (header, size) =
             (Header::checked(dtype.clone(), layout.shape(), false)?, dtype.item_size());
-        self.meter
-            .charge(header.item_count().saturating_mul(size).saturating_add(size_of::<AnyArray>()))?;
+        self.meter.charge(
+            header.item_count().saturating_mul(size).saturating_add(size_of::<AnyArray>()),
+        )?;
         let mut data = Buffer::zeroed(header.item_count(), size)?;
         if !header.is_empty() {
             let items = Strided::new(bytes, layout, size);
@@ -279,7 +295,8 @@ fn map_leaves(dtype: &DType, map: &dyn Fn(&DType) -> DType) -> Result<DType> {
     if dtype.kind() != Kind::Record {
         return Ok(map(dtype));
     }
-    let mapped = |field: &Field| Ok(Field { dtype: map_leaves(field.dtype(), map)?, ..field.clone() });
+    let mapped =
+        |field: &Field| Ok(Field { dtype: map_leaves(field.dtype(), map)?, ..field.clone() });
     DType::packed_record(dtype.fields().iter().map(mapped).collect::<Result<_>>()?)
 }
 

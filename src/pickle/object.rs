@@ -72,7 +72,9 @@ impl Object {
     /// [`to_map`](Self::to_map).
     pub fn get(&self, key: &str) -> Option<&Self> {
         if let Self::Record(record) = self {
-            return record.values.get(record.dtype.fields().iter().position(|field| field.name() == key)?);
+            return record
+                .values
+                .get(record.dtype.fields().iter().position(|field| field.name() == key)?);
         }
         self.as_dict()?.iter().rfind(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value)
     }
@@ -150,7 +152,9 @@ impl Object {
     #[cfg(feature = "npz")]
     pub(crate) fn without_wrapping(self) -> Self {
         match self {
-            Self::Objects(alone) if alone.ndim() == 0 => alone.into_iter().next().unwrap_or_default().without_wrapping(),
+            Self::Objects(alone) if alone.ndim() == 0 => {
+                alone.into_iter().next().unwrap_or_default().without_wrapping()
+            }
             other => other,
         }
     }
@@ -168,8 +172,12 @@ impl Object {
             Self::Scalar(array) | Self::Array(array) => {
                 size_of::<AnyArray>() + array.as_bytes().len()
             }
-            Self::Instance(instance) => size(&instance.value) + size(&instance.attributes) + size_of::<Instance>(),
-            Self::Record(record) => size_of::<Record>() + record.values.iter().map(size).sum::<usize>(),
+            Self::Instance(instance) => {
+                size(&instance.value) + size(&instance.attributes) + size_of::<Instance>()
+            }
+            Self::Record(record) => {
+                size_of::<Record>() + record.values.iter().map(size).sum::<usize>()
+            }
             _ => 0,
         }
     }
@@ -331,8 +339,12 @@ impl Record {
     }
 
     /// The dtype of `items`, if there are some and all are records that have it.
-    pub(crate) fn common_dtype<'a>(items: impl IntoIterator<Item = &'a Object>) -> Option<&'a DType> {
-        let mut dtypes = items.into_iter().map(|item| if let Object::Record(record) = item { Some(&record.dtype) } else { None });
+    pub(crate) fn common_dtype<'a>(
+        items: impl IntoIterator<Item = &'a Object>,
+    ) -> Option<&'a DType> {
+        let mut dtypes = items
+            .into_iter()
+            .map(|item| if let Object::Record(record) = item { Some(&record.dtype) } else { None });
         let first = dtypes.next()??;
         dtypes.all(|dtype| dtype == Some(first)).then_some(first)
     }
@@ -340,6 +352,7 @@ impl Record {
 
 pub(super) fn shaped(shape: &[usize], objects: Vec<Object>) -> Result<ArrayD<Object>> {
     let len = objects.len();
-    ArrayD::from_shape_vec(IxDyn(shape), objects)
-        .map_err(|_| error!(Value, "the pickle has {len} items for an array of shape {}", Tuple(shape)))
+    ArrayD::from_shape_vec(IxDyn(shape), objects).map_err(|_| {
+        error!(Value, "the pickle has {len} items for an array of shape {}", Tuple(shape))
+    })
 }

@@ -41,8 +41,9 @@ impl<I: Input + ?Sized> Dataset<I> {
         let read = |(number, item): (usize, Object)| {
             let array = match item.as_array() {
                 Some(array) => configured(array.reader(), settings).get(Wanted::All),
-                None => item.dataset()
-                    .and_then(|reader| configured(reader, settings).get(Wanted::All)),
+                None => {
+                    item.dataset().and_then(|reader| configured(reader, settings).get(Wanted::All))
+                }
             };
             array.map_err(|error| in_item(error, index_at(number as u64, &shape, false)))
         };
@@ -62,11 +63,12 @@ impl<I: Input + ?Sized> Dataset<I> {
         }
         Ok(rows)
     }
-
 }
 
 fn configured<I: Input + ?Sized>(dataset: Dataset<I>, settings: &ReadSettings) -> Dataset<I> {
-    dataset.with(|query| query.settings = ReadSettings { cells: query.settings.cells.take(), ..settings.clone() })
+    dataset.with(|query| {
+        query.settings = ReadSettings { cells: query.settings.cells.take(), ..settings.clone() }
+    })
 }
 
 fn in_item(error: Error, index: Vec<usize>) -> Error {

@@ -114,8 +114,11 @@ impl<I: Input + ?Sized> Dataset<I> {
             return items::to_objects(&array, &self.query.settings.rules, &mut meter);
         }
         if !self.query.is_all_selected()? {
-            return Err(error!(Slice, "a pickle is read whole, so a field or slice of it needs unpickling")
-                .with_hint(Hint::Unpickle));
+            return Err(error!(
+                Slice,
+                "a pickle is read whole, so a field or slice of it needs unpickling"
+            )
+            .with_hint(Hint::Unpickle));
         }
         // As in NumPy, the shape comes from the pickle and not from the header. Other writers may
         // pickle a value that is no array, which becomes a 0-d one.
@@ -159,4 +162,3 @@ fn cut_short(error: Error) -> Error {
         None => error,
     }
 }
-

@@ -135,11 +135,21 @@ impl<'a> Resolver<'a> {
     pub fn instance(&mut self, class: &str, value: Object, origin: Origin) -> Result<Object> {
         // Room for the few short strings and values that describe it.
         self.meter.charge(size_of::<Instance>() + class.len() + 8 * size_of::<Object>())?;
-        Ok(Object::Instance(Box::new(Instance { class: class.to_owned(), value, attributes: Object::None, origin })))
+        Ok(Object::Instance(Box::new(Instance {
+            class: class.to_owned(),
+            value,
+            attributes: Object::None,
+            origin,
+        })))
     }
 
     /// `value` as it is if the attributes are none, and otherwise as an instance that has them.
-    pub fn with_attributes(&mut self, class: &str, value: Object, attributes: Object) -> Result<Object> {
+    pub fn with_attributes(
+        &mut self,
+        class: &str,
+        value: Object,
+        attributes: Object,
+    ) -> Result<Object> {
         if attributes == Object::None || attributes == Object::Dict(Vec::new()) {
             return Ok(value);
         }
@@ -174,7 +184,8 @@ impl<'a> Resolver<'a> {
         }
         if let Some(object) = self.standard_value(class, rest, call)? {
             let has_attributes = class.starts_with("collections.");
-            let attributes = self.state_beside(id, &call.entries, call.state.filter(|_| has_attributes))?;
+            let attributes =
+                self.state_beside(id, &call.entries, call.state.filter(|_| has_attributes))?;
             return self.with_attributes(class, object, attributes);
         }
         if let Some(object) = self.library_value(class, call)? {
@@ -195,16 +206,24 @@ impl<'a> Resolver<'a> {
         call: &Call,
         base_value: Option<Id>,
     ) -> Result<Option<Object>> {
-        let (value, entries, arguments): (_, &[Id], &[Id]) = match base_value.map(|id| &self.graph[id]) {
-            Some(Node::Dict(entries)) => (self.dict(entries)?, entries, &[]),
-            Some(Node::List(items)) => (Object::List(self.objects(items)?), &[], &[]),
-            _ if !call.entries.is_empty() && call.items.is_empty() => (self.dict(&call.entries)?, &call.entries, arguments),
-            _ if !call.items.is_empty() && call.entries.is_empty() => (Object::List(self.objects(&call.items)?), &[], arguments),
-            _ if !call.items.is_empty() => return self.opaque(class).map(Some),
-            _ => return Ok(None),
-        };
+        let (value, entries, arguments): (_, &[Id], &[Id]) =
+            match base_value.map(|id| &self.graph[id]) {
+                Some(Node::Dict(entries)) => (self.dict(entries)?, entries, &[]),
+                Some(Node::List(items)) => (Object::List(self.objects(items)?), &[], &[]),
+                _ if !call.entries.is_empty() && call.items.is_empty() => {
+                    (self.dict(&call.entries)?, &call.entries, arguments)
+                }
+                _ if !call.items.is_empty() && call.entries.is_empty() => {
+                    (Object::List(self.objects(&call.items)?), &[], arguments)
+                }
+                _ if !call.items.is_empty() => return self.opaque(class).map(Some),
+                _ => return Ok(None),
+            };
         let state = self.state_beside(id, entries, call.state)?;
-        let attributes = pickled_with(self.objects(arguments)?, Some(state).filter(|state| *state != Object::None));
+        let attributes = pickled_with(
+            self.objects(arguments)?,
+            Some(state).filter(|state| *state != Object::None),
+        );
         self.with_attributes(class, value, attributes).map(Some)
     }
 
@@ -214,7 +233,8 @@ impl<'a> Resolver<'a> {
         let graph = self.graph;
         let Some(state) = state.filter(|&state| state != id) else { return Ok(Object::None) };
         let repeats = graph.dict(state).is_some_and(|own| {
-            own.len() == entries.len() && own.iter().zip(entries).all(|(&a, &b)| graph.is_same(a, b))
+            own.len() == entries.len()
+                && own.iter().zip(entries).all(|(&a, &b)| graph.is_same(a, b))
         });
         self.meter.charge(size_of_val(entries))?;
         if repeats { Ok(Object::None) } else { self.object(state) }
@@ -297,6 +317,8 @@ fn pickled_with(arguments: Vec<Object>, state: Option<Object>) -> Object {
     match state {
         _ if arguments.is_empty() => state.unwrap_or_default(),
         None => Object::Tuple(arguments),
-        Some(state) => Object::from_iter([("arguments", Object::Tuple(arguments)), ("state", state)]),
+        Some(state) => {
+            Object::from_iter([("arguments", Object::Tuple(arguments)), ("state", state)])
+        }
     }
 }

@@ -53,7 +53,8 @@ impl<I: Input + ?Sized> Dataset<I> {
     /// As [`unpickle`](Self::unpickle) on a pickle, unless that holds more than an array.
     #[cfg(feature = "npz")]
     pub(crate) fn unpickle_whole(&self) -> Result<Option<Dataset>> {
-        let (dataset, is_whole) = self.reading(unpickle).map_err(|error| error.at(&self.query.place))?;
+        let (dataset, is_whole) =
+            self.reading(unpickle).map_err(|error| error.at(&self.query.place))?;
         Ok(is_whole.then_some(dataset))
     }
 

@@ -54,7 +54,9 @@ impl<'a> Value<'a> {
 
     /// `None`, NaN and NaT all stand for a missing value in pandas.
     pub fn is_missing(self) -> bool {
-        matches!(self, Self::None) || matches!(self, Self::Float(value) if value.is_nan()) || self.is_nat()
+        matches!(self, Self::None)
+            || matches!(self, Self::Float(value) if value.is_nan())
+            || self.is_nat()
     }
 
     /// Whether this is a NaT without a unit, which pandas has for dates and for spans alike.
@@ -167,7 +169,11 @@ impl<'a> Converter<'a> {
                 if cast == Cast::Lossy {
                     return self.store_missing(out);
                 }
-                return Err(error!(Value, "{value} does not fit {to}, and would become NaN or NaT").with_hint(LOSSY));
+                return Err(error!(
+                    Value,
+                    "{value} does not fit {to}, and would become NaN or NaT"
+                )
+                .with_hint(LOSSY));
             }
             Value::Other(Object::Scalar(_)) if !value.is_nat() => {}
             _ if is_text => return self.store_text(value.text(cast)?, out),
@@ -186,7 +192,9 @@ impl<'a> Converter<'a> {
     /// Stores NaN or NaT.
     fn store_missing(&mut self, out: &mut [u8]) -> Result<()> {
         match self.to.kind() {
-            kind @ (Kind::DateTime(_) | Kind::TimeDelta(_)) => self.run(&DType::native(kind, 8), &NAT.to_ne_bytes(), out),
+            kind @ (Kind::DateTime(_) | Kind::TimeDelta(_)) => {
+                self.run(&DType::native(kind, 8), &NAT.to_ne_bytes(), out)
+            }
             _ => self.store(Value::Float(f64::NAN), out),
         }
     }
@@ -226,4 +234,3 @@ impl<'a> Converter<'a> {
         self.plans[index].1.run(item, out, 1).map_err(|failure| failure.error)
     }
 }
-

@@ -54,8 +54,10 @@ impl<S: ReadAt> Read for Gunzip<S> {
             };
             let (read_before, written_before) = (member.total_in(), member.total_out());
             let status = member.decompress(input, out, InflateFlush::NoFlush);
-            let status = status.map_err(|error| damaged(member.error_message().unwrap_or(error.as_str())))?;
-            let (read, written) = (member.total_in() - read_before, member.total_out() - written_before);
+            let status = status
+                .map_err(|error| damaged(member.error_message().unwrap_or(error.as_str())))?;
+            let (read, written) =
+                (member.total_in() - read_before, member.total_out() - written_before);
             self.packed.consume(read as usize);
             if status == Status::StreamEnd {
                 self.member = None;

@@ -88,7 +88,8 @@ pub(crate) fn open_regular(path: &Path) -> Result<File> {
     if file.metadata()?.is_file() {
         return Ok(file);
     }
-    Err(error!(Io, "this is no regular file").with_hint(Hint::Call("`NpyReader::open` reads a stream")))
+    Err(error!(Io, "this is no regular file")
+        .with_hint(Hint::Call("`NpyReader::open` reads a stream")))
 }
 
 fn check_version(is_same: io::Result<bool>) -> io::Result<()> {

@@ -122,7 +122,9 @@ impl Forward for Stream<'_> {
         if !cursor.reader.awaits_check() {
             return Ok(());
         }
-        cursor.skip_to(u64::MAX).or_else(|end| if end.input_len().is_some() { Ok(()) } else { Err(end) })
+        cursor
+            .skip_to(u64::MAX)
+            .or_else(|end| if end.input_len().is_some() { Ok(()) } else { Err(end) })
     }
 
     #[cfg(feature = "pickle")]
@@ -166,7 +168,9 @@ impl Cursor<'_> {
             let Some(start) = ahead.len().checked_sub(back) else {
                 let advice = "to read an array more than once, use `NpyReader::open`, `from_seekable` or \
                               `from_bytes`";
-                return Err(error!(Slice, "the stream has passed this data").with_hint(Hint::Call(advice)));
+                return Err(
+                    error!(Slice, "the stream has passed this data").with_hint(Hint::Call(advice))
+                );
             };
             let (front, rest) = buffer.split_at_mut(back.min(buffer.len()));
             front.copy_from_slice(&ahead[start..][..front.len()]);

@@ -71,10 +71,14 @@ impl Window {
     pub fn part(&self, start: u64, len: u64) -> io::Result<Self> {
         let end = start.saturating_add(len);
         if end > self.len {
-            let cut = error!(Truncated, "the file is cut short: it has {} of {end} bytes", self.len);
+            let cut =
+                error!(Truncated, "the file is cut short: it has {} of {end} bytes", self.len);
             return Err(cut.into_io());
         }
-        Ok(Self { is_member: self.is_member, ..Window::over(self.inner.clone(), self.start + start, len) })
+        Ok(Self {
+            is_member: self.is_member,
+            ..Window::over(self.inner.clone(), self.start + start, len)
+        })
     }
 
     /// Copies the `len` bytes from `start` on. The range is checked before memory is taken for it.
@@ -115,7 +119,11 @@ impl<S> Window<S> {
 
     /// The same window on another handle of the same bytes.
     pub(crate) fn on<T>(&self, inner: T) -> Window<T> {
-        Window { is_member: self.is_member, head: self.head.clone(), ..Window::over(inner, self.start, self.len) }
+        Window {
+            is_member: self.is_member,
+            head: self.head.clone(),
+            ..Window::over(inner, self.start, self.len)
+        }
     }
 
     #[cfg(feature = "npz")]
@@ -173,7 +181,9 @@ impl<S: ReadAt> ReadAt for Window<S> {
             Some(head) if offset + buffer.len() as u64 <= head.len() as u64 => {
                 head.fill_at(buffer, offset)
             }
-            _ => self.inner.fill_at(buffer, self.start + offset).map_err(|error| self.explain(error)),
+            _ => {
+                self.inner.fill_at(buffer, self.start + offset).map_err(|error| self.explain(error))
+            }
         }
     }
 

@@ -13,8 +13,18 @@ use crate::format::{DType, Header, Kind};
 use crate::tree::{Entry, Tree};
 
 const FORMATS: [&str; 5] = ["csr", "csc", "coo", "dia", "bsr"];
-const PARTS: [&str; 10] =
-    ["data", "format", "shape", "indices", "indptr", "row", "col", "coords", "offsets", "_is_array"];
+const PARTS: [&str; 10] = [
+    "data",
+    "format",
+    "shape",
+    "indices",
+    "indptr",
+    "row",
+    "col",
+    "coords",
+    "offsets",
+    "_is_array",
+];
 
 /// A sparse matrix whose dtype is known only at run time, from [`Tree::sparse_matrices`], which has
 /// an example.
@@ -50,12 +60,14 @@ impl Tree {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn sparse_matrices(&self) -> Vec<AnySparse> {
-        let prefixes: Vec<&str> = self.entries().iter().filter_map(|entry| entry.name().strip_suffix("format")).collect();
+        let prefixes: Vec<&str> =
+            self.entries().iter().filter_map(|entry| entry.name().strip_suffix("format")).collect();
         if prefixes.is_empty() {
             return Vec::new();
         }
         let by_name = self.entries().iter().map(|entry| (entry.name(), entry)).collect();
-        let prefixes = prefixes.into_iter().filter(|prefix| prefix.is_empty() || prefix.ends_with('/'));
+        let prefixes =
+            prefixes.into_iter().filter(|prefix| prefix.is_empty() || prefix.ends_with('/'));
         prefixes.filter_map(|prefix| AnySparse::find(prefix, &by_name)).collect()
     }
 }
@@ -69,10 +81,18 @@ impl AnySparse {
             (array.header().data_len() <= TINY).then_some(array)
         };
         let data = part("data")?.header().ok()?.clone();
-        let format = tiny("format")?.read().ok().filter(|format: &String| FORMATS.contains(&&**format))?;
+        let format =
+            tiny("format")?.read().ok().filter(|format: &String| FORMATS.contains(&&**format))?;
         let shape = read_shape(&tiny("shape")?).ok()?;
-        let parts = PARTS.into_iter().filter_map(|name| Some((name, part(name)?.clone()))).collect();
-        Some(Self { name: prefix.strip_suffix('/').unwrap_or(prefix).to_owned(), format, shape, data, parts })
+        let parts =
+            PARTS.into_iter().filter_map(|name| Some((name, part(name)?.clone()))).collect();
+        Some(Self {
+            name: prefix.strip_suffix('/').unwrap_or(prefix).to_owned(),
+            format,
+            shape,
+            data,
+            parts,
+        })
     }
 
     /// What the names of its parts begin with, before a slash. It is empty if the matrix is the file.
@@ -127,9 +147,12 @@ impl AnySparse {
     }
 
     fn read_as<A: SparseElement + WritableElement>(&self) -> Result<SparseEntries> {
-        let part = |name: &str| self.parts.iter().find(|(own, _)| *own == name).map(|(_, entry)| entry);
+        let part =
+            |name: &str| self.parts.iter().find(|(own, _)| *own == name).map(|(_, entry)| entry);
         let member = |name: &str| {
-            part(name).ok_or_else(|| error!(Name, "the sparse matrix has no member {name:?}"))?.dataset()
+            part(name)
+                .ok_or_else(|| error!(Name, "the sparse matrix has no member {name:?}"))?
+                .dataset()
         };
         SparseEntries::of(SparseMatrix::<A>::from_members(&|name| part(name).is_some(), &member)?)
     }

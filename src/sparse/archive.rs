@@ -17,7 +17,8 @@ use crate::npz::{FromNpz, NpzReader, NpzWriter, ToNpz};
 impl<A: Element> FromNpz for SparseMatrix<A> {
     fn from_npz<R: Read + Seek>(npz: &NpzReader<R>) -> Result<Self, ReadNpzError> {
         let member = |name: &str| Ok(npz.array(name)?);
-        Ok(Self::from_members(&|name| npz.contains(name), &member).map_err(|error| error.at(&npz.place(None)))?)
+        Ok(Self::from_members(&|name| npz.contains(name), &member)
+            .map_err(|error| error.at(&npz.place(None)))?)
     }
 }
 
@@ -34,9 +35,21 @@ impl<A: Element> SparseMatrix<A> {
         let shape = read_shape(&checked("shape")?)?;
         let data = || member("data");
         let parts = match checked("format")?.read::<String>()?.as_str() {
-            "csr" => SparseParts::Csr { indptr: indices("indptr")?, indices: indices("indices")?, data: data()?.read()? },
-            "csc" => SparseParts::Csc { indptr: indices("indptr")?, indices: indices("indices")?, data: data()?.read()? },
-            "bsr" => SparseParts::Bsr { indptr: indices("indptr")?, indices: indices("indices")?, data: data()?.read()? },
+            "csr" => SparseParts::Csr {
+                indptr: indices("indptr")?,
+                indices: indices("indices")?,
+                data: data()?.read()?,
+            },
+            "csc" => SparseParts::Csc {
+                indptr: indices("indptr")?,
+                indices: indices("indices")?,
+                data: data()?.read()?,
+            },
+            "bsr" => SparseParts::Bsr {
+                indptr: indices("indptr")?,
+                indices: indices("indices")?,
+                data: data()?.read()?,
+            },
             "dia" => SparseParts::Dia { offsets: indices("offsets")?, data: data()?.read()? },
             "coo" if has("coords") => {
                 // It is read whole, since slices would check no CRC.
@@ -46,10 +59,16 @@ impl<A: Element> SparseMatrix<A> {
                 let coords = axes.map(|axis| read_indices(&all.clone().slice(s![axis, ..])));
                 SparseParts::Coo { coords: coords.collect::<Result<_>>()?, data: data()?.read()? }
             }
-            "coo" => SparseParts::Coo { coords: vec![indices("row")?, indices("col")?], data: data()?.read()? },
-            other => return Err(error!(Value, "SciPy saves no sparse format {:?}", shorten(other))),
+            "coo" => SparseParts::Coo {
+                coords: vec![indices("row")?, indices("col")?],
+                data: data()?.read()?,
+            },
+            other => {
+                return Err(error!(Value, "SciPy saves no sparse format {:?}", shorten(other)));
+            }
         };
-        validate::check(&shape, &parts).map_err(|error| error.with_prefix("the sparse matrix is damaged: "))?;
+        validate::check(&shape, &parts)
+            .map_err(|error| error.with_prefix("the sparse matrix is damaged: "))?;
         let is_array = shape.len() != 2 || (has("_is_array") && checked("_is_array")?.read()?);
         Ok(Self { shape, parts, is_array })
     }
@@ -57,8 +76,9 @@ impl<A: Element> SparseMatrix<A> {
 
 pub(super) fn read_shape(member: &Dataset<impl Input + ?Sized>) -> Result<Vec<usize>> {
     let lens = member.read::<Vec<u64>>()?.into_iter().map(usize::try_from);
-    let shape: Vec<usize> =
-        lens.collect::<Result<_, _>>().map_err(|_| error!(Shape, "the shape is too large for this machine"))?;
+    let shape: Vec<usize> = lens
+        .collect::<Result<_, _>>()
+        .map_err(|_| error!(Shape, "the shape is too large for this machine"))?;
     validate::check_shape(&shape).map(|()| shape)
 }
 

@@ -21,12 +21,16 @@ pub struct SparseEntries {
 }
 
 impl SparseEntries {
-    pub(super) fn of<A: SparseElement + WritableElement>(mut matrix: SparseMatrix<A>) -> Result<Self> {
+    pub(super) fn of<A: SparseElement + WritableElement>(
+        mut matrix: SparseMatrix<A>,
+    ) -> Result<Self> {
         // This sorts far faster than comparing indices does, but takes memory for every row.
         if matches!(*matrix.shape(), [rows, _] if rows <= matrix.nnz()) {
             matrix = matrix.to_csr()?;
         }
-        let SparseMatrix { shape, parts: SparseParts::Coo { coords, data }, .. } = matrix.to_coo()? else {
+        let SparseMatrix { shape, parts: SparseParts::Coo { coords, data }, .. } =
+            matrix.to_coo()?
+        else {
             unreachable!("`to_coo` gives coordinates")
         };
         let (indices, numbers) = number_entries(&coords, data.len())?;
@@ -49,7 +53,9 @@ impl SparseEntries {
     pub fn values_at(&self, wanted: &[impl AsRef<[usize]>]) -> Result<AnyArray> {
         let (dtype, mut next) = (self.values.dtype(), 0);
         let mut bytes = vec![0; wanted.len() * dtype.item_size()];
-        for (wanted, item) in wanted.iter().map(AsRef::as_ref).zip(bytes.chunks_exact_mut(dtype.item_size())) {
+        for (wanted, item) in
+            wanted.iter().map(AsRef::as_ref).zip(bytes.chunks_exact_mut(dtype.item_size()))
+        {
             // Indices mostly come in order, and then the search is spared.
             if self.index(next) != Some(wanted) {
                 next = self.count_before(|index| index < wanted);
@@ -86,7 +92,11 @@ impl SparseEntries {
         let (mut low, mut high) = (0, self.indices().len());
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) = if self.index(middle).is_some_and(&is_before) { (middle + 1, high) } else { (low, middle) };
+            (low, high) = if self.index(middle).is_some_and(&is_before) {
+                (middle + 1, high)
+            } else {
+                (low, middle)
+            };
         }
         low
     }
@@ -106,11 +116,17 @@ impl ReadAt for Dense {
         let (entries, end) = (&self.entries, offset + buffer.len() as u64);
         let size = entries.values.dtype().item_size() as u64;
         let start_of = |index: &[usize]| {
-            size * index.iter().zip(&entries.shape).fold(0, |position, (&at, &len)| position * len as u64 + at as u64)
+            size * index
+                .iter()
+                .zip(&entries.shape)
+                .fold(0, |position, (&at, &len)| position * len as u64 + at as u64)
         };
         buffer.fill(0);
         for number in entries.count_before(|index| start_of(index) + size <= offset).. {
-            let Some(start) = entries.index(number).map(start_of).filter(|&start| start < end) else { break };
+            let Some(start) = entries.index(number).map(start_of).filter(|&start| start < end)
+            else {
+                break;
+            };
             let (from, to) = (start.max(offset), end.min(start + size));
             let value = &entries.value(number)[(from - start) as usize..(to - start) as usize];
             buffer[(from - offset) as usize..][..value.len()].copy_from_slice(value);

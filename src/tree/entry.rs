@@ -31,13 +31,32 @@ pub struct Entry {
 
 pub(super) enum Content {
     /// An array of an NPY file, with the bytes that it takes and the number that follow in no array.
-    InFile { dataset: Dataset, bytes: Window, trailing_len: u64 },
-    Member { archive: Arc<Archive>, index: usize, file_name: String, listed: OnceLock<Result<Member>> },
+    InFile {
+        dataset: Dataset,
+        bytes: Window,
+        trailing_len: u64,
+    },
+    Member {
+        archive: Arc<Archive>,
+        index: usize,
+        file_name: String,
+        listed: OnceLock<Result<Member>>,
+    },
     /// A part of the value that `pickle` holds.
-    Value { leaf: Leaf, pickle: Entry, role: Role },
+    Value {
+        leaf: Leaf,
+        pickle: Entry,
+        role: Role,
+    },
     /// A pickled array that has been read, and needs no taking apart.
-    Unpickled { dataset: Dataset, pickle: Entry },
-    Made { header: Header, open: Box<dyn Fn() -> Result<Dataset> + Send + Sync> },
+    Unpickled {
+        dataset: Dataset,
+        pickle: Entry,
+    },
+    Made {
+        header: Header,
+        open: Box<dyn Fn() -> Result<Dataset> + Send + Sync>,
+    },
     Unreadable(Error),
 }
 
@@ -103,7 +122,11 @@ impl AsRef<[u8]> for LeafData {
 impl Entry {
     /// An array for [`Tree::new`](crate::Tree::new). `open` is called for each [`dataset`](Self::dataset),
     /// and must give one that has this header.
-    pub fn new(name: impl Into<String>, header: Header, open: impl Fn() -> Result<Dataset> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        name: impl Into<String>,
+        header: Header,
+        open: impl Fn() -> Result<Dataset> + Send + Sync + 'static,
+    ) -> Self {
         Self::of(name.into(), Content::Made { header, open: Box::new(open) })
     }
 
@@ -168,11 +191,18 @@ impl Entry {
     /// If it is no array, or its header cannot be read.
     pub fn header(&self) -> Result<&Header> {
         let header = match &*self.content {
-            Content::InFile { dataset, .. } | Content::Unpickled { dataset, .. } => Ok(dataset.header()),
-            Content::Value { leaf: Leaf { header, .. }, .. } | Content::Made { header, .. } => Ok(header),
+            Content::InFile { dataset, .. } | Content::Unpickled { dataset, .. } => {
+                Ok(dataset.header())
+            }
+            Content::Value { leaf: Leaf { header, .. }, .. } | Content::Made { header, .. } => {
+                Ok(header)
+            }
             Content::Unreadable(error) => Err(error.clone()),
             Content::Member { archive, index, listed, .. } => {
-                let member = listed.get_or_init(|| archive.describe(*index)).as_ref().map_err(Error::clone)?;
+                let member = listed
+                    .get_or_init(|| archive.describe(*index))
+                    .as_ref()
+                    .map_err(Error::clone)?;
                 member.header.as_ref().map_err(Error::clone)
             }
         };
@@ -186,11 +216,16 @@ impl Entry {
     /// As [`header`](Self::header).
     pub fn dataset(&self) -> Result<Dataset> {
         let dataset = match &*self.content {
-            Content::InFile { dataset, .. } | Content::Unpickled { dataset, .. } => Ok(dataset.clone()),
+            Content::InFile { dataset, .. } | Content::Unpickled { dataset, .. } => {
+                Ok(dataset.clone())
+            }
             Content::Member { archive, index, .. } => archive.shared_array_at(*index),
             Content::Value { leaf, .. } => match leaf.array() {
                 Some(array) => {
-                    let data = Whole::new(Cursor::new(LeafData(self.content.clone())), leaf.header.data_len());
+                    let data = Whole::new(
+                        Cursor::new(LeafData(self.content.clone())),
+                        leaf.header.data_len(),
+                    );
                     Ok(Dataset::new(data, array.query()).into_shared())
                 }
                 None => {
@@ -235,10 +270,14 @@ impl Entry {
     pub fn bytes(&self) -> Result<Box<dyn Read + '_>> {
         let mut file = Vec::new();
         let written = match &*self.content {
-            Content::Member { archive, index, .. } => return Ok(Box::new(archive.member_at(*index)?)),
+            Content::Member { archive, index, .. } => {
+                return Ok(Box::new(archive.member_at(*index)?));
+            }
             Content::Unpickled { pickle, .. } => return pickle.bytes(),
             // After this header, NumPy loads any pickle.
-            Content::InFile { dataset, bytes, .. } if dataset.query.is_bare_pickle && dataset.query.is_pickled() => {
+            Content::InFile { dataset, bytes, .. }
+                if dataset.query.is_bare_pickle && dataset.query.is_pickled() =>
+            {
                 return Ok(Box::new(Cursor::new(dataset.header().encode()?).chain(bytes.clone())));
             }
             Content::InFile { bytes, .. } => return Ok(Box::new(bytes.clone())),
@@ -246,7 +285,9 @@ impl Entry {
                 Some(array) => array.write_npy(&mut file),
                 None => leaf.value.write_npy(&mut file),
             },
-            Content::Made { .. } | Content::Unreadable(_) => self.dataset()?.into_lazy().write_npy(&mut file),
+            Content::Made { .. } | Content::Unreadable(_) => {
+                self.dataset()?.into_lazy().write_npy(&mut file)
+            }
         };
         written.map_err(|error| Error::from(error).at(&self.place))?;
         Ok(Box::new(Cursor::new(file)))
@@ -258,7 +299,11 @@ impl Entry {
     ///
     /// If the member is damaged, or cannot be unpacked.
     pub fn verify(&self) -> Result<()> {
-        if let Content::Member { archive, index, .. } = &*self.content { archive.verify(*index) } else { Ok(()) }
+        if let Content::Member { archive, index, .. } = &*self.content {
+            archive.verify(*index)
+        } else {
+            Ok(())
+        }
     }
 
     /// Checks that the data is not cut short, without reading it. In an archive, that passes a pickle.
@@ -267,7 +312,9 @@ impl Entry {
     ///
     /// If the data is cut short, or the header cannot be read.
     pub fn check_len(&self) -> Result<()> {
-        let (Content::InFile { .. } | Content::Member { .. }) = *self.content else { return self.header().map(drop) };
+        let (Content::InFile { .. } | Content::Member { .. }) = *self.content else {
+            return self.header().map(drop);
+        };
         let dataset = self.dataset()?;
         if !dataset.query.is_pickled() {
             return dataset.reading(|reading| reading.check_reaches_end());
@@ -283,7 +330,9 @@ impl Entry {
         let len = match &*self.content {
             Content::InFile { trailing_len, .. } => *trailing_len,
             // A member that cannot be read has no end to go by, and reading it says why.
-            Content::Member { .. } => self.member()?.size().saturating_sub(self.dataset().ok()?.data_end().ok()?),
+            Content::Member { .. } => {
+                self.member()?.size().saturating_sub(self.dataset().ok()?.data_end().ok()?)
+            }
             _ => 0,
         };
         (len != 0).then_some(Loss::BytesAfterData(len))

@@ -65,7 +65,11 @@ impl Tree {
     /// assert_eq!(tree.find("mask")?.dataset().unwrap_err().member(), Some("mask"));
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn new(path: impl AsRef<Path>, layout: Layout, entries: impl IntoIterator<Item = Entry>) -> Self {
+    pub fn new(
+        path: impl AsRef<Path>,
+        layout: Layout,
+        entries: impl IntoIterator<Item = Entry>,
+    ) -> Self {
         let mut tree = Self::empty(path.as_ref(), layout);
         tree.extend(entries);
         tree
@@ -87,7 +91,11 @@ impl Tree {
 
     pub(super) fn adopt(&self, entry: Entry) -> Entry {
         let member = (self.layout != Layout::Single).then(|| entry.name.clone());
-        Entry { place: Place { member, ..self.place.clone() }, settings: self.settings.clone(), ..entry }
+        Entry {
+            place: Place { member, ..self.place.clone() },
+            settings: self.settings.clone(),
+            ..entry
+        }
     }
 
     /// Caps the bytes that all reads of all entries together may produce, as
@@ -111,7 +119,11 @@ impl Tree {
     /// The entries that have this name or file name, or else all that lie under it: `layers/1` selects
     /// `layers/1/w` and `layers/1/b`.
     pub fn select(&self, name: &str) -> Vec<&Entry> {
-        let named: Vec<&Entry> = self.entries.iter().filter(|entry| entry.name == name || entry.file_name() == name).collect();
+        let named: Vec<&Entry> = self
+            .entries
+            .iter()
+            .filter(|entry| entry.name == name || entry.file_name() == name)
+            .collect();
         if !named.is_empty() {
             return named;
         }

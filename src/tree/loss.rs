@@ -22,14 +22,18 @@ pub enum Loss {
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::HiddenMember(name) => write!(f, "a member {name:?} is hidden by a later one of that name"),
+            Self::HiddenMember(name) => {
+                write!(f, "a member {name:?} is hidden by a later one of that name")
+            }
             Self::BytesBeforeArchive(len) => write!(
                 f,
                 "{len} bytes come before the archive, perhaps an earlier archive, from a second `np.savez` into one file"
             ),
             Self::BytesAfterArchive(len) => write!(f, "{len} bytes follow the archive"),
             Self::BytesAfterData(len) => write!(f, "{len} bytes follow the data"),
-            Self::Class(class) => write!(f, "it holds a value of the class {class:?}, which cannot be saved again"),
+            Self::Class(class) => {
+                write!(f, "it holds a value of the class {class:?}, which cannot be saved again")
+            }
         }
     }
 }

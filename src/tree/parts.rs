@@ -31,25 +31,45 @@ pub(super) fn contains(value: &Object, test: fn(&Object) -> bool) -> bool {
 pub(super) fn split(value: Object) -> Result<Vec<(Option<String>, Object)>> {
     let named = |name: &str, value| (Some(name.to_owned()), value);
     Ok(match value.without_wrapping() {
-        Object::Dict(entries) => entries.into_iter().map(|(key, value)| (Some(key_name(&key)), value)).collect(),
-        Object::List(items) | Object::Tuple(items) | Object::Set(items) => {
-            items.into_iter().enumerate().map(|(index, item)| (Some(index.to_string()), item)).collect()
+        Object::Dict(entries) => {
+            entries.into_iter().map(|(key, value)| (Some(key_name(&key)), value)).collect()
         }
+        Object::List(items) | Object::Tuple(items) | Object::Set(items) => items
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| (Some(index.to_string()), item))
+            .collect(),
         // MATLAB has no scalars, so `loadmat` gives a struct the shape (1, 1).
         Object::Objects(items) if items.len() == 1 && Record::common_dtype(&*items).is_some() => {
             items.into_iter().map(|record| (None, record)).collect()
         }
         Object::Objects(items) => {
             let shape = items.shape().to_vec();
-            let name = |position| index_at(position, &shape, false).iter().map(usize::to_string).collect::<Vec<_>>().join("/");
-            items.into_iter().zip(0..).map(|(item, position)| (Some(name(position)), item)).collect()
+            let name = |position| {
+                index_at(position, &shape, false)
+                    .iter()
+                    .map(usize::to_string)
+                    .collect::<Vec<_>>()
+                    .join("/")
+            };
+            items
+                .into_iter()
+                .zip(0..)
+                .map(|(item, position)| (Some(name(position)), item))
+                .collect()
         }
-        Object::Record(record) => {
-            record.dtype.fields().iter().zip(record.values).map(|(field, value)| named(field.name(), value)).collect()
-        }
+        Object::Record(record) => record
+            .dtype
+            .fields()
+            .iter()
+            .zip(record.values)
+            .map(|(field, value)| named(field.name(), value))
+            .collect(),
         Object::Instance(mut own) if own.attributes != Object::None => {
-            let (class, attributes) = (own.class.as_str().into(), std::mem::take(&mut own.attributes));
-            let value = if own.origin == Origin::Subclass { own.value } else { Object::Instance(own) };
+            let (class, attributes) =
+                (own.class.as_str().into(), std::mem::take(&mut own.attributes));
+            let value =
+                if own.origin == Origin::Subclass { own.value } else { Object::Instance(own) };
             vec![(None, value), named(CLASS, class), named(STATE, attributes)]
         }
         Object::Instance(own) => split_instance(*own)?,
@@ -61,7 +81,9 @@ fn key_name(key: &Object) -> String {
     key.as_str().map_or_else(|| key.to_string(), String::from)
 }
 
-fn split_instance(Instance { class, value, origin, .. }: Instance) -> Result<Vec<(Option<String>, Object)>> {
+fn split_instance(
+    Instance { class, value, origin, .. }: Instance,
+) -> Result<Vec<(Option<String>, Object)>> {
     match origin {
         Origin::Sparse => sparse_members(&class, value),
         Origin::Unknown => {
@@ -82,9 +104,12 @@ fn sparse_members(class: &str, matrix: Object) -> Result<Vec<(Option<String>, Ob
     let mut members = Vec::new();
     for (name, value) in split(matrix)? {
         match (name.as_deref(), value) {
-            (Some("format"), Object::Text(format)) => members.push((name, Object::Bytes(format.into_bytes()))),
+            (Some("format"), Object::Text(format)) => {
+                members.push((name, Object::Bytes(format.into_bytes())))
+            }
             (Some("coords"), Object::Tuple(axes)) if axes.len() == 2 => {
-                members.extend(["row", "col"].map(|name| Some(name.to_owned())).into_iter().zip(axes));
+                members
+                    .extend(["row", "col"].map(|name| Some(name.to_owned())).into_iter().zip(axes));
             }
             (_, value) => members.push((name, value)),
         }

@@ -30,8 +30,10 @@ pub(super) fn fits(dataset: &Dataset) -> Result<bool> {
 pub(super) fn to_array(value: &Object, cast: Cast) -> Result<Option<AnyArray>> {
     let Ok((_, items)) = value.flattened() else { return Ok(None) };
     let has = |test: fn(&Object) -> bool| items.iter().any(|item| test(item));
-    let mixes_text = has(|item| matches!(item, Object::Text(_))) && has(|item| matches!(item, Object::Bytes(_)));
-    let is_item = |item: &&Object| is_cell(item) || matches!(item, Object::Array(_) | Object::Record(_));
+    let mixes_text =
+        has(|item| matches!(item, Object::Text(_))) && has(|item| matches!(item, Object::Bytes(_)));
+    let is_item =
+        |item: &&Object| is_cell(item) || matches!(item, Object::Array(_) | Object::Record(_));
     if mixes_text || *value == Object::None || has_attributes(value) || !items.iter().all(is_item) {
         return Ok(None);
     }
@@ -40,7 +42,12 @@ pub(super) fn to_array(value: &Object, cast: Cast) -> Result<Option<AnyArray>> {
 
 /// As [`to_array`], unless an array would hide what the values are.
 pub(super) fn to_exact_array(value: &Object) -> Result<Option<AnyArray>> {
-    let is_special = |item: &Object| matches!(item, Object::Instance(_) | Object::BigInt(_) | Object::Record(_) | Object::Dict(_));
+    let is_special = |item: &Object| {
+        matches!(
+            item,
+            Object::Instance(_) | Object::BigInt(_) | Object::Record(_) | Object::Dict(_)
+        )
+    };
     if contains(value, is_special) { Ok(None) } else { to_array(value, Cast::Checked) }
 }
 
@@ -48,7 +55,8 @@ pub(super) fn to_exact_array(value: &Object) -> Result<Option<AnyArray>> {
 pub(super) fn is_cell(value: &Object) -> bool {
     use Object::{BigInt, Bool, Bytes, Complex, Float, Instance, Int, None, Scalar, Text};
     match value {
-        None | Bool(_) | Int(_) | BigInt(_) | Float(_) | Complex(_) | Text(_) | Bytes(_) | Scalar(_) => true,
+        None | Bool(_) | Int(_) | BigInt(_) | Float(_) | Complex(_) | Text(_) | Bytes(_)
+        | Scalar(_) => true,
         Instance(time) => time.class == TIMESTAMP || time.ticks().is_some(),
         _ => false,
     }
@@ -58,10 +66,14 @@ pub(super) fn is_cell(value: &Object) -> bool {
 pub(super) fn simplify(value: &mut Object) {
     *value = match std::mem::take(value).without_wrapping() {
         Object::Set(items) => Object::List(items),
-        Object::Instance(own) if own.attributes == Object::None && own.ticks().is_none() => match own.origin {
-            Origin::Call(..) | Origin::DType(_) | Origin::Deque { .. } | Origin::Attributes => own.value,
-            _ => Object::Instance(own),
-        },
+        Object::Instance(own) if own.attributes == Object::None && own.ticks().is_none() => {
+            match own.origin {
+                Origin::Call(..) | Origin::DType(_) | Origin::Deque { .. } | Origin::Attributes => {
+                    own.value
+                }
+                _ => Object::Instance(own),
+            }
+        }
         other => other,
     };
     match value {
@@ -69,7 +81,9 @@ pub(super) fn simplify(value: &mut Object) {
         Object::Objects(items) => items.iter_mut().for_each(simplify),
         Object::Record(record) => record.values.iter_mut().for_each(simplify),
         Object::Dict(entries) => entries.iter_mut().for_each(|(_, value)| simplify(value)),
-        Object::Instance(own) => [&mut own.value, &mut own.attributes].into_iter().for_each(simplify),
+        Object::Instance(own) => {
+            [&mut own.value, &mut own.attributes].into_iter().for_each(simplify)
+        }
         _ => {}
     }
 }
@@ -99,23 +113,31 @@ pub(super) fn table_of_cells(value: &Object) -> Option<Object> {
         return None;
     }
     let names: Vec<String> = (0..width).map(|column| format!("f{column}")).collect();
-    records(&names, &[rows], cells.chunks(width).map(|row| row.iter().copied().cloned().collect()).collect())
+    records(
+        &names,
+        &[rows],
+        cells.chunks(width).map(|row| row.iter().copied().cloned().collect()).collect(),
+    )
 }
 
 /// Dicts that have the same keys, and a cell for each, as records.
 pub(super) fn table_of_dicts(value: &Object) -> Option<Object> {
     fn cells(dict: &Object) -> Option<Vec<(&str, &Object)>> {
         let Object::Dict(entries) = dict else { return None };
-        entries.iter().map(|(key, value)| match key {
-            Object::Text(key) if is_cell(value) && !key.is_empty() => Some((&**key, value)),
-            _ => None,
-        }).collect()
+        entries
+            .iter()
+            .map(|(key, value)| match key {
+                Object::Text(key) if is_cell(value) && !key.is_empty() => Some((&**key, value)),
+                _ => None,
+            })
+            .collect()
     }
     let (shape, dicts) = value.flattened().ok().filter(|(shape, _)| !shape.is_empty())?;
     let names: Vec<&str> = cells(dicts.first()?)?.into_iter().map(|(name, _)| name).collect();
     let row = |dict: &&Object| {
         let by_name: HashMap<&str, &Object> = cells(dict)?.into_iter().collect();
-        let row: Option<Vec<Object>> = names.iter().map(|name| by_name.get(name).copied().cloned()).collect();
+        let row: Option<Vec<Object>> =
+            names.iter().map(|name| by_name.get(name).copied().cloned()).collect();
         row.filter(|row| !row.is_empty() && row.len() == by_name.len())
     };
     records(&names, &shape, dicts.iter().map(row).collect::<Option<_>>()?)
@@ -129,6 +151,15 @@ pub(super) fn columns(table: &Object) -> Option<Object> {
     if rows.iter().any(|row| contains(row, is_array)) {
         return None;
     }
-    let column = |number: usize| rows.map(|row| row.as_slice().map_or(Object::None, |values| values[number].clone()));
-    Some(dtype.fields().iter().enumerate().map(|(number, field)| (field.name(), column(number))).collect())
+    let column = |number: usize| {
+        rows.map(|row| row.as_slice().map_or(Object::None, |values| values[number].clone()))
+    };
+    Some(
+        dtype
+            .fields()
+            .iter()
+            .enumerate()
+            .map(|(number, field)| (field.name(), column(number)))
+            .collect(),
+    )
 }

@@ -45,11 +45,16 @@ impl Tree {
     /// It stays one entry, and the others are unfolded all the same.
     pub fn unfold(&mut self, how: Unfold, is_chosen: impl Fn(&Entry) -> bool) -> Result<()> {
         let is_candidate = |entry: &Entry| {
-            let is_pickle = |header: &crate::Header| header.dtype().has_objects() && (how != Unfold::Dicts || header.shape().is_empty());
+            let is_pickle = |header: &crate::Header| {
+                header.dtype().has_objects() && (how != Unfold::Dicts || header.shape().is_empty())
+            };
             entry.pickle().is_none() && is_chosen(entry) && entry.header().is_ok_and(is_pickle)
         };
         // The file's own names go first, so that none of them has to change.
-        let mut names = Names { taken: self.entries.iter().map(|entry| entry.name.clone()).collect(), uses: HashMap::new() };
+        let mut names = Names {
+            taken: self.entries.iter().map(|entry| entry.name.clone()).collect(),
+            uses: HashMap::new(),
+        };
         let mut lister = Lister::new(how, self.settings.budget.clone());
         let mut outcome = Ok(());
         for entry in std::mem::take(&mut self.entries) {
@@ -59,7 +64,9 @@ impl Tree {
             }
             match lister.list_pickle(&entry) {
                 Ok(Listed::Unchanged) => self.entries.push(entry),
-                Ok(Listed::Whole(content)) => self.entries.push(Entry { content: content.into(), ..entry }),
+                Ok(Listed::Whole(content)) => {
+                    self.entries.push(Entry { content: content.into(), ..entry })
+                }
                 Ok(Listed::Parts(parts)) => self.add_parts(entry, parts, &mut names),
                 Err(error) => {
                     outcome = outcome.and(Err(error.at(&entry.place)));
@@ -83,7 +90,10 @@ impl Tree {
                 Some(name) => format!("{}/{name}", pickle.name),
                 None => pickle.name.clone(),
             };
-            self.extend([Entry::of(names.add(name), Content::Value { leaf, pickle: pickle.clone(), role })]);
+            self.extend([Entry::of(
+                names.add(name),
+                Content::Value { leaf, pickle: pickle.clone(), role },
+            )]);
         }
         self.unfolded.push(pickle);
     }
@@ -98,7 +108,11 @@ impl Tree {
     /// [`ErrorKind::Name`](crate::ErrorKind::Name) if there is none, or another if the pickle cannot be read.
     pub fn find(&self, name: &str) -> Result<Entry> {
         let listed = self.entries.iter().filter(|_| self.layout != Layout::Single);
-        if let Some(entry) = listed.clone().find(|entry| entry.file_name() == name).or_else(|| listed.clone().find(|entry| entry.name == name)) {
+        if let Some(entry) = listed
+            .clone()
+            .find(|entry| entry.file_name() == name)
+            .or_else(|| listed.clone().find(|entry| entry.name == name))
+        {
             return Ok(entry.clone());
         }
         for pickle in self.unfolded.iter().chain(&self.entries) {
@@ -107,20 +121,34 @@ impl Tree {
                 Some(own) if own == name => return Ok(pickle.clone()),
                 Some(own) => within(name, own),
             };
-            let Some(rest) = rest.filter(|_| pickle.pickle().is_none() && pickle.header().is_ok_and(|header| header.dtype().has_objects())) else {
+            let Some(rest) = rest.filter(|_| {
+                pickle.pickle().is_none()
+                    && pickle.header().is_ok_and(|header| header.dtype().has_objects())
+            }) else {
                 continue;
             };
             if let Some(value) = descend(pickle.value()?.into_owned(), rest)? {
                 let converted = convert(&value)?;
-                let content = Content::Value { leaf: Leaf::new(value, converted)?, pickle: pickle.clone(), role: Role::Data };
+                let content = Content::Value {
+                    leaf: Leaf::new(value, converted)?,
+                    pickle: pickle.clone(),
+                    role: Role::Data,
+                };
                 let mut entry = self.adopt(Entry::of(name.to_owned(), content));
                 entry.place.member = Some(name.to_owned());
                 return Ok(entry);
             }
         }
         let error = match self.layout {
-            Layout::Single => error!(Name, "no array is named {name:?}: the file is one array, and has no members"),
-            _ => error!(Name, "no array is named {name:?}; the file has {}", list_names(self.entries.iter().map(Entry::name))),
+            Layout::Single => error!(
+                Name,
+                "no array is named {name:?}: the file is one array, and has no members"
+            ),
+            _ => error!(
+                Name,
+                "no array is named {name:?}; the file has {}",
+                list_names(self.entries.iter().map(Entry::name))
+            ),
         };
         Err(error.with_io_kind(io::ErrorKind::NotFound).at(&self.place))
     }
@@ -148,7 +176,11 @@ fn descend(value: Object, name: &str) -> Result<Option<Object>> {
 
 /// The array that a value makes without any change, unless it is one already.
 fn convert(value: &Object) -> Result<Option<AnyArray>> {
-    if matches!(value, Object::Array(_) | Object::Scalar(_)) { Ok(None) } else { plain::to_exact_array(value) }
+    if matches!(value, Object::Array(_) | Object::Scalar(_)) {
+        Ok(None)
+    } else {
+        plain::to_exact_array(value)
+    }
 }
 
 /// The names of a listing so far.
@@ -223,24 +255,40 @@ impl Lister {
         }
         self.parts.clear();
         // The items of a list are listed if they are asked for, even where they would stack.
-        let step = if self.how == Unfold::Items && !is_array && self.has_members(&value) { Step::Split(value) } else { self.step(value, Role::Data)? };
+        let step = if self.how == Unfold::Items && !is_array && self.has_members(&value) {
+            Step::Split(value)
+        } else {
+            self.step(value, Role::Data)?
+        };
         match step {
             Step::Split(value) => self.split(value, None, Role::Data)?,
-            Step::Keep { .. } if self.how != Unfold::Plain && !is_array => return Ok(Listed::Unchanged),
+            Step::Keep { .. } if self.how != Unfold::Plain && !is_array => {
+                return Ok(Listed::Unchanged);
+            }
             Step::Keep { value, converted, role } => {
-                return Ok(Listed::Whole(Content::Value { leaf: Leaf::new(value, converted)?, pickle, role }));
+                return Ok(Listed::Whole(Content::Value {
+                    leaf: Leaf::new(value, converted)?,
+                    pickle,
+                    role,
+                }));
             }
         }
         Ok(Listed::Parts(std::mem::take(&mut self.parts)))
     }
 
     fn split(&mut self, value: Object, name: Option<&str>, role: Role) -> Result<()> {
-        if role == Role::Data && matches!(&value, Object::Instance(own) if own.origin == Origin::Unknown) {
+        if role == Role::Data
+            && matches!(&value, Object::Instance(own) if own.origin == Origin::Unknown)
+        {
             self.note_class(&value);
         }
         let is_instance = matches!(value, Object::Instance(_));
         for (own, part) in split(value)? {
-            let role = if is_instance && matches!(own.as_deref(), Some(CLASS | STATE)) { Role::Attribute } else { role };
+            let role = if is_instance && matches!(own.as_deref(), Some(CLASS | STATE)) {
+                Role::Attribute
+            } else {
+                role
+            };
             let name = match (name, own) {
                 (Some(outer), Some(own)) => Some(format!("{outer}/{own}")),
                 (outer, own) => own.or(outer.map(String::from)),
@@ -272,13 +320,16 @@ impl Lister {
         if let Some(array) = plain::to_array(&value, Cast::Checked)? {
             return keep(value, Some(array));
         }
-        let fits = |value: &Object| plain::to_array(value, Cast::Lossy).map(|array| array.is_some());
+        let fits =
+            |value: &Object| plain::to_array(value, Cast::Lossy).map(|array| array.is_some());
         if fits(&value)? {
             return keep(plain::to_grid(&value).unwrap_or(value), None);
         }
         if !has_attributes(&value) {
             let unnamed = if role == Role::Data { Role::UnnamedTable } else { role };
-            for (table, role) in [(plain::table_of_dicts(&value), role), (plain::table_of_cells(&value), unnamed)] {
+            for (table, role) in
+                [(plain::table_of_dicts(&value), role), (plain::table_of_cells(&value), unnamed)]
+            {
                 if let Some(table) = table
                     && fits(&table)?
                 {
@@ -292,20 +343,32 @@ impl Lister {
         }
         // A short list of mixed things is better kept item by item than left out.
         let len = inner(&value).count();
-        let is_long_row = len > MAX_SPLIT_LIST && value.as_dict().is_none() && inner(&value).all(plain::is_cell);
-        if len == 0 || is_long_row || plain::is_cell(&value) { keep(value, None) } else { Ok(Step::Split(value)) }
+        let is_long_row =
+            len > MAX_SPLIT_LIST && value.as_dict().is_none() && inner(&value).all(plain::is_cell);
+        if len == 0 || is_long_row || plain::is_cell(&value) {
+            keep(value, None)
+        } else {
+            Ok(Step::Split(value))
+        }
     }
 
     /// Whether a value is best listed as its parts, where it need not be.
     fn has_members(&self, value: &Object) -> bool {
-        let holds_array = || inner(value).any(|part| contains(part, |own| matches!(own, Object::Array(_) | Object::Objects(_))));
+        let holds_array = || {
+            inner(value).any(|part| {
+                contains(part, |own| matches!(own, Object::Array(_) | Object::Objects(_)))
+            })
+        };
         match value {
             _ if has_attributes(value) => true,
             Object::Instance(own) if own.origin == Origin::Unknown => holds_array(),
             Object::Instance(own) => self.has_members(&own.value),
             Object::Dict(entries) => !entries.is_empty(),
             Object::Set(_) => false,
-            _ => (self.how == Unfold::Items || inner(value).nth(MAX_SPLIT_LIST).is_none()) && holds_array(),
+            _ => {
+                (self.how == Unfold::Items || inner(value).nth(MAX_SPLIT_LIST).is_none())
+                    && holds_array()
+            }
         }
     }
 
@@ -323,7 +386,9 @@ impl Lister {
         if self.budget.is_capped() {
             return self.budget.spend_on_header(bytes as u64);
         }
-        let refuse = || error!(Limit, "the values are too many to list as entries").with_hint(Hint::MaxBytes);
+        let refuse = || {
+            error!(Limit, "the values are too many to list as entries").with_hint(Hint::MaxBytes)
+        };
         self.room = self.room.checked_sub(bytes as u64).ok_or_else(refuse)?;
         Ok(())
     }
@@ -333,8 +398,12 @@ impl Lister {
 fn unknown_class(value: &Object) -> Option<&str> {
     match value {
         Object::Opaque(class) => Some(class),
-        Object::Instance(own) if matches!(own.origin, Origin::Unknown | Origin::Subclass) => Some(&own.class),
-        Object::Dict(entries) => entries.iter().find_map(|(key, value)| unknown_class(key).or_else(|| unknown_class(value))),
+        Object::Instance(own) if matches!(own.origin, Origin::Unknown | Origin::Subclass) => {
+            Some(&own.class)
+        }
+        Object::Dict(entries) => entries
+            .iter()
+            .find_map(|(key, value)| unknown_class(key).or_else(|| unknown_class(value))),
         _ => inner(value).find_map(unknown_class),
     }
 }

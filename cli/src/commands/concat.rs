@@ -47,7 +47,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             check_replaceable(&input, args)?;
         }
         let entries = chosen_entries(&input, &args.members)?;
-        for (entry, number) in entries.iter().zip(assign_groups(&input, &entries, &mut groups, args)?) {
+        for (entry, number) in
+            entries.iter().zip(assign_groups(&input, &entries, &mut groups, args)?)
+        {
             groups[number].1.push(piece(&input, entry, args)?);
         }
         inputs.push((input, entries));
@@ -58,11 +60,17 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         let array = join(pieces, args)?;
         joined.push(Entry::new(name, array.selected_header()?, move || Ok(array.clone())));
     }
-    let (path, layout) = (&args.output.path, if joined.len() == 1 { Layout::Single } else { Layout::Named });
+    let (path, layout) =
+        (&args.output.path, if joined.len() == 1 { Layout::Single } else { Layout::Named });
     let input = Input::of_tree(path, Tree::new(path, layout, joined));
-    let job = |entry: &Entry| Job { name: entry.name().to_owned(), entry: entry.clone(), action: Action::Convert };
+    let job = |entry: &Entry| Job {
+        name: entry.name().to_owned(),
+        entry: entry.clone(),
+        action: Action::Convert,
+    };
     let jobs = input.tree.entries().iter().map(job).collect();
-    let status = destination.write(&[Source { input, real_path: None, jobs, skips_unreadable: false }], out)?;
+    let status = destination
+        .write(&[Source { input, real_path: None, jobs, skips_unreadable: false }], out)?;
     inputs.iter().try_for_each(|(input, entries)| input.warn(entries))?;
     if inputs.iter().any(|(input, _)| !input.attributes.is_empty()) {
         terminal::warn("the attributes of the inputs are left out; `npy info --attrs` shows them");
@@ -71,9 +79,13 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
 }
 
 fn check_replaceable(input: &Input, args: &Args) -> Result<()> {
-    let has_others = !input.tree.losses().is_empty() || !input.tree.entries().iter().all(Entry::is_array);
+    let has_others =
+        !input.tree.losses().is_empty() || !input.tree.entries().iter().all(Entry::is_array);
     if !args.members.is_empty() || input.selects_field() || has_others {
-        bail!("{}: all in it that is not joined would be lost; write to another file", input.path.display());
+        bail!(
+            "{}: all in it that is not joined would be lost; write to another file",
+            input.path.display()
+        );
     }
     input.check_replaceable()
 }
@@ -85,7 +97,9 @@ fn chosen_entries(input: &Input, names: &[String]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for name in names {
         match input.tree.select(name) {
-            under if !under.is_empty() && under[0].name().len() > name.len() => entries.extend(under.into_iter().cloned()),
+            under if !under.is_empty() && under[0].name().len() > name.len() => {
+                entries.extend(under.into_iter().cloned())
+            }
             _ => entries.push(input.tree.find(name)?),
         }
     }
@@ -109,8 +123,7 @@ fn assign_groups(
     if groups.len() == 1 && (entries.len() == 1 || !has_names) {
         return Ok(vec![0; entries.len()]);
     }
-    let mut by_name: HashMap<&str, usize> =
-        groups.iter().map(|group| &*group.0).zip(0..).collect();
+    let mut by_name: HashMap<&str, usize> = groups.iter().map(|group| &*group.0).zip(0..).collect();
     let numbers: Option<Vec<usize>> =
         entries.iter().map(|entry| by_name.remove(entry.name())).collect();
     numbers.filter(|numbers| has_names && !numbers.is_empty() && by_name.is_empty()).ok_or_else(
@@ -123,7 +136,10 @@ fn assign_groups(
 
 fn piece(input: &Input, entry: &Entry, args: &Args) -> Result<Dataset> {
     if has_objects(entry) && !input.selects_field() {
-        bail!("{}: object arrays cannot be joined; `npy convert --unpickle` makes plain ones", input.label(entry));
+        bail!(
+            "{}: object arrays cannot be joined; `npy convert --unpickle` makes plain ones",
+            input.label(entry)
+        );
     }
     let array = input.plain(entry, None, ndnpy::Cast::Checked)?;
     if array.shape().is_empty() && !args.stack {
@@ -142,12 +158,25 @@ fn join(mut pieces: Vec<Dataset>, args: &Args) -> Result<Dataset> {
         (Some(wanted), common) => dtypes::complete(wanted, common.as_ref().unwrap_or(first))?,
         (None, Some(common)) => common,
         (None, None) => {
-            let odd = pieces.iter().map(Dataset::dtype).find(|own| DType::promote([first, own]).is_none());
-            bail!("no dtype holds all of {first} and {}; choose one with `--dtype`", odd.unwrap_or(first));
+            let odd = pieces
+                .iter()
+                .map(Dataset::dtype)
+                .find(|own| DType::promote([first, own]).is_none());
+            bail!(
+                "no dtype holds all of {first} and {}; choose one with `--dtype`",
+                odd.unwrap_or(first)
+            );
         }
     };
     if args.output.dtype.is_some() {
-        pieces = pieces.into_iter().map(|piece| piece.astype(dtype.clone())).collect::<Result<_, _>>()?;
+        pieces = pieces
+            .into_iter()
+            .map(|piece| piece.astype(dtype.clone()))
+            .collect::<Result<_, _>>()?;
     }
-    Ok(if args.stack { Dataset::stack_along(args.axis, pieces)? } else { Dataset::concat_along(args.axis, pieces)? })
+    Ok(if args.stack {
+        Dataset::stack_along(args.axis, pieces)?
+    } else {
+        Dataset::concat_along(args.axis, pieces)?
+    })
 }

@@ -47,7 +47,10 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         json::write(&listing.objects, out)?;
         writeln!(out)?;
     } else if !listing.rows.is_empty() || status == Status::Success {
-        listing.rows.insert(0, ["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec());
+        listing.rows.insert(
+            0,
+            ["name", "dtype", "shape", "order", "size", "compression"].map(String::from).to_vec(),
+        );
         terminal::write_table(out, &listing.rows)?;
         listing.lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     }
@@ -68,10 +71,18 @@ impl Listing {
             }
             if !args.json {
                 let is_alone = args.files.len() == 1 && input.has_members();
-                self.rows.push(row(if is_alone { escape(entry.unique_name()) } else { input.label(entry) }, entry));
+                self.rows.push(row(
+                    if is_alone { escape(entry.unique_name()) } else { input.label(entry) },
+                    entry,
+                ));
             } else if !args.attrs {
                 let matrix = matrices.iter().find(|own| matrix::has_part(own, entry));
-                self.objects.push(object(&input, entry, matrix, error.as_ref().map(terminal::message)));
+                self.objects.push(object(
+                    &input,
+                    entry,
+                    matrix,
+                    error.as_ref().map(terminal::message),
+                ));
             }
         }
         if args.attrs {
@@ -86,10 +97,12 @@ impl Listing {
     }
 
     fn add_attributes(&mut self, input: &Input) {
-        self.objects.push(json!({"file": input.path.to_string_lossy(), "attributes": input.attributes}));
+        self.objects
+            .push(json!({"file": input.path.to_string_lossy(), "attributes": input.attributes}));
         for (name, attributes) in &input.attributes {
             let owner = if name.is_empty() { String::new() } else { format!(": {name}") };
-            self.lines.extend([String::new(), escape(format_args!("{}{owner}", input.path.display()))]);
+            self.lines
+                .extend([String::new(), escape(format_args!("{}{owner}", input.path.display()))]);
             let pairs = attributes.as_object().into_iter().flatten();
             self.lines.extend(pairs.map(|(key, value)| escape(format_args!("  {key} = {value}"))));
         }
@@ -102,8 +115,7 @@ fn order(header: &Header) -> &'static str {
 
 /// The bytes of the data, or of the whole member if that is a pickle or no array.
 fn size(entry: &Entry) -> Option<u64> {
-    let data_len =
-        entry.header().ok().filter(|_| !has_objects(entry)).map(Header::data_len);
+    let data_len = entry.header().ok().filter(|_| !has_objects(entry)).map(Header::data_len);
     data_len.or(entry.member().map(Member::size))
 }
 
@@ -142,7 +154,12 @@ fn row(name: String, entry: &Entry) -> Vec<String> {
     ]
 }
 
-fn object(input: &Input, entry: &Entry, matrix: Option<&AnySparse>, error: Option<String>) -> Value {
+fn object(
+    input: &Input,
+    entry: &Entry,
+    matrix: Option<&AnySparse>,
+    error: Option<String>,
+) -> Value {
     let matrix = matrix.map(|own| {
         let (dtype, stored) = matrix::values(own);
         json!({"format": own.format(), "shape": own.shape(), "dtype": dtype, "stored": stored})

@@ -26,10 +26,14 @@ impl Packing {
         Ok(match file.read_range(0, file.len().min(10))?[..] {
             [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
             // The first block's signature tells it from text.
-            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, 0x53, 0x59] => Some(Self::Bzip2),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, 0x53, 0x59] => {
+                Some(Self::Bzip2)
+            }
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
             // `pzstd` begins with a frame that is to be skipped.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstandard),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Some(Self::Zstandard)
+            }
             _ => None,
         })
     }
@@ -95,7 +99,10 @@ fn copy_gzip(mut packed: impl BufRead, out: &mut Limited<'_>) -> Result<()> {
 fn copy_zstandard(mut packed: impl BufRead, out: &mut Limited<'_>) -> Result<()> {
     while !packed.fill_buf()?.is_empty() {
         let mut frame = match StreamingDecoder::new(&mut packed) {
-            Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame { length, .. })) => {
+            Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
+                length,
+                ..
+            })) => {
                 io::copy(&mut packed.by_ref().take(length.into()), &mut io::sink())?;
                 continue;
             }
@@ -103,7 +110,10 @@ fn copy_zstandard(mut packed: impl BufRead, out: &mut Limited<'_>) -> Result<()>
         };
         copy(&mut frame, out)?;
         let stated = frame.decoder.get_checksum_from_data();
-        anyhow::ensure!(stated.is_none() || stated == frame.decoder.get_calculated_checksum(), "its checksum is wrong");
+        anyhow::ensure!(
+            stated.is_none() || stated == frame.decoder.get_calculated_checksum(),
+            "its checksum is wrong"
+        );
     }
     Ok(())
 }

@@ -56,10 +56,17 @@ impl Read for Pipe {
 
 impl Pipe {
     /// Only one of the datasets that the entry gives may read data.
-    pub fn new(path: &Path, (header, file_len): (Header, u64), start: Vec<u8>, rest: Box<dyn Read + Send>) -> (Self, Entry) {
+    pub fn new(
+        path: &Path,
+        (header, file_len): (Header, u64),
+        start: Vec<u8>,
+        rest: Box<dyn Read + Send>,
+    ) -> (Self, Entry) {
         let pipe = Self(Arc::new(Mutex::new(rest.take(file_len - start.len() as u64))));
         let data = pipe.clone();
-        let open = move || Ok(NpyReader::new(Cursor::new(start.clone()).chain(data.clone()))?.into_shared());
+        let open = move || {
+            Ok(NpyReader::new(Cursor::new(start.clone()).chain(data.clone()))?.into_shared())
+        };
         (pipe, Entry::new(stem(path), header, open))
     }
 
@@ -73,7 +80,9 @@ impl Pipe {
         let mut next = Vec::new();
         data.get_mut().take(NPY_MAGIC.len() as u64).read_to_end(&mut next)?;
         if next == NPY_MAGIC {
-            bail!("more arrays follow, but a pipe that starts with a long array gives only that; save it to a file first");
+            bail!(
+                "more arrays follow, but a pipe that starts with a long array gives only that; save it to a file first"
+            );
         }
         let len = next.len() as u64 + io::copy(data.get_mut(), &mut io::sink())?;
         Ok((len != 0).then_some(Loss::BytesAfterData(len)))

@@ -9,8 +9,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use serde_json::json;
 
 use super::foreign::{Contents, Foreign};
-use ndnpy::Window;
 use crate::Result;
+use ndnpy::Window;
 
 /// The format's own limit.
 const MAX_HEADER_LEN: u64 = 100_000_000;
@@ -87,12 +87,14 @@ impl Tensor {
         }
         let little = dtype.with_byte_order(ByteOrder::Little);
         let Some((theirs, _)) = dtypes().find(|(_, ours)| *ours == little) else {
-            let advice =
-                "use `--dtype` or `--assume`, or choose others with `--member`";
+            let advice = "use `--dtype` or `--assume`, or choose others with `--member`";
             bail!("safetensors has no dtype for {dtype}; {advice}");
         };
         let info = TensorInfo { dtype: theirs, shape: header.shape().into(), data_offsets: (0, 0) };
-        let len = header.item_count().checked_mul(dtype.item_size()).context("the tensor is too large")?;
+        let len = header
+            .item_count()
+            .checked_mul(dtype.item_size())
+            .context("the tensor is too large")?;
         Ok(Self { name, info, len })
     }
 }

@@ -6,12 +6,12 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::foreign::Contents;
-use ndnpy::Window;
-use crate::location::extension;
 use super::{fits, grib, hdf5, netcdf, safetensors};
 use crate::Result;
 pub(super) use crate::formats::foreign::UniqueNames;
+use crate::location::extension;
 use crate::options::OpenOptions;
+use ndnpy::Window;
 
 /// The attributes of one array, group or file.
 pub type Attributes = Map<String, Value>;

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ndarray::ArrayD;
-use ndnpy::{AnyArray, Cast, Dataset, Entry, Kind, Layout, Member, Object, Tree, Unfold, numpy_slice};
+use ndnpy::{
+    AnyArray, Cast, Dataset, Entry, Kind, Layout, Member, Object, Tree, Unfold, numpy_slice,
+};
 pub use open::open_window;
 use serde_json::{Map, Value};
 
@@ -43,7 +45,11 @@ impl Input {
     /// as `config/rate` does.
     pub fn unfold_dicts(&mut self, names: &[String]) -> Result<()> {
         if self.tree.layout() == Layout::Single {
-            let is_objects = |entry: &Entry| entry.header().is_ok_and(|own| own.dtype().kind() == Kind::Object && !own.shape().is_empty());
+            let is_objects = |entry: &Entry| {
+                entry
+                    .header()
+                    .is_ok_and(|own| own.dtype().kind() == Kind::Object && !own.shape().is_empty())
+            };
             let how = match names {
                 // A field can only be meant for a list of dicts.
                 [] if self.selects_field() && is_objects(&self.tree.entries()[0]) => Unfold::Plain,
@@ -52,17 +58,26 @@ impl Input {
             };
             return Ok(self.tree.unfold(how, |_| true)?);
         }
-        let inner: Vec<&String> = names.iter().filter(|name| name.contains('/') && self.tree.select(name).is_empty()).collect();
-        Ok(self.tree.unfold(Unfold::Items, |entry| inner.iter().any(|name| is_inside(name, entry)))?)
+        let inner: Vec<&String> = names
+            .iter()
+            .filter(|name| name.contains('/') && self.tree.select(name).is_empty())
+            .collect();
+        Ok(self
+            .tree
+            .unfold(Unfold::Items, |entry| inner.iter().any(|name| is_inside(name, entry)))?)
     }
 
     /// Takes the pickles with these names, or all, apart into values that need no pickle.
     pub fn unpickle(&mut self, names: &[String]) -> Result<()> {
         let takes_all = names.is_empty() || self.tree.layout() == Layout::Single;
         let leads_to = |name: &str, entry: &Entry| {
-            [entry.name(), entry.file_name()].contains(&name) || is_inside(name, entry) || entry.name().starts_with(&format!("{name}/"))
+            [entry.name(), entry.file_name()].contains(&name)
+                || is_inside(name, entry)
+                || entry.name().starts_with(&format!("{name}/"))
         };
-        Ok(self.tree.unfold(Unfold::Plain, |entry| takes_all || names.iter().any(|name| leads_to(name, entry)))?)
+        Ok(self.tree.unfold(Unfold::Plain, |entry| {
+            takes_all || names.iter().any(|name| leads_to(name, entry))
+        })?)
     }
 
     /// The pickle that is the whole file, if its parts are listed as members.
@@ -81,25 +96,29 @@ impl Input {
 
     /// Whether the entry is best read, or can only be read, from start to end.
     pub fn is_sequential(&self, entry: &Entry) -> bool {
-        matches!(self.origin, Origin::OtherFormat | Origin::Pipe(_)) || entry.member().is_some_and(Member::is_compressed)
+        matches!(self.origin, Origin::OtherFormat | Origin::Pipe(_))
+            || entry.member().is_some_and(Member::is_compressed)
     }
 
     /// All entries but the files that macOS's Finder adds to an archive.
     pub fn entries(&self) -> Vec<&Entry> {
-        let is_from_finder = |entry: &Entry| entry.file_name().starts_with("__MACOSX/") && !entry.is_array();
+        let is_from_finder =
+            |entry: &Entry| entry.file_name().starts_with("__MACOSX/") && !entry.is_array();
         self.tree.entries().iter().filter(|entry| !is_from_finder(entry)).collect()
     }
 
     /// The entries that are arrays. This warns of each other file that it passes over.
     pub fn arrays(&self) -> Vec<&Entry> {
-        let (arrays, others): (Vec<_>, Vec<_>) = self.entries().into_iter().partition(|entry| entry.is_array());
+        let (arrays, others): (Vec<_>, Vec<_>) =
+            self.entries().into_iter().partition(|entry| entry.is_array());
         others.iter().filter_map(|entry| self.passing_over(entry)).for_each(terminal::warn);
         arrays
     }
 
     /// What to say of a file in an archive that is left out. A folder needs no word.
     pub fn passing_over(&self, entry: &Entry) -> Option<String> {
-        (!entry.file_name().ends_with('/')).then(|| format!("{}: passed over, as it is no array", self.label(entry)))
+        (!entry.file_name().ends_with('/'))
+            .then(|| format!("{}: passed over, as it is no array", self.label(entry)))
     }
 
     pub fn selects_field(&self) -> bool {
@@ -126,10 +145,15 @@ impl Input {
             array = array.unpickle()?;
         }
         if let Some(text) = slice {
-            let slice = numpy_slice(text, array.shape()).map_err(|error| in_context(self.label(entry), error))?;
+            let slice = numpy_slice(text, array.shape())
+                .map_err(|error| in_context(self.label(entry), error))?;
             array = array.slice(slice);
         }
-        Ok(if array.dtype().has_objects() { array.cast(cast).read::<AnyArray>()?.into() } else { array })
+        Ok(if array.dtype().has_objects() {
+            array.cast(cast).read::<AnyArray>()?.into()
+        } else {
+            array
+        })
     }
 
     /// The items of the array, or of the field that the user has chosen, as Python's values.
@@ -141,7 +165,9 @@ impl Input {
         Ok(match entry.value()?.into_owned() {
             Object::Objects(objects) if !is_lone => *objects,
             Object::Array(empty) if !is_lone => empty.reader().read_objects()?,
-            Object::List(items) | Object::Tuple(items) if !is_lone => ndarray::Array1::from(items).into_dyn(),
+            Object::List(items) | Object::Tuple(items) if !is_lone => {
+                ndarray::Array1::from(items).into_dyn()
+            }
             other => ndarray::arr0(other).into_dyn(),
         })
     }

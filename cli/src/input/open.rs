@@ -37,15 +37,29 @@ impl Input {
     fn new(path: &Path, tree: Tree, origin: Origin, options: ReadOptions) -> Self {
         let tree = options.opening.limits.max_bytes.into_iter().fold(tree, Tree::max_bytes);
         let (attributes, notes) = Default::default();
-        Self { path: path.to_owned(), stored_layout: tree.layout(), tree, attributes, origin, notes, options }
+        Self {
+            path: path.to_owned(),
+            stored_layout: tree.layout(),
+            tree,
+            attributes,
+            origin,
+            notes,
+            options,
+        }
     }
 
-    fn open_as(path: &Location, options: ReadOptions, list_npy: impl FnOnce(Window) -> Result<Tree, ndnpy::Error>) -> Result<Self> {
+    fn open_as(
+        path: &Location,
+        options: ReadOptions,
+        list_npy: impl FnOnce(Window) -> Result<Tree, ndnpy::Error>,
+    ) -> Result<Self> {
         let input = if path.url().is_some() {
             Self::of_file(path, open_window(path)?, Origin::Remote, options)
         } else if !is_regular_file(path) {
             Self::of_stream(path, options)
-        } else if File::open(&**path).is_ok_and(|file| has_bytes(&file, 0, NPY_MAGIC).unwrap_or(false)) {
+        } else if File::open(&**path)
+            .is_ok_and(|file| has_bytes(&file, 0, NPY_MAGIC).unwrap_or(false))
+        {
             Ok(Self::new(path, list_npy(open_window(path)?)?, Origin::NumPy, options))
         } else {
             Self::of_file(path, open_window(path)?, Origin::NumPy, options)
@@ -54,31 +68,53 @@ impl Input {
     }
 
     fn of_stream(path: &Path, options: ReadOptions) -> Result<Self> {
-        let mut stream: Box<dyn Read + Send> = if is_standard_stream(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut stream: Box<dyn Read + Send> = if is_standard_stream(path) {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
         let start = pipe::read_start(&mut stream)?;
         if let Some(array) = start.long_array {
             let (pipe, entry) = pipe::Pipe::new(path, array, start.bytes, stream);
-            return Ok(Self::new(path, Tree::new(path, Layout::Single, [entry]), Origin::Pipe(pipe), options));
+            return Ok(Self::new(
+                path,
+                Tree::new(path, Layout::Single, [entry]),
+                Origin::Pipe(pipe),
+                options,
+            ));
         }
         // What a file holds is known only at its end, so a pipe must be read to the end first.
-        Self::of_file(path, spool::copy_stream(Cursor::new(start.bytes).chain(stream))?, Origin::NumPy, options)
+        Self::of_file(
+            path,
+            spool::copy_stream(Cursor::new(start.bytes).chain(stream))?,
+            Origin::NumPy,
+            options,
+        )
     }
 
     fn of_file(path: &Path, file: Window, origin: Origin, options: ReadOptions) -> Result<Self> {
         let opening = &options.opening;
         let (file, name, origin) = match Packing::of(&file)? {
-            Some(packing) => (packing.unpack(&file, opening.limits)?, inner_name(path), Origin::NumPy),
+            Some(packing) => {
+                (packing.unpack(&file, opening.limits)?, inner_name(path), Origin::NumPy)
+            }
             None => (file, path.to_owned(), origin),
         };
         let (contents, layout) = match detect(&file, &name, opening.csv.csv)? {
             Detected::Table => (catch_panic(|| csv::read(&file, &name, opening))?, Layout::Single),
-            Detected::Scientific(format) => (catch_panic(|| scientific::read(format, &file, &name, opening))?, Layout::Named),
+            Detected::Scientific(format) => {
+                (catch_panic(|| scientific::read(format, &file, &name, opening))?, Layout::Named)
+            }
             Detected::Npy | Detected::Npz | Detected::Unknown => {
                 return Ok(Self::new(path, Tree::from_source(path, file)?, origin, options));
             }
         };
         let tree = Tree::new(path, layout, into_entries(contents.arrays, opening.limits));
-        Ok(Self { attributes: contents.attributes, notes: contents.notes, ..Self::new(path, tree, Origin::OtherFormat, options) })
+        Ok(Self {
+            attributes: contents.attributes,
+            notes: contents.notes,
+            ..Self::new(path, tree, Origin::OtherFormat, options)
+        })
     }
 }
 

@@ -13,7 +13,10 @@ use crate::terminal;
 impl Input {
     /// The first thing in an archive that may hold arrays, but that NumPy cannot reach either.
     pub fn hidden(&self) -> Option<&Loss> {
-        self.tree.losses().iter().find(|loss| matches!(loss, Loss::HiddenMember(_) | Loss::BytesBeforeArchive(_)))
+        self.tree
+            .losses()
+            .iter()
+            .find(|loss| matches!(loss, Loss::HiddenMember(_) | Loss::BytesBeforeArchive(_)))
     }
 
     /// Tells of what the file holds besides the entries that were `read`, and after these. Call it last,
@@ -29,15 +32,36 @@ impl Input {
                 _ => entry.loss(),
             };
             if let (Some(loss @ Loss::BytesAfterData(len)), Ok(header)) = (&loss, entry.header()) {
-                let label = if self.stored_layout == Layout::Single { path.to_string() } else { self.label(entry) };
+                let label = if self.stored_layout == Layout::Single {
+                    path.to_string()
+                } else {
+                    self.label(entry)
+                };
                 let can_repair = entry.member().is_none() && !has_objects(entry);
                 let advice = if can_repair { " If not, `npy repair` writes a new one" } else { "" };
-                warnings.push(format!("{label}: {loss}{}; is the header right?{advice}", as_rows(*len, header)));
+                warnings.push(format!(
+                    "{label}: {loss}{}; is the header right?{advice}",
+                    as_rows(*len, header)
+                ));
             }
         }
-        let listed: HashSet<&str> = self.tree.entries().iter().map(Entry::name).filter(|_| !self.notes.is_empty()).collect();
-        for (name, note) in self.notes.iter().filter(|(name, _)| seen.contains(&**name) || !listed.contains(&**name)) {
-            warnings.push(if name.is_empty() { format!("{path}: {note}") } else { format!("{path}: {name}: {note}") });
+        let listed: HashSet<&str> = self
+            .tree
+            .entries()
+            .iter()
+            .map(Entry::name)
+            .filter(|_| !self.notes.is_empty())
+            .collect();
+        for (name, note) in self
+            .notes
+            .iter()
+            .filter(|(name, _)| seen.contains(&**name) || !listed.contains(&**name))
+        {
+            warnings.push(if name.is_empty() {
+                format!("{path}: {note}")
+            } else {
+                format!("{path}: {name}: {note}")
+            });
         }
         Ok(warnings.into_iter().map(terminal::escape).collect())
     }
@@ -54,11 +78,14 @@ impl Input {
             bail!("to convert a file onto itself, give its name in place of `-`");
         }
         let mut seen = HashSet::new();
-        let mut stored = self.tree.entries().iter().map(stored).filter(|entry| seen.insert(entry.file_name()));
+        let mut stored =
+            self.tree.entries().iter().map(stored).filter(|entry| seen.insert(entry.file_name()));
         let loss = match self.origin {
             Origin::OtherFormat => "all in it that is not an array",
             // A writer that has the file open would go on writing to the old, deleted one.
-            _ if self.stored_layout == Layout::Series => "it is a series, so any arrays that its writer has yet to add",
+            _ if self.stored_layout == Layout::Series => {
+                "it is a series, so any arrays that its writer has yet to add"
+            }
             _ if stored.any(|entry| entry.loss().is_some()) => "bytes follow an array and",
             _ => return Ok(()),
         };
@@ -82,4 +109,3 @@ fn as_rows(len: u64, header: &Header) -> String {
         Some(rows) => format!(", which would make {rows} whole {row}s"),
     }
 }
-

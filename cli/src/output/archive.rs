@@ -12,11 +12,19 @@ use crate::blocks::lazy;
 use crate::input::{Input, has_objects, stored};
 
 /// `updated` is the number of the source that `npz` is an update of.
-pub fn fill<W: Write>(mut npz: NpzWriter<W>, output: &Output, sources: &[Source], updated: Option<usize>) -> Result<NpzWriter<W>> {
+pub fn fill<W: Write>(
+    mut npz: NpzWriter<W>,
+    output: &Output,
+    sources: &[Source],
+    updated: Option<usize>,
+) -> Result<NpzWriter<W>> {
     check_names(sources)?;
     let comments = sources.iter().filter_map(|source| Some(source.input.tree.archive()?.comment()));
-    let own_comment = updated.and_then(|own| sources[own].input.tree.archive()).is_some_and(|own| !own.comment().is_empty());
-    if let Some(comment) = comments.into_iter().find(|comment| !comment.is_empty() && !own_comment) {
+    let own_comment = updated
+        .and_then(|own| sources[own].input.tree.archive())
+        .is_some_and(|own| !own.comment().is_empty());
+    if let Some(comment) = comments.into_iter().find(|comment| !comment.is_empty() && !own_comment)
+    {
         npz.set_comment(comment)?;
     }
     if let Some(own) = updated {
@@ -28,7 +36,8 @@ pub fn fill<W: Write>(mut npz: NpzWriter<W>, output: &Output, sources: &[Source]
             let outcome = match input.tree.archive().filter(|_| is_untouched(output, input, job)) {
                 // What an update leaves alone stays as the archive has it when the update ends.
                 Some(_) if updated == Some(number) => check_before_copy(input, job),
-                Some(from) => check_before_copy(input, job).and_then(|()| Ok(npz.copy_member(from, job.entry.file_name())?)),
+                Some(from) => check_before_copy(input, job)
+                    .and_then(|()| Ok(npz.copy_member(from, job.entry.file_name())?)),
                 None => add(&mut npz, output, input, job),
             };
             source.unless_skipped(outcome)?;
@@ -48,18 +57,29 @@ fn check_names(sources: &[Source]) -> Result<()> {
             let owner: usize = *owners.entry(&job.name).or_insert(number);
             if owner != number {
                 let [first, second] = [owner, number].map(|own| sources[own].input.path.display());
-                bail!("{first} and {second} both have the name {:?}; rename one, or choose with `--member`", job.name);
+                bail!(
+                    "{first} and {second} both have the name {:?}; rename one, or choose with `--member`",
+                    job.name
+                );
             }
         }
     }
-    if sources.iter().any(|source| !source.attributes().is_empty()) && owners.keys().any(|name| *name == ATTRIBUTES) {
-        bail!("an input has a member {ATTRIBUTES:?}, which is where the attributes of another would go");
+    if sources.iter().any(|source| !source.attributes().is_empty())
+        && owners.keys().any(|name| *name == ATTRIBUTES)
+    {
+        bail!(
+            "an input has a member {ATTRIBUTES:?}, which is where the attributes of another would go"
+        );
     }
     Ok(())
 }
 
 /// Removes the members whose contents are written under other names, such as an unpickled dict.
-fn remove_renamed(npz: &mut NpzWriter<impl Write>, output: &Output, Source { input, jobs, .. }: &Source) -> Result<()> {
+fn remove_renamed(
+    npz: &mut NpzWriter<impl Write>,
+    output: &Output,
+    Source { input, jobs, .. }: &Source,
+) -> Result<()> {
     let mut settled: HashSet<String> = jobs.iter().map(Job::file_name).collect();
     for job in jobs.iter().filter(|job| !is_untouched(output, input, job)) {
         let file_name = stored(&job.entry).file_name();
@@ -80,7 +100,8 @@ fn add(npz: &mut NpzWriter<impl Write>, output: &Output, input: &Input, job: &Jo
 
 fn is_untouched(output: &Output, input: &Input, Job { entry, action, .. }: &Job) -> bool {
     let Some(member) = entry.member() else { return false };
-    let changes_values = *action == Action::Convert && (output.changes(entry) || input.selects_field() || has_objects(entry));
+    let changes_values = *action == Action::Convert
+        && (output.changes(entry) || input.selects_field() || has_objects(entry));
     let changes_compression = output.compress.is_some() || (output.store && member.is_compressed());
     !changes_values && !changes_compression
 }

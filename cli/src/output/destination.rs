@@ -32,7 +32,10 @@ pub struct Destination<'a> {
 impl<'a> Destination<'a> {
     pub fn of_conversion(flags: &'a Output, inputs: &[Location]) -> Result<Self> {
         let mut this = Self::new(flags, inputs, false)?;
-        if this.version.is_some() && this.format == Format::Npz && has_format(&flags.path, Written::Npz)? {
+        if this.version.is_some()
+            && this.format == Format::Npz
+            && has_format(&flags.path, Written::Npz)?
+        {
             this.update = Some(NpzWriter::update(&flags.path)?);
         }
         Ok(this)
@@ -55,7 +58,11 @@ impl<'a> Destination<'a> {
         }
         let real_path = real_path(&flags.path);
         let made_from = match inputs {
-            _ if real_path.is_some() && inputs.iter().any(|input| real_input_path(input) == real_path) => MadeFrom::Itself,
+            _ if real_path.is_some()
+                && inputs.iter().any(|input| real_input_path(input) == real_path) =>
+            {
+                MadeFrom::Itself
+            }
             [_] if !is_join => MadeFrom::OneInput,
             _ => MadeFrom::Others,
         };
@@ -73,12 +80,24 @@ impl<'a> Destination<'a> {
 
     pub fn write(mut self, sources: &[Source], out: &mut dyn Write) -> Result<Status> {
         match self.format {
-            Format::Folder => return folder::write(self.flags, sources, if self.is_join { MadeFrom::Others } else { MadeFrom::OneInput }),
+            Format::Folder => {
+                return folder::write(
+                    self.flags,
+                    sources,
+                    if self.is_join { MadeFrom::Others } else { MadeFrom::OneInput },
+                );
+            }
             Format::Npz => return self.write_archive(sources, out).map(|()| Status::Success),
             Format::Npy => self.write_npy(sources, out)?,
-            Format::Safetensors => self.write_file(out, |file| other_formats::write_safetensors(self.flags, sources, file))?,
-            Format::Csv => self.write_file(out, |file| other_formats::write_table(self.flags, sources, b',', file))?,
-            Format::Tsv => self.write_file(out, |file| other_formats::write_table(self.flags, sources, b'\t', file))?,
+            Format::Safetensors => self.write_file(out, |file| {
+                other_formats::write_safetensors(self.flags, sources, file)
+            })?,
+            Format::Csv => self.write_file(out, |file| {
+                other_formats::write_table(self.flags, sources, b',', file)
+            })?,
+            Format::Tsv => self.write_file(out, |file| {
+                other_formats::write_table(self.flags, sources, b'\t', file)
+            })?,
         }
         for source in sources.iter().filter(|source| !source.attributes().is_empty()) {
             terminal::warn(format_args!(
@@ -92,13 +111,27 @@ impl<'a> Destination<'a> {
     fn write_archive(&mut self, sources: &[Source], out: &mut dyn Write) -> Result<()> {
         let flags = self.flags;
         if is_standard_stream(&flags.path) {
-            return Ok(archive::fill(NpzWriter::new(out), flags, sources, None)?.finish().map(drop)?);
+            return Ok(archive::fill(NpzWriter::new(out), flags, sources, None)?
+                .finish()
+                .map(drop)?);
         }
         // An update would keep what is hidden, which the user has asked to drop.
-        let own = sources.iter().position(|source| source.real_path.is_some() && source.real_path == self.real_path);
-        let updated = own.filter(|&own| self.update.is_some() && sources[own].input.hidden().is_none());
-        let writer = self.update.take().filter(|_| updated.is_some()).map_or_else(|| NpzWriter::create(&flags.path), Ok)?;
-        let writer = archive::fill(flags.saving.sync().into_iter().fold(writer, NpzWriter::sync), flags, sources, updated)?;
+        let own = sources
+            .iter()
+            .position(|source| source.real_path.is_some() && source.real_path == self.real_path);
+        let updated =
+            own.filter(|&own| self.update.is_some() && sources[own].input.hidden().is_none());
+        let writer = self
+            .update
+            .take()
+            .filter(|_| updated.is_some())
+            .map_or_else(|| NpzWriter::create(&flags.path), Ok)?;
+        let writer = archive::fill(
+            flags.saving.sync().into_iter().fold(writer, NpzWriter::sync),
+            flags,
+            sources,
+            updated,
+        )?;
         if updated.is_none() {
             self.check_unchanged()?;
         }
@@ -110,10 +143,15 @@ impl<'a> Destination<'a> {
         if let [Source { input, jobs, .. }] = sources
             && input.tree.layout() == Layout::Series
         {
-            return self.write_file(out, |file| jobs.iter().try_for_each(|job| job.write(input, flags, file)));
+            return self.write_file(out, |file| {
+                jobs.iter().try_for_each(|job| job.write(input, flags, file))
+            });
         }
         let (input, job) = only_job(sources, "an NPY file")?;
-        if job.action != Action::Convert || is_standard_stream(&flags.path) || self.version.is_some() {
+        if job.action != Action::Convert
+            || is_standard_stream(&flags.path)
+            || self.version.is_some()
+        {
             return self.write_file(out, |file| job.write(input, flags, file));
         }
         // By its path, the library reserves the space and writes on several threads.
@@ -122,7 +160,11 @@ impl<'a> Destination<'a> {
     }
 
     /// Has `fill` write to standard output, or to a file that is saved all or nothing.
-    fn write_file(&self, out: &mut dyn Write, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    fn write_file(
+        &self,
+        out: &mut dyn Write,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
         if is_standard_stream(&self.flags.path) {
             return fill(out);
         }

@@ -68,7 +68,10 @@ impl Output {
             entry.verify()?;
         }
         let array = input.plain(entry, self.slice.as_deref(), self.cast())?;
-        let dtype = self.dtype.as_ref().map_or(Ok(array.dtype().clone()), |wanted| dtypes::complete(wanted, array.dtype()))?;
+        let dtype = self
+            .dtype
+            .as_ref()
+            .map_or(Ok(array.dtype().clone()), |wanted| dtypes::complete(wanted, array.dtype()))?;
         Ok((array, dtype))
     }
 
@@ -81,7 +84,9 @@ impl Output {
     /// Whether the flags ask for anything but a copy of this entry.
     pub fn changes(&self, entry: &Entry) -> bool {
         let reorders = match (entry.header(), self.order.map(Order::from)) {
-            (Ok(header), Some(order)) => header.shape().len() > 1 && order.is_column_major() != header.fortran_order(),
+            (Ok(header), Some(order)) => {
+                header.shape().len() > 1 && order.is_column_major() != header.fortran_order()
+            }
             _ => false,
         };
         self.dtype.is_some() || self.slice.is_some() || reorders
@@ -92,7 +97,9 @@ impl Output {
         match self.compress {
             Some(Some(level)) => Compression::deflate_level(level),
             Some(None) => Compression::deflate(),
-            None if !self.store && stored(entry).member().is_some_and(Member::is_compressed) => Compression::deflate(),
+            None if !self.store && stored(entry).member().is_some_and(Member::is_compressed) => {
+                Compression::deflate()
+            }
             None => Compression::stored(),
         }
     }

@@ -41,7 +41,9 @@ pub fn write(output: &Output, sources: &[Source], made_from: MadeFrom) -> Result
             None
         }
         Err(error) => {
-            status = source.unless_skipped(Err(error)).map_or_else(|error| terminal::report(&error), |()| status);
+            status = source
+                .unless_skipped(Err(error))
+                .map_or_else(|error| terminal::report(&error), |()| status);
             Some(None)
         }
     });
@@ -61,7 +63,11 @@ fn create_folder(folder: &Path) -> Result<()> {
 }
 
 /// The path for each job. All are checked before anything is written.
-fn choose_paths<'a>(output: &Output, sources: &'a [Source], made_from: MadeFrom) -> Result<Vec<(&'a Source, &'a Job, PathBuf)>> {
+fn choose_paths<'a>(
+    output: &Output,
+    sources: &'a [Source],
+    made_from: MadeFrom,
+) -> Result<Vec<(&'a Source, &'a Job, PathBuf)>> {
     let mut uses_as_input: HashMap<&PathBuf, usize> = HashMap::new();
     for path in sources.iter().flat_map(|source| &source.real_path) {
         *uses_as_input.entry(path).or_default() += 1;
@@ -72,9 +78,12 @@ fn choose_paths<'a>(output: &Output, sources: &'a [Source], made_from: MadeFrom)
         for job in source.jobs.iter().filter(|job| !job.file_name().ends_with('/')) {
             let path = path_for(&output.path, &job.file_name())?;
             let existing = real_path(&path);
-            let uses = existing.as_ref().and_then(|real| uses_as_input.get(real)).map_or(0, |uses| *uses);
+            let uses =
+                existing.as_ref().and_then(|real| uses_as_input.get(real)).map_or(0, |uses| *uses);
             // An NPY file may be converted onto itself.
-            let is_itself = uses == 1 && existing == source.real_path && source.input.tree.layout() == Layout::Single;
+            let is_itself = uses == 1
+                && existing == source.real_path
+                && source.input.tree.layout() == Layout::Single;
             if (uses != 0 && !is_itself) || !outputs.insert(path.clone()) {
                 bail!("{}: this would overwrite an input or another output", path.display());
             }
@@ -83,7 +92,8 @@ fn choose_paths<'a>(output: &Output, sources: &'a [Source], made_from: MadeFrom)
             }
             if job.entry.is_array() {
                 output.saving.check(&path, Written::Npy, made_from)?;
-            } else if existing.is_some() && !same_bytes(fs::File::open(&path)?, job.entry.bytes()?)? {
+            } else if existing.is_some() && !same_bytes(fs::File::open(&path)?, job.entry.bytes()?)?
+            {
                 output.saving.check(&path, Written::Other, made_from)?;
             }
             files.push((source, job, path));

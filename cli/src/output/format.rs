@@ -71,7 +71,9 @@ impl Format {
                 output.display()
             )),
             // Opening a FIFO to look at it would block.
-            _ if output.is_file() && has_format(output, Written::Npz).unwrap_or(false) => Ok(Self::Npz),
+            _ if output.is_file() && has_format(output, Written::Npz).unwrap_or(false) => {
+                Ok(Self::Npz)
+            }
             _ => Ok(Self::Npy),
         }
     }

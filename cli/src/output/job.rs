@@ -48,7 +48,11 @@ pub enum Action {
 impl Job {
     /// The name of the entry in the output archive or folder.
     pub fn file_name(&self) -> String {
-        if self.entry.is_array() { format!("{}.npy", self.name) } else { self.entry.file_name().to_owned() }
+        if self.entry.is_array() {
+            format!("{}.npy", self.name)
+        } else {
+            self.entry.file_name().to_owned()
+        }
     }
 
     /// Writes it as a file of its own.
@@ -78,9 +82,11 @@ impl Source {
         if self.input.attributes.is_empty() {
             return Map::new();
         }
-        let mut left_out: HashSet<&str> = self.input.tree.entries().iter().map(Entry::name).collect();
+        let mut left_out: HashSet<&str> =
+            self.input.tree.entries().iter().map(Entry::name).collect();
         self.jobs.iter().for_each(|job| _ = left_out.remove(job.entry.name()));
-        let kept = self.input.attributes.iter().filter(|(name, _)| !left_out.contains(name.as_str()));
+        let kept =
+            self.input.attributes.iter().filter(|(name, _)| !left_out.contains(name.as_str()));
         kept.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 }
@@ -90,8 +96,13 @@ pub fn attributes_file(sources: &[Source]) -> Result<Option<Vec<u8>>> {
     let attributes = match sources {
         [only] => only.attributes(),
         _ => {
-            let by_file = sources.iter().map(|source| (source.input.path.display().to_string(), source.attributes()));
-            by_file.filter(|(_, own)| !own.is_empty()).map(|(path, own)| (path, own.into())).collect()
+            let by_file = sources
+                .iter()
+                .map(|source| (source.input.path.display().to_string(), source.attributes()));
+            by_file
+                .filter(|(_, own)| !own.is_empty())
+                .map(|(path, own)| (path, own.into()))
+                .collect()
         }
     };
     Ok((!attributes.is_empty()).then(|| serde_json::to_vec_pretty(&attributes)).transpose()?)

@@ -19,11 +19,16 @@ pub fn write_safetensors(output: &Output, sources: &[Source], out: &mut dyn Writ
     for source @ Source { input, jobs, .. } in sources {
         for job in jobs {
             // Each array is opened again for its data, so that only one at a time holds a decoder's memory.
-            source.unless_skipped(output.select(input, &job.entry).and_then(|(array, dtype)| {
-                let tensor = Tensor::new(job.name.clone(), &array.selected_header()?, &dtype);
-                tensors.push((tensor.map_err(|error| in_context(input.label(&job.entry), error))?, (input, job)));
-                Ok(())
-            }))?;
+            source.unless_skipped(output.select(input, &job.entry).and_then(
+                |(array, dtype)| {
+                    let tensor = Tensor::new(job.name.clone(), &array.selected_header()?, &dtype);
+                    tensors.push((
+                        tensor.map_err(|error| in_context(input.label(&job.entry), error))?,
+                        (input, job),
+                    ));
+                    Ok(())
+                },
+            ))?;
         }
     }
     safetensors::write(tensors, out, |(input, job), out| {
@@ -34,7 +39,12 @@ pub fn write_safetensors(output: &Output, sources: &[Source], out: &mut dyn Writ
     })
 }
 
-pub fn write_table(output: &Output, sources: &[Source], delimiter: u8, out: &mut dyn Write) -> Result<()> {
+pub fn write_table(
+    output: &Output,
+    sources: &[Source],
+    delimiter: u8,
+    out: &mut dyn Write,
+) -> Result<()> {
     let (input, job) = only_job(sources, "a table")?;
     let (array, dtype) = output.select(input, &job.entry)?;
     let style = csv::Style {

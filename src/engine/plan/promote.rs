@@ -55,10 +55,13 @@ fn promote_distinct(dtypes: &[&DType]) -> Option<DType> {
     }
     let wider: &[_] = match has(Kind::Complex) {
         true => &[(Kind::Complex, 8), (Kind::Complex, 16)],
-        false => &[(Kind::Int, 2), (Kind::Int, 4), (Kind::Int, 8), (Kind::Float, 4), (Kind::Float, 8)],
+        false => {
+            &[(Kind::Int, 2), (Kind::Int, 4), (Kind::Int, 8), (Kind::Float, 4), (Kind::Float, 8)]
+        }
     };
     let are_numbers = dtypes.iter().all(|dtype| dtype.kind().is_number());
-    let mut wider = wider.iter().filter(|_| are_numbers).map(|&(kind, size)| DType::native(kind, size));
+    let mut wider =
+        wider.iter().filter(|_| are_numbers).map(|&(kind, size)| DType::native(kind, size));
     candidates.extend(wider.clone());
     let holds_all = |to: &DType| dtypes.iter().all(|dtype| dtype.can_cast(to, Cast::Lossless));
     candidates.into_iter().find(holds_all).or_else(|| wider.next_back())
@@ -68,7 +71,12 @@ fn promote_distinct(dtypes: &[&DType]) -> Option<DType> {
 fn promote_records(dtypes: &[&DType]) -> Option<DType> {
     let first = dtypes[0];
     let has_same_names = |other: &&DType| {
-        other.kind() == Kind::Record && first.fields().iter().map(|own| own.name()).eq(other.fields().iter().map(|own| own.name()))
+        other.kind() == Kind::Record
+            && first
+                .fields()
+                .iter()
+                .map(|own| own.name())
+                .eq(other.fields().iter().map(|own| own.name()))
     };
     if !dtypes.iter().all(has_same_names) {
         return None;

@@ -69,7 +69,10 @@ struct Shared<I: ?Sized> {
 
 impl<I: Input> Dataset<I> {
     pub(crate) fn new(input: I, query: Query) -> Self {
-        Self { shared: Arc::new(Shared { state: ReadState::default(), input }), query: Arc::new(query) }
+        Self {
+            shared: Arc::new(Shared { state: ReadState::default(), input }),
+            query: Arc::new(query),
+        }
     }
 
     /// Reads the header at the start of `input`.
@@ -308,6 +311,8 @@ impl<I: ?Sized> Clone for Dataset<I> {
 impl<I: ?Sized> fmt::Debug for Dataset<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("Dataset");
-        out.field("selected", self.query.selected()).field("place", &self.query.place).finish_non_exhaustive()
+        out.field("selected", self.query.selected())
+            .field("place", &self.query.place)
+            .finish_non_exhaustive()
     }
 }

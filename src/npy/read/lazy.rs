@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::fmt;
 use std::io::Write;
 
-use super::{Dataset, Input};
 use super::reading::Reading;
+use super::{Dataset, Input};
 use crate::engine::plan::Plan;
 use crate::engine::{Items, Values};
 use crate::error::{Result, WriteNpyError};

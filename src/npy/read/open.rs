@@ -69,7 +69,8 @@ impl Dataset {
     ///
     /// If the source fails, or holds no whole array without objects.
     pub fn from_source<S: ReadAt + Send + Sync + 'static>(source: S) -> Result<Self, ReadNpyError> {
-        let dataset = Dataset::start(Whole::watched(source)?, Place::default(), ReadSettings::default());
+        let dataset =
+            Dataset::start(Whole::watched(source)?, Place::default(), ReadSettings::default());
         Ok(dataset?.into_shared().whole()?)
     }
 
@@ -98,10 +99,14 @@ impl Dataset {
             }
             let row_len = row.data_len();
             if len.checked_rem(row_len) != Some(0) {
-                return Err(error!(Shape, "{len} bytes are no whole number of rows of {row_len} bytes"));
+                return Err(error!(
+                    Shape,
+                    "{len} bytes are no whole number of rows of {row_len} bytes"
+                ));
             }
             let rows = usize::try_from(len / row_len).unwrap_or(usize::MAX);
-            let header = Header::checked(row.dtype().clone(), [&[rows], row.shape()].concat(), false)?;
+            let header =
+                Header::checked(row.dtype().clone(), [&[rows], row.shape()].concat(), false)?;
             let query = Query::new(header, 0, place, ReadSettings::default());
             Ok(Dataset::new(Whole::new(file, len), query).into_shared())
         })

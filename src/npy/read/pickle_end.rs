@@ -18,9 +18,13 @@ enum Argument {
 
 fn argument_of(opcode: u8) -> Option<Argument> {
     Some(match opcode {
-        MARK | EMPTY_TUPLE | POP | POP_MARK | DUP | NONE | BINPERSID | REDUCE | EMPTY_LIST | APPEND | BUILD | DICT
-        | APPENDS | LIST | OBJ | SETITEM | TUPLE | SETITEMS | EMPTY_DICT => Argument::Fixed(0),
-        NEWOBJ | TUPLE1 | TUPLE2 | TUPLE3 | NEWTRUE | NEWFALSE | EMPTY_SET | ADDITEMS | FROZENSET | NEWOBJ_EX | STACK_GLOBAL | MEMOIZE | NEXT_BUFFER | READONLY_BUFFER => Argument::Fixed(0),
+        MARK | EMPTY_TUPLE | POP | POP_MARK | DUP | NONE | BINPERSID | REDUCE | EMPTY_LIST
+        | APPEND | BUILD | DICT | APPENDS | LIST | OBJ | SETITEM | TUPLE | SETITEMS
+        | EMPTY_DICT => Argument::Fixed(0),
+        NEWOBJ | TUPLE1 | TUPLE2 | TUPLE3 | NEWTRUE | NEWFALSE | EMPTY_SET | ADDITEMS
+        | FROZENSET | NEWOBJ_EX | STACK_GLOBAL | MEMOIZE | NEXT_BUFFER | READONLY_BUFFER => {
+            Argument::Fixed(0)
+        }
         BININT1 | BINGET | BINPUT | PROTO | EXT1 => Argument::Fixed(1),
         BININT2 | EXT2 => Argument::Fixed(2),
         BININT | LONG_BINGET | LONG_BINPUT | EXT4 => Argument::Fixed(4),

@@ -55,7 +55,19 @@ impl Query {
     #[inline]
     pub fn new(header: Header, data_offset: u64, place: Place, settings: ReadSettings) -> Self {
         let selection = Ok(Selection::whole(&header, data_offset));
-        Self { header, data_offset, settings, place, fortran: None, steps: Vec::new(), selection, selected: None, has_gaps: false, is_bare_pickle: false, keeps_copy: true }
+        Self {
+            header,
+            data_offset,
+            settings,
+            place,
+            fortran: None,
+            steps: Vec::new(),
+            selection,
+            selected: None,
+            has_gaps: false,
+            is_bare_pickle: false,
+            keeps_copy: true,
+        }
     }
 
     /// Applies the same fields, slices and settings to the next array in the file.
@@ -203,4 +215,3 @@ impl Pieces {
         region
     }
 }
-

@@ -90,7 +90,10 @@ impl NpyReader<File> {
         let place = Place { path: Some(path.to_owned()), member: None };
         match len {
             Some(len) => Dataset::start_file(file, len, place),
-            None => Ok(Dataset::start(Self::stream(file), place, ReadSettings::default())?.into_shared()),
+            None => {
+                Ok(Dataset::start(Self::stream(file), place, ReadSettings::default())?
+                    .into_shared())
+            }
         }
     }
 }

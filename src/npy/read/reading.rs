@@ -50,7 +50,11 @@ pub(super) fn read_first_header(
 }
 
 /// As in NumPy, a bare pickle counts as a saved value. It gets the header of a 0-d object array.
-pub(super) fn bare_pickle_at(source: &Source<'_>, start: u64, place: &Place) -> Option<(Header, u64)> {
+pub(super) fn bare_pickle_at(
+    source: &Source<'_>,
+    start: u64,
+    place: &Place,
+) -> Option<(Header, u64)> {
     let mut front = [0; signature::PICKLE_LEN];
     source.fill_at(&mut front, start).ok()?;
     // A member that is no NPY file is another file, whatever it holds.
@@ -115,7 +119,11 @@ pub(crate) trait Shards: Any {
     fn begin(&self) -> Vec<Pass>;
 
     /// Calls `work` with the joined bytes, as those passes should read them.
-    fn with_layers(&self, passes: &[Pass], work: &mut dyn FnMut(&dyn ReadAt) -> Result<()>) -> Result<()>;
+    fn with_layers(
+        &self,
+        passes: &[Pass],
+        work: &mut dyn FnMut(&dyn ReadAt) -> Result<()>,
+    ) -> Result<()>;
 
     fn end(&self, passes: &[Pass]) -> Result<()>;
 }
@@ -230,9 +238,11 @@ impl Reading<'_> {
     fn checksum(&self) -> Option<Checksum> {
         let (crc, query) = (self.source.crc?, self.query);
         // Bytes after the array are in no read, so only the whole CRC covers them.
-        let is_checked_anyway = self.source.checks_reads && self.source.len() == Some(query.data_end());
+        let is_checked_anyway =
+            self.source.checks_reads && self.source.len() == Some(query.data_end());
         let is_verified = self.state.verified_by.get().is_some_and(|&by| by != query.data_offset);
-        (!is_checked_anyway && !is_verified).then(|| Checksum::new(crc, &self.source, query.settings.threads))
+        (!is_checked_anyway && !is_verified)
+            .then(|| Checksum::new(crc, &self.source, query.settings.threads))
     }
 
     /// Calls `work` with the source as this pass should read it.
@@ -245,7 +255,8 @@ impl Reading<'_> {
             return work(Source::random(copy, self.query.data_end()));
         }
         if let (Some(shards), true) = (self.shards, pass.covers_array) {
-            return shards.with_layers(&pass.shards, &mut |bytes| work(Source { bytes, ..self.source }));
+            return shards
+                .with_layers(&pass.shards, &mut |bytes| work(Source { bytes, ..self.source }));
         }
         #[cfg(feature = "npz")]
         if let Some(checksum) = &pass.checksum {

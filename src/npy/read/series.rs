@@ -1,9 +1,9 @@
 //! Files that hold several arrays, one after the other.
 
 use std::fmt;
-use std::sync::Arc;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::pickle_end::find_pickle_end;
 use super::reading::{Reading, bare_pickle_at};

@@ -32,7 +32,8 @@ pub(in crate::npz) struct Directory {
 
 impl Directory {
     pub fn read(archive: &dyn ReadAt, len: u64) -> Result<Self> {
-        let directory = find_directory(archive, len)?.map(|raw| Self::parse(raw, len)).transpose()?;
+        let directory =
+            find_directory(archive, len)?.map(|raw| Self::parse(raw, len)).transpose()?;
         let directory = match directory {
             Some(directory) if directory.first_offset == 0 => return Ok(directory),
             directory => directory,

@@ -32,7 +32,8 @@ pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<Ra
     let Some(raw) = find_last(archive, len)? else { return Ok(None) };
     let starts_with = |offset: u64, signature: &[u8]| -> Result<bool> {
         let mut bytes = vec![0; signature.len()];
-        Ok(offset + bytes.len() as u64 <= len && archive.fill_at(&mut bytes, offset).map(|()| bytes == signature)?)
+        Ok(offset + bytes.len() as u64 <= len
+            && archive.fill_at(&mut bytes, offset).map(|()| bytes == signature)?)
     };
     let shift = raw.shift();
     let whose = if starts_with(raw.archive_end, b"PK")? {
@@ -45,7 +46,10 @@ pub(super) fn find_directory(archive: &dyn ReadAt, len: u64) -> Result<Option<Ra
     } else {
         return Ok(Some(raw));
     };
-    let error = error!(Archive, "the archive is cut short or damaged: the last directory is that of {whose}");
+    let error = error!(
+        Archive,
+        "the archive is cut short or damaged: the last directory is that of {whose}"
+    );
     Err(error.with_hint(Hint::Repair))
 }
 

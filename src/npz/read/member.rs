@@ -15,7 +15,9 @@ use crate::error::{Hint, Place, Result, error};
 use crate::npy::read::{Input, Visit};
 #[cfg(feature = "compressed_npz")]
 use crate::npz::records::INDEX_ID;
-use crate::npz::records::{BZIP2, DEFLATE64, DEFLATED, ENCRYPTED, Entry, LZMA, STORED, XZ, ZSTANDARD};
+use crate::npz::records::{
+    BZIP2, DEFLATE64, DEFLATED, ENCRYPTED, Entry, LZMA, STORED, XZ, ZSTANDARD,
+};
 #[cfg(feature = "compressed_npz")]
 use crate::source::Access;
 use crate::source::{Checksum, ReadAt, Source, Window};
@@ -39,7 +41,12 @@ enum Layers<S> {
 }
 
 impl<S: ReadAt> MemberSource<S> {
-    pub fn open(archive: S, directory: &Directory, entry: &Entry<'_>, budget: &Budget) -> Result<Self> {
+    pub fn open(
+        archive: S,
+        directory: &Directory,
+        entry: &Entry<'_>,
+        budget: &Budget,
+    ) -> Result<Self> {
         check_readable(entry)?;
         Ok(Self::new(directory.locate(archive, entry)?, entry, budget))
     }

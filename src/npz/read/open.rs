@@ -97,7 +97,8 @@ impl<S: ReadAt> NpzReader<Window<Arc<S>>> {
     pub fn from_source(source: S) -> Result<Self, ReadNpzError> {
         let len = source.size()?;
         let reader = Window::over(Arc::new(source), 0, len);
-        let storage = Storage::Direct(reader, |reader| reader.inner(), Sharing::Clone(Clone::clone));
+        let storage =
+            Storage::Direct(reader, |reader| reader.inner(), Sharing::Clone(Clone::clone));
         let directory = Directory::read(storage.bytes(), len)?;
         Ok(Self { is_watched: true, ..Self::with_directory(storage, directory) })
     }

@@ -270,7 +270,9 @@ impl<R: Read + Seek> NpzReader<R> {
             let mut reader = self.member_at(index)?;
             let len = reader.member.len();
             reader.charge(len)?;
-            Plain::NUMBER.build(usize::try_from(len).unwrap_or(usize::MAX), |bytes| reader.read_next(bytes).map(drop))
+            Plain::NUMBER.build(usize::try_from(len).unwrap_or(usize::MAX), |bytes| {
+                reader.read_next(bytes).map(drop)
+            })
         })
     }
 
@@ -335,7 +337,8 @@ impl<R: Read + Seek> NpzReader<R> {
 
     /// Damage must not make an array pass for some other file.
     pub(super) fn unless_damaged(&self, index: usize, error: Error) -> Error {
-        let is_suspect = is_no_array(&error) && self.directory.file_names()[index].ends_with(".npy");
+        let is_suspect =
+            is_no_array(&error) && self.directory.file_names()[index].ends_with(".npy");
         is_suspect.then(|| self.verify(index).err()).flatten().unwrap_or(error)
     }
 

@@ -13,7 +13,8 @@ use crate::budget::Budget;
 use crate::error::{Error, ErrorKind, Place, ReadNpzError, Result, error};
 use crate::npz::names::{self, key};
 use crate::npz::records::{
-    END_SIGNATURE, End, Entry, HAS_DESCRIPTOR, LocalHeader, UNICODE_NAME_ID, directory_record_len, put_extra_field,
+    END_SIGNATURE, End, Entry, HAS_DESCRIPTOR, LocalHeader, UNICODE_NAME_ID, directory_record_len,
+    put_extra_field,
 };
 use crate::source::{Checksum, ReadAt};
 use crate::sys::Buffer;
@@ -52,7 +53,10 @@ impl NpzReader<File> {
         let recover = || {
             let storage = Self::storage_for(File::open(path)?, path)?;
             let (directory, lost) = Search::run(storage.bytes(), path)?;
-            Ok((Self { path: Some(path.to_owned()), ..Self::with_directory(storage, directory) }, lost))
+            Ok((
+                Self { path: Some(path.to_owned()), ..Self::with_directory(storage, directory) },
+                lost,
+            ))
         };
         recover().map_err(|error: Error| ReadNpzError::from(error.at_path(path)))
     }
@@ -162,9 +166,12 @@ impl Search<'_> {
             let damaged = self.try_header(offset, origin)?;
             let found = self.found.get(&offset).map(|found| (found.name.clone(), found.end));
             // If the two headers disagree on the name, nothing tells which is right.
-            let listed = listed.filter(|listed| found.as_ref().is_none_or(|(name, _)| *name != listed.name));
+            let listed =
+                listed.filter(|listed| found.as_ref().is_none_or(|(name, _)| *name != listed.name));
             let damaged = listed.or(damaged);
-            let Some(name) = found.as_ref().map(|(name, _)| name).or(damaged.as_ref().map(|lost| &lost.name)) else {
+            let Some(name) =
+                found.as_ref().map(|(name, _)| name).or(damaged.as_ref().map(|lost| &lost.name))
+            else {
                 continue;
             };
             if origin == Origin::Archive {
@@ -188,7 +195,9 @@ impl Search<'_> {
 
     fn try_header(&mut self, offset: u64, origin: Origin) -> Result<Option<Damaged>> {
         let header = LocalHeader::parse(&self.bytes_at(offset, LocalHeader::LEN)?);
-        let Some(header) = header.filter(|_| !self.found.contains_key(&offset)) else { return Ok(None) };
+        let Some(header) = header.filter(|_| !self.found.contains_key(&offset)) else {
+            return Ok(None);
+        };
         self.spend(header.len as u64)?;
         let bytes = self.bytes_at(offset, header.len)?;
         let Some(mut entry) = Entry::from_local_header(&bytes, offset) else { return Ok(None) };
@@ -197,13 +206,23 @@ impl Search<'_> {
         let endless = |error| Ok(Some(Damaged { name, end: None, error }));
         if entry.flags & HAS_DESCRIPTOR != 0 {
             let Some(sizes) = self.signatures.descriptors.get(&start) else {
-                return endless(error!(Archive, "the member is cut short: no sizes follow its data"));
+                return endless(error!(
+                    Archive,
+                    "the member is cut short: no sizes follow its data"
+                ));
             };
-            (entry.crc, entry.len, entry.compressed_len) = (sizes.crc, sizes.len, sizes.compressed_len);
+            (entry.crc, entry.len, entry.compressed_len) =
+                (sizes.crc, sizes.len, sizes.compressed_len);
         }
         // A writer that can seek notes the sizes last. Until then they are zero.
-        if entry.len == 0 && (entry.name.ends_with(b".npy") || !self.record_starts_at(self.end_of(&entry, start))?) {
-            return endless(error!(Archive, "the member's writer stopped before it had noted a size and CRC"));
+        if entry.len == 0
+            && (entry.name.ends_with(b".npy")
+                || !self.record_starts_at(self.end_of(&entry, start))?)
+        {
+            return endless(error!(
+                Archive,
+                "the member's writer stopped before it had noted a size and CRC"
+            ));
         }
         self.check(entry, start, origin)
     }
@@ -217,7 +236,12 @@ impl Search<'_> {
     fn check(&mut self, entry: Entry<'_>, start: u64, origin: Origin) -> Result<Option<Damaged>> {
         let (encoded, end) = (entry.encode(), self.end_of(&entry, start));
         let (name, budget) = (names::decode(&entry).into_owned(), Budget::default());
-        let member = MemberSource::open(self.archive, &directory_of(&encoded, self.len, &[])?, &entry, &budget);
+        let member = MemberSource::open(
+            self.archive,
+            &directory_of(&encoded, self.len, &[])?,
+            &entry,
+            &budget,
+        );
         if member.is_ok() {
             self.spend(entry.compressed_len)?;
         }
@@ -227,7 +251,8 @@ impl Search<'_> {
         });
         match verified {
             Ok(()) => {
-                self.found.insert(entry.offset, Found { encoded, name, crc: entry.crc, end, origin });
+                self.found
+                    .insert(entry.offset, Found { encoded, name, crc: entry.crc, end, origin });
                 Ok(None)
             }
             Err(error) if error.kind() == ErrorKind::Io => Err(error),
@@ -244,7 +269,8 @@ impl Search<'_> {
 
     fn spend(&mut self, bytes: u64) -> Result<()> {
         let left = self.read_allowance.checked_sub(bytes);
-        self.read_allowance = left.ok_or_else(|| error!(Limit, "the file has too many false headers to try them all"))?;
+        self.read_allowance = left
+            .ok_or_else(|| error!(Limit, "the file has too many false headers to try them all"))?;
         Ok(())
     }
 
@@ -256,13 +282,19 @@ impl Search<'_> {
             start = last.end;
         }
         while start < end {
-            let bytes = self.bytes_at(start, Entry::LEN.min((end - start).min(u64::from(u16::MAX)) as usize))?;
+            let bytes = self
+                .bytes_at(start, Entry::LEN.min((end - start).min(u64::from(u16::MAX)) as usize))?;
             let Some(len) = directory_record_len(&bytes) else {
-                self.lose(None, error!(Archive, "bytes {start} to {end} belong to no whole member"));
+                self.lose(
+                    None,
+                    error!(Archive, "bytes {start} to {end} belong to no whole member"),
+                );
                 break;
             };
             start += len;
-            if bytes.starts_with(END_SIGNATURE) && (end < self.len || self.bytes_at(start, 2)? == b"PK") {
+            if bytes.starts_with(END_SIGNATURE)
+                && (end < self.len || self.bytes_at(start, 2)? == b"PK")
+            {
                 self.last_save = start;
             }
         }
@@ -276,13 +308,15 @@ impl Search<'_> {
 
     /// Whether the member at `offset` is what was last saved under its name.
     fn keeps_name(&self, offset: u64, found: &Found) -> bool {
-        let is_last = found.origin != Origin::InsideDamage && self.last_named.get(&found.name) == Some(&offset);
+        let is_last = found.origin != Origin::InsideDamage
+            && self.last_named.get(&found.name) == Some(&offset);
         let Some(directory) = self.directory else { return is_last && offset >= self.last_save };
         match directory.find_exact(&found.name).and_then(|index| directory.entry(index).ok()) {
             Some(listed) if listed.offset == offset => true,
             // The directory's offset may be what is damaged.
             Some(listed) => {
-                let is_taken = self.found.get(&listed.offset).is_some_and(|other| other.name == found.name);
+                let is_taken =
+                    self.found.get(&listed.offset).is_some_and(|other| other.name == found.name);
                 is_last && listed.crc == found.crc && !is_taken
             }
             None => is_last,
@@ -293,8 +327,12 @@ impl Search<'_> {
     /// still match the local header. A copy of the member gets it as its plain name.
     fn named_entries(&self) -> Vec<u8> {
         let listed = self.directory.into_iter().flat_map(Directory::file_names);
-        let taken: HashSet<&str> =
-            self.found.values().map(|found| &*found.name).chain(listed.map(|name| &**name)).collect();
+        let taken: HashSet<&str> = self
+            .found
+            .values()
+            .map(|found| &*found.name)
+            .chain(listed.map(|name| &**name))
+            .collect();
         let (mut numbers, mut joined) = (HashMap::new(), Vec::new());
         for (&offset, found) in &self.found {
             let Some((mut entry, _)) = Entry::parse(&found.encoded) else { continue };
@@ -310,7 +348,11 @@ impl Search<'_> {
                     }
                 };
                 let crc = crc32fast::hash(entry.name).to_le_bytes();
-                put_extra_field(&mut extra, UNICODE_NAME_ID, &[&[1], &crc[..], new_name.as_bytes()].concat());
+                put_extra_field(
+                    &mut extra,
+                    UNICODE_NAME_ID,
+                    &[&[1], &crc[..], new_name.as_bytes()].concat(),
+                );
                 entry.extra = &extra;
             }
             joined.extend(entry.encode());
@@ -323,6 +365,10 @@ fn directory_of(entries: &[u8], archive_len: u64, comment: &[u8]) -> Result<Dire
     let mut bytes = Buffer::zeroed(entries.len(), 1)?;
     bytes.copy_from_slice(entries);
     let directory_len = entries.len() as u64;
-    let end = End { count: 0, directory_len, directory_offset: archive_len, comment: comment.to_vec() };
-    Directory::parse(RawDirectory { bytes, start: archive_len, end, archive_end: archive_len }, archive_len)
+    let end =
+        End { count: 0, directory_len, directory_offset: archive_len, comment: comment.to_vec() };
+    Directory::parse(
+        RawDirectory { bytes, start: archive_len, end, archive_end: archive_len },
+        archive_len,
+    )
 }

@@ -51,7 +51,8 @@ impl<R: Read + Seek + Send + Sync + 'static> NpzReader<R> {
     /// A member that may hold objects, or be cut short.
     #[cfg(feature = "pickle")]
     pub(crate) fn shared_array_at(&self, index: usize) -> Result<Dataset> {
-        let member = self.share_member(index).map_err(|error| error.at(&self.place(Some(index))))?;
+        let member =
+            self.share_member(index).map_err(|error| error.at(&self.place(Some(index))))?;
         self.start_shared(member, index)
     }
 
@@ -72,6 +73,9 @@ impl<R: Read + Seek + Send + Sync + 'static> NpzReader<R> {
         let watched = archive
             .filter(|_| self.is_watched)
             .map(|archive| (archive, self.directory.archive_len()));
-        Ok(SharedMember { member: MemberSource::new(window, &entry, &self.settings.budget), watched })
+        Ok(SharedMember {
+            member: MemberSource::new(window, &entry, &self.settings.budget),
+            watched,
+        })
     }
 }

@@ -4,7 +4,9 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::npz::records::{DESCRIPTOR_SIGNATURE, Descriptor, ENTRY_SIGNATURE, LOCAL_SIGNATURE, LocalHeader};
+use crate::npz::records::{
+    DESCRIPTOR_SIGNATURE, Descriptor, ENTRY_SIGNATURE, LOCAL_SIGNATURE, LocalHeader,
+};
 use crate::source::{BLOCK, ReadAt};
 use crate::sys::check_headroom;
 
@@ -18,7 +20,12 @@ pub(super) struct Signatures {
 }
 
 /// Up to `wanted` bytes from `offset` on, of an archive that has `len`.
-pub(super) fn bytes_at(archive: &dyn ReadAt, len: u64, offset: u64, wanted: usize) -> Result<Vec<u8>> {
+pub(super) fn bytes_at(
+    archive: &dyn ReadAt,
+    len: u64,
+    offset: u64,
+    wanted: usize,
+) -> Result<Vec<u8>> {
     let mut bytes = vec![0; len.saturating_sub(offset).min(wanted as u64) as usize];
     archive.fill_at(&mut bytes, offset.min(len))?;
     Ok(bytes)

@@ -54,7 +54,9 @@ impl Read for Feed<'_> {
         if block.position() == block.get_ref().len() as u64 {
             let mut next = vec![0; (self.packed.size()? - *fetched).min(BLOCK as u64) as usize];
             // The source's errors are marked as ours, so that they are not taken for damage.
-            self.packed.fill_at(&mut next, *fetched).map_err(|error| io::Error::other(Error::from(error)))?;
+            self.packed
+                .fill_at(&mut next, *fetched)
+                .map_err(|error| io::Error::other(Error::from(error)))?;
             *fetched += next.len() as u64;
             *block = io::Cursor::new(next);
         }
@@ -92,8 +94,10 @@ impl<S: ReadAt> Unpacked<S> {
         let mut header = Vec::new();
         entry.encode_local_header(true, entry.local_header_len(true, 1), &mut header);
         // `Lent` takes no memory, so nothing leaks. The CRC is checked as for any other member.
-        let (reader, options) = (Box::leak(Box::new(Lent)), ZipReadOptions::new().ignore_crc32(true));
-        let file = lend(&mut &header[..], || read_zipfile_from_stream_with_options(reader, options))?;
+        let (reader, options) =
+            (Box::leak(Box::new(Lent)), ZipReadOptions::new().ignore_crc32(true));
+        let file =
+            lend(&mut &header[..], || read_zipfile_from_stream_with_options(reader, options))?;
         Ok(Box::new(file.ok_or(io::ErrorKind::InvalidData)?))
     }
 

@@ -38,7 +38,10 @@ impl<R: Read> Frames<R> {
             }
             Err(WindowSizeTooBig { requested, max }) => {
                 let hint = (requested <= DEFAULT_MAX_WINDOW_SIZE).then_some(Hint::MaxBytes);
-                let error = error!(Limit, "the member needs a Zstandard window of {requested} bytes; the limit is {max}");
+                let error = error!(
+                    Limit,
+                    "the member needs a Zstandard window of {requested} bytes; the limit is {max}"
+                );
                 Err(error.with_hint(hint).into_io())
             }
             outcome => outcome.map_err(io::Error::other),

@@ -7,10 +7,10 @@ use std::io::Write;
 
 use ndarray::{ArrayViewD, Order, aview0, aview1};
 
-use super::resolve::MAX_INT_BYTES;
 use super::arrays::objects_header;
 use super::lines;
 use super::object::{Instance, MAX_DEPTH, Object, Origin};
+use super::resolve::MAX_INT_BYTES;
 use crate::engine::{Items, Values};
 use crate::error::{Result, WriteNpyError, error, shorten};
 use crate::format::opcode::*;
@@ -226,7 +226,9 @@ impl Pickler {
             Object::Bool(value) => self.put(&[if *value { NEWTRUE } else { NEWFALSE }]),
             Object::Int(value) => self.int(*value),
             Object::BigInt(digits) => self.big_int(digits),
-            Object::Float(value) => self.put(&[BINFLOAT]).and_then(|()| self.put(&value.to_be_bytes())),
+            Object::Float(value) => {
+                self.put(&[BINFLOAT]).and_then(|()| self.put(&value.to_be_bytes()))
+            }
             Object::Complex(value) => {
                 self.call("complex", |this| this.each(&[value.re.into(), value.im.into()]))
             }
@@ -257,7 +259,11 @@ impl Pickler {
             Object::Record(record) => self.call(SCALAR, |this| {
                 this.dtype(record.dtype())?;
                 let alone = aview0(object).into_dyn();
-                if record.dtype().has_objects() { this.objects(alone) } else { this.bytes(plain_records(alone)?.as_bytes()) }
+                if record.dtype().has_objects() {
+                    this.objects(alone)
+                } else {
+                    this.bytes(plain_records(alone)?.as_bytes())
+                }
             }),
             Object::Instance(instance) => self.instance(instance),
             Object::Opaque(class) => Err(unknown_class(class)),
@@ -272,7 +278,9 @@ impl Pickler {
             return self.object(&plain_records(items)?.into());
         }
         self.array(&header, |this| {
-            this.group(LIST, |this| items.iter().try_for_each(|item| this.item(header.dtype(), item)))
+            this.group(LIST, |this| {
+                items.iter().try_for_each(|item| this.item(header.dtype(), item))
+            })
         })
     }
 
@@ -370,12 +378,15 @@ impl Pickler {
             this.object(&parts["shape"])
         })
     }
-
 }
 
 fn is_hashable(object: &Object) -> bool {
     match object {
-        Object::List(_) | Object::Dict(_) | Object::Array(_) | Object::Objects(_) | Object::Record(_) => false,
+        Object::List(_)
+        | Object::Dict(_)
+        | Object::Array(_)
+        | Object::Objects(_)
+        | Object::Record(_) => false,
         Object::Scalar(scalar) => {
             scalar.shape().is_empty() && !matches!(scalar.dtype().kind(), Kind::Record | Kind::Void)
         }

@@ -27,4 +27,3 @@ pub struct Args {
     #[command(flatten)]
     pub reading: ReadOptions,
 }
-

@@ -19,10 +19,12 @@ const MAX_OPEN_INPUTS: usize = 32;
 /// Returns what to write, and notes on what is not written as the flags ask.
 pub fn plan(args: &Args, destination: &Destination<'_>) -> Result<(Vec<Source>, Vec<String>)> {
     let unmatched = args.members.iter().collect();
-    let mut planner = Planner { args, destination, format: destination.format, unmatched, notes: Vec::new() };
+    let mut planner =
+        Planner { args, destination, format: destination.format, unmatched, notes: Vec::new() };
     let mut sources = Vec::new();
     for path in &args.inputs {
-        let open = if sources.len() < MAX_OPEN_INPUTS { Input::open } else { Input::open_among_many };
+        let open =
+            if sources.len() < MAX_OPEN_INPUTS { Input::open } else { Input::open_among_many };
         sources.push(planner.source(path, open(path, args.reading.clone())?)?);
     }
     match args.members.iter().find(|name| planner.unmatched.contains(name)) {
@@ -88,7 +90,10 @@ impl Planner<'_> {
             && !self.args.drop_hidden
             && (self.args.members.is_empty() || fate == Fate::Replaced)
         {
-            bail!("{}: {hidden}; that would be lost, which `--drop-hidden` allows; `npy repair` keeps it", path.display());
+            bail!(
+                "{}: {hidden}; that would be lost, which `--drop-hidden` allows; `npy repair` keeps it",
+                path.display()
+            );
         }
         self.unfold(&mut input, fate)?;
         let jobs = self.jobs(&input, fate)?;
@@ -115,12 +120,26 @@ impl Planner<'_> {
         // A lone saved value becomes what the output can hold of it, and is copied whole otherwise.
         let why_not = match input.tree.unfold(Unfold::Dicts, |_| true) {
             Err(error) => Some(terminal::message(&error.into())),
-            Ok(()) => input.tree.losses().iter().find(|loss| matches!(loss, Loss::Class(_))).map(|loss| format!("{loss}; `--unpickle` takes out the arrays")),
+            Ok(()) => input
+                .tree
+                .losses()
+                .iter()
+                .find(|loss| matches!(loss, Loss::Class(_)))
+                .map(|loss| format!("{loss}; `--unpickle` takes out the arrays")),
         };
         match why_not {
-            _ if self.format == Format::Npy && input.has_members() && matrix::only(&input.tree, &input.entries()).is_none() => input.tree = whole,
+            _ if self.format == Format::Npy
+                && input.has_members()
+                && matrix::only(&input.tree, &input.entries()).is_none() =>
+            {
+                input.tree = whole
+            }
             Some(why) => {
-                self.notes.extend(self.format.holds_files().then(|| format!("{} is copied whole: {why}", input.path.display())));
+                self.notes.extend(
+                    self.format
+                        .holds_files()
+                        .then(|| format!("{} is copied whole: {why}", input.path.display())),
+                );
                 input.tree = whole;
             }
             None => {}
@@ -143,9 +162,15 @@ impl Planner<'_> {
             name if takes_all || included.contains(name) => Choice::Included,
             _ => Choice::NotChosen,
         };
-        let entries = if fate == Fate::Replaced { input.tree.entries().iter().collect() } else { input.entries() };
+        let entries = if fate == Fate::Replaced {
+            input.tree.entries().iter().collect()
+        } else {
+            input.entries()
+        };
         let choices = entries.into_iter().map(|entry| (entry, choice(entry)));
-        choices.filter(|&(_, choice)| choice != Choice::NotChosen || fate == Fate::Replaced).collect()
+        choices
+            .filter(|&(_, choice)| choice != Choice::NotChosen || fate == Fate::Replaced)
+            .collect()
     }
 
     fn jobs(&mut self, input: &Input, fate: Fate) -> Result<Vec<Job>> {
@@ -158,30 +183,48 @@ impl Planner<'_> {
             return Ok(vec![Job { name: entry.name().to_owned(), entry, action: Action::Convert }]);
         }
         let matrices = input.tree.sparse_matrices();
-        let structure: HashSet<&str> = matrices.iter().flat_map(|matrix: &AnySparse| matrix.parts().skip(1)).map(Entry::file_name).collect();
+        let structure: HashSet<&str> = matrices
+            .iter()
+            .flat_map(|matrix: &AnySparse| matrix.parts().skip(1))
+            .map(Entry::file_name)
+            .collect();
         // In an archive of mixed things, a cast is meant for the numbers.
         let is_mixed = self.format.holds_files()
             && self.args.output.slice.is_none()
             && entries.iter().any(|entry| kind(entry).is_some_and(Kind::is_number));
         // Every series has the same names, and dicts often do.
-        let has_common_names = input.stored_layout == Layout::Series || input.saved_dict().is_some();
-        let folder = if has_common_names && self.args.inputs.len() > 1 { stem(&input.path) + "/" } else { String::new() };
+        let has_common_names =
+            input.stored_layout == Layout::Series || input.saved_dict().is_some();
+        let folder = if has_common_names && self.args.inputs.len() > 1 {
+            stem(&input.path) + "/"
+        } else {
+            String::new()
+        };
 
         let (mut jobs, notes_before) = (Vec::new(), self.notes.len());
         for (entry, choice) in choices {
             let case = self.case(input, entry, &structure);
             if let Some(action) = self.action(input, entry, (case, choice, fate), is_mixed)? {
-                jobs.push(Job { name: format!("{folder}{}", entry.name()), entry: entry.clone(), action });
+                jobs.push(Job {
+                    name: format!("{folder}{}", entry.name()),
+                    entry: entry.clone(),
+                    action,
+                });
             }
         }
         if jobs.is_empty() && self.notes.len() > notes_before {
-            bail!("{}: nothing in it makes an array; {}", input.path.display(), self.notes[notes_before]);
+            bail!(
+                "{}: nothing in it makes an array; {}",
+                input.path.display(),
+                self.notes[notes_before]
+            );
         }
         Ok(jobs)
     }
 
     fn case(&self, input: &Input, entry: &Entry, sparse_structure: &HashSet<&str>) -> Case {
-        let wants_numbers = self.args.output.dtype.as_ref().is_some_and(|dtype| dtype.kind().is_number());
+        let wants_numbers =
+            self.args.output.dtype.as_ref().is_some_and(|dtype| dtype.kind().is_number());
         match entry.header() {
             Err(_) if !entry.is_array() => Case::OtherFile,
             // A member whose method is unknown can still be copied.
@@ -191,45 +234,81 @@ impl Planner<'_> {
             _ if has_objects(entry) && self.unpickles() => Case::Objects,
             _ if has_objects(entry) => Case::Pickle,
             _ if sparse_structure.contains(entry.file_name()) => Case::SparseStructure,
-            _ if wants_numbers && (entry.is_attribute() || matches!(kind(entry), Some(Kind::Text | Kind::Bytes | Kind::Record))) => Case::NoNumbers,
+            _ if wants_numbers
+                && (entry.is_attribute()
+                    || matches!(kind(entry), Some(Kind::Text | Kind::Bytes | Kind::Record))) =>
+            {
+                Case::NoNumbers
+            }
             _ => Case::Plain,
         }
     }
 
     /// `None` for an entry that is left out, which is then noted.
-    fn action(&mut self, input: &Input, entry: &Entry, situation: (Case, Choice, Fate), is_mixed: bool) -> Result<Option<Action>> {
+    fn action(
+        &mut self,
+        input: &Input,
+        entry: &Entry,
+        situation: (Case, Choice, Fate),
+        is_mixed: bool,
+    ) -> Result<Option<Action>> {
         use Choice::{Included, NotChosen};
         let (output, label) = (&self.args.output, input.label(entry));
         let (action, note) = match situation {
             (_, NotChosen, _) => (Some(Action::Keep), None),
-            (Case::OtherFile, Included, Fate::Stays) if !self.format.holds_files() => (None, input.passing_over(entry)),
+            (Case::OtherFile, Included, Fate::Stays) if !self.format.holds_files() => {
+                (None, input.passing_over(entry))
+            }
             (Case::OtherFile, ..) => (Some(Action::Copy), None),
             (Case::Unreadable(error), Included, Fate::Stays) if self.args.skip_unreadable => {
                 (None, Some(format!("left out: {}", terminal::message(&error.into()))))
             }
             (Case::Unreadable(error), Included, _) => {
-                bail!("{}; `--skip-unreadable` converts the others", terminal::message(&error.into()))
+                bail!(
+                    "{}; `--skip-unreadable` converts the others",
+                    terminal::message(&error.into())
+                )
             }
             (Case::Unreadable(error), ..) => return Err(error.into()),
-            (Case::Attribute, Included, Fate::Stays) => (None, Some(format!("{label}: left out, as this format has no room for attributes"))),
-            (Case::Objects, Included, Fate::Stays) => match input.plain(entry, None, output.cast()) {
-                Err(error) if matches!(kind_of(&error), Some(ErrorKind::Value | ErrorKind::DType)) => {
-                    (None, Some(format!("left out, as it makes no array: {}", terminal::message(&error))))
+            (Case::Attribute, Included, Fate::Stays) => (
+                None,
+                Some(format!("{label}: left out, as this format has no room for attributes")),
+            ),
+            (Case::Objects, Included, Fate::Stays) => match input.plain(entry, None, output.cast())
+            {
+                Err(error)
+                    if matches!(kind_of(&error), Some(ErrorKind::Value | ErrorKind::DType)) =>
+                {
+                    (
+                        None,
+                        Some(format!(
+                            "left out, as it makes no array: {}",
+                            terminal::message(&error)
+                        )),
+                    )
                 }
                 _ => (Some(Action::Convert), None),
             },
             (Case::Pickle, ..) if !output.changes(entry) => (Some(Action::Copy), None),
-            (Case::Pickle | Case::NoNumbers, Included, _) if is_mixed => {
-                (Some(Action::Copy), Some(format!("{label}: copied as it is, since it is no array of numbers")))
-            }
+            (Case::Pickle | Case::NoNumbers, Included, _) if is_mixed => (
+                Some(Action::Copy),
+                Some(format!("{label}: copied as it is, since it is no array of numbers")),
+            ),
             (Case::Pickle, ..) => {
                 let advice = "`--unpickle` makes it a plain one, and `--member` chooses others";
-                return Err(in_context(label, anyhow!("an object array can only be copied; {advice}")));
+                return Err(in_context(
+                    label,
+                    anyhow!("an object array can only be copied; {advice}"),
+                ));
             }
             (Case::SparseStructure, Included, _) if output.slice.is_some() => {
-                bail!("{label}: a slice of each member would break the sparse matrix; write the slice to an .npy file")
+                bail!(
+                    "{label}: a slice of each member would break the sparse matrix; write the slice to an .npy file"
+                )
             }
-            (Case::SparseStructure, Included, _) if self.format.holds_files() => (Some(Action::Copy), None),
+            (Case::SparseStructure, Included, _) if self.format.holds_files() => {
+                (Some(Action::Copy), None)
+            }
             _ => (Some(Action::Convert), None),
         };
         self.notes.extend(note);

@@ -72,7 +72,8 @@ struct Report<'a> {
 
 impl Report<'_> {
     fn add(&mut self, name: &str, verdict: Verdict) -> Result<()> {
-        self.status = self.status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
+        self.status =
+            self.status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
         let name = (self.pairing != Pairing::Lone).then_some(name);
         if let Some(objects) = &mut self.objects {
             objects.push(verdict.json(name));
@@ -96,7 +97,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
     let mut entries = choose_entries(inputs, &args.members)?;
     let pairing = choose_pairing(inputs, &mut entries, args)?;
-    let mut report = Report { out, objects: args.json.then(Vec::new), pairing, status: Status::Success };
+    let mut report =
+        Report { out, objects: args.json.then(Vec::new), pairing, status: Status::Success };
     if !a.selects_field() {
         compare_matrices(inputs, &mut entries, tolerance, &mut report)?;
     }
@@ -109,7 +111,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     let [entries_a, entries_b] = &entries;
     let partners = match pairing {
         Pairing::ByName => find_partners(entries_a, entries_b),
-        Pairing::Lone | Pairing::First => (0..entries_a.len()).map(|number| (number == 0).then_some(0)).collect(),
+        Pairing::Lone | Pairing::First => {
+            (0..entries_a.len()).map(|number| (number == 0).then_some(0)).collect()
+        }
     };
     let only_in = |input: &Input| Verdict::different(format!("only in {}", input.path.display()));
     for (entry, partner) in entries_a.iter().zip(&partners) {
@@ -117,8 +121,15 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
             report.add(entry.unique_name(), only_in(a))?;
             continue;
         };
-        match pair::compare(Side { input: a, entry }, Side { input: b, entry: other }, tolerance, are_copies) {
-            Ok(verdict) => report.add(if a.has_members() { entry } else { other }.unique_name(), verdict)?,
+        match pair::compare(
+            Side { input: a, entry },
+            Side { input: b, entry: other },
+            tolerance,
+            are_copies,
+        ) {
+            Ok(verdict) => {
+                report.add(if a.has_members() { entry } else { other }.unique_name(), verdict)?
+            }
             Err(error) if pairing == Pairing::Lone => return Err(error),
             Err(error) => report.status = terminal::report(&error),
         }
@@ -149,7 +160,9 @@ fn choose_entries(inputs: [&Input; 2], names: &[String]) -> Result<[Vec<Entry>; 
         let mut entries = input.entries();
         if input.has_members() && !names.is_empty() {
             let mut chosen = HashSet::new();
-            for (name, entry) in names.iter().flat_map(|name| input.tree.select(name).into_iter().map(move |entry| (name, entry))) {
+            for (name, entry) in names.iter().flat_map(|name| {
+                input.tree.select(name).into_iter().map(move |entry| (name, entry))
+            }) {
                 unmatched.remove(name);
                 chosen.insert(entry.file_name());
             }
@@ -164,7 +177,11 @@ fn choose_entries(inputs: [&Input; 2], names: &[String]) -> Result<[Vec<Entry>; 
 }
 
 /// A sparse matrix that meets a lone array is made dense.
-fn choose_pairing(inputs: [&Input; 2], entries: &mut [Vec<Entry>; 2], args: &Args) -> Result<Pairing> {
+fn choose_pairing(
+    inputs: [&Input; 2],
+    entries: &mut [Vec<Entry>; 2],
+    args: &Args,
+) -> Result<Pairing> {
     let layouts = inputs.map(|input| input.tree.layout());
     if !layouts.contains(&Layout::Single) {
         return Ok(Pairing::ByName);
@@ -184,7 +201,12 @@ fn choose_pairing(inputs: [&Input; 2], entries: &mut [Vec<Entry>; 2], args: &Arg
 }
 
 /// Compares the sparse matrices that both files have, and takes their parts out of `entries`.
-fn compare_matrices(inputs: [&Input; 2], entries: &mut [Vec<Entry>; 2], tolerance: Tolerance, report: &mut Report<'_>) -> Result<()> {
+fn compare_matrices(
+    inputs: [&Input; 2],
+    entries: &mut [Vec<Entry>; 2],
+    tolerance: Tolerance,
+    report: &mut Report<'_>,
+) -> Result<()> {
     let [own, others] = [0, 1].map(|side| {
         let chosen: HashSet<&str> = entries[side].iter().map(Entry::file_name).collect();
         let mut matrices = inputs[side].tree.sparse_matrices();
@@ -207,13 +229,20 @@ fn compare_matrices(inputs: [&Input; 2], entries: &mut [Vec<Entry>; 2], toleranc
 
 /// Members do not tell a list from a tuple or an array, or the key 1 from the key "1". So where both
 /// files have pickled what was compared, its values are compared as a whole too.
-fn compare_containers(inputs: [&Input; 2], names: &[String], tolerance: Tolerance, report: &mut Report<'_>) -> Result<()> {
+fn compare_containers(
+    inputs: [&Input; 2],
+    names: &[String],
+    tolerance: Tolerance,
+    report: &mut Report<'_>,
+) -> Result<()> {
     let mut containers = Vec::new();
     if let (Some(a), Some(b), []) = (inputs[0].saved_dict(), inputs[1].saved_dict(), names) {
         containers.push(("the dicts", a.clone(), b.clone()));
     }
     for name in names {
-        let is_pickled = |input: &&Input| input.tree.select(name).first().is_some_and(|entry| entry.pickle().is_some());
+        let is_pickled = |input: &&Input| {
+            input.tree.select(name).first().is_some_and(|entry| entry.pickle().is_some())
+        };
         if inputs.iter().all(is_pickled)
             && let [Ok(a), Ok(b)] = inputs.map(|input| input.tree.find(name))
         {
@@ -222,7 +251,12 @@ fn compare_containers(inputs: [&Input; 2], names: &[String], tolerance: Toleranc
     }
     for (name, a, b) in containers {
         if values::compare_object(&*a.value()?, &*b.value()?, tolerance).counts {
-            report.add(name, Verdict::different("the members agree, but a container or a key has another type".into()))?;
+            report.add(
+                name,
+                Verdict::different(
+                    "the members agree, but a container or a key has another type".into(),
+                ),
+            )?;
         }
     }
     Ok(())
@@ -241,4 +275,3 @@ fn find_partners(a: &[Entry], b: &[Entry]) -> Vec<Option<usize>> {
     }
     partners
 }
-

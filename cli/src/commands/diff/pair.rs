@@ -12,10 +12,17 @@ use crate::blocks::{order_of, same_bytes};
 use crate::input::has_objects;
 
 /// With `are_copies`, both lie in saved dicts that have the same bytes.
-pub fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance, are_copies: bool) -> Result<Verdict> {
+pub fn compare(
+    a: Side<'_>,
+    b: Side<'_>,
+    tolerance: Tolerance,
+    are_copies: bool,
+) -> Result<Verdict> {
     match (a.entry.is_array(), b.entry.is_array()) {
         (true, true) => {}
-        (false, false) => return Ok(Verdict::of_bytes(same_bytes(a.entry.bytes()?, b.entry.bytes()?)?)),
+        (false, false) => {
+            return Ok(Verdict::of_bytes(same_bytes(a.entry.bytes()?, b.entry.bytes()?)?));
+        }
         _ => return Ok(Verdict::of_bytes(false)),
     }
     let (header, other) = (a.array()?.selected_header()?, b.array()?.selected_header()?);
@@ -33,7 +40,8 @@ pub fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance, are_copies: bool)
         }
         tally = Tally::new(objects_a.shape(), order_of(&header));
         // Equal bytes are the only proof that two opaque objects are equal.
-        let are_pickles = [a, b].iter().all(|side| has_objects(side.entry) && side.entry.pickle().is_none());
+        let are_pickles =
+            [a, b].iter().all(|side| has_objects(side.entry) && side.entry.pickle().is_none());
         if !(are_copies || are_pickles && same_bytes(a.entry.bytes()?, b.entry.bytes()?)?) {
             let differences = values::compare_objects(&objects_a, &objects_b, tolerance);
             tally.add(&differences, &vec![0; differences.ndim()]);
@@ -55,6 +63,10 @@ pub fn compare(a: Side<'_>, b: Side<'_>, tolerance: Tolerance, are_copies: bool)
 
 /// An empty table has no record that would show its names.
 fn have_same_fields(a: &DType, b: &DType) -> bool {
-    let has_match = |field: &ndnpy::Field| b.field(field.name()).is_some_and(|other| have_same_fields(field.dtype(), other.dtype()));
-    a.kind() != Kind::Record || b.kind() != Kind::Record || (a.fields().len() == b.fields().len() && a.fields().iter().all(has_match))
+    let has_match = |field: &ndnpy::Field| {
+        b.field(field.name()).is_some_and(|other| have_same_fields(field.dtype(), other.dtype()))
+    };
+    a.kind() != Kind::Record
+        || b.kind() != Kind::Record
+        || (a.fields().len() == b.fields().len() && a.fields().iter().all(has_match))
 }

@@ -65,7 +65,8 @@ fn for_each_tile(
             *start *= tile[axis];
             slice.push(SliceInfoElem::from(*start..shape[axis].min(*start + tile[axis])));
         }
-        let (tile_a, tile_b): (AnyArray, AnyArray) = (array_a.read_slice(&slice)?, array_b.read_slice(&slice)?);
+        let (tile_a, tile_b): (AnyArray, AnyArray) =
+            (array_a.read_slice(&slice)?, array_b.read_slice(&slice)?);
         visit(&tile_a, &tile_b, &origin)?;
         bar.inc(tile_a.header().data_len());
     }

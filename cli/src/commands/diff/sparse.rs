@@ -14,7 +14,11 @@ use crate::matrix;
 
 const BLOCK_LEN: usize = 1 << 16;
 
-pub fn compare([one, other]: [&AnySparse; 2], [a, b]: [&SparseEntries; 2], tolerance: Tolerance) -> Result<Verdict> {
+pub fn compare(
+    [one, other]: [&AnySparse; 2],
+    [a, b]: [&SparseEntries; 2],
+    tolerance: Tolerance,
+) -> Result<Verdict> {
     if one.shape() != other.shape() {
         return Ok(Verdict::shapes_differ(one.shape(), other.shape()));
     }
@@ -30,13 +34,19 @@ pub fn compare([one, other]: [&AnySparse; 2], [a, b]: [&SparseEntries; 2], toler
     tally.locate_among(stored_in_either(a, b));
     let note = format!(
         " (the stored values of sparse matrices, {} {} and {} {})",
-        one.format(), matrix::values(one).0, other.format(), matrix::values(other).0
+        one.format(),
+        matrix::values(one).0,
+        other.format(),
+        matrix::values(other).0
     );
     Ok(Verdict::of_values(tally, &note))
 }
 
 /// In C order, and each index once.
-fn stored_in_either<'a>(a: &'a SparseEntries, b: &'a SparseEntries) -> impl Iterator<Item = &'a [usize]> {
+fn stored_in_either<'a>(
+    a: &'a SparseEntries,
+    b: &'a SparseEntries,
+) -> impl Iterator<Item = &'a [usize]> {
     let (mut a, mut b) = (a.indices().peekable(), b.indices().peekable());
     iter::from_fn(move || {
         let first = *a.peek().into_iter().chain(b.peek()).min()?;

@@ -150,20 +150,34 @@ pub fn compare_object(a: &Object, b: &Object, tolerance: Tolerance) -> Differenc
         (Object::Set(a), Object::Set(b)) => {
             compare_unordered(a, b, |item| (item, const { &Object::None }), tolerance)
         }
-        (Object::Instance(a), Object::Instance(b)) if a.class() == b.class() => {
-            compare_object(a.value(), b.value(), tolerance).max(compare_object(a.attributes(), b.attributes(), tolerance))
+        (Object::Instance(a), Object::Instance(b)) if a.class() == b.class() => compare_object(
+            a.value(),
+            b.value(),
+            tolerance,
+        )
+        .max(compare_object(a.attributes(), b.attributes(), tolerance)),
+        (Object::Record(own), Object::Record(other))
+            if own.values().len() == other.values().len() =>
+        {
+            worst(own.dtype().fields().iter().zip(own.values()).enumerate().map(
+                |(number, (field, value))| {
+                    let is_in_place = other.dtype().fields()[number].name() == field.name();
+                    let partner =
+                        if is_in_place { other.values().get(number) } else { b.get(field.name()) };
+                    partner.map_or(Difference::UNEQUAL, |partner| {
+                        compare_object(value, partner, tolerance)
+                    })
+                },
+            ))
         }
-        (Object::Record(own), Object::Record(other)) if own.values().len() == other.values().len() => {
-            worst(own.dtype().fields().iter().zip(own.values()).enumerate().map(|(number, (field, value))| {
-                let is_in_place = other.dtype().fields()[number].name() == field.name();
-                let partner = if is_in_place { other.values().get(number) } else { b.get(field.name()) };
-                partner.map_or(Difference::UNEQUAL, |partner| compare_object(value, partner, tolerance))
-            }))
-        }
-        (Object::List(a), Object::List(b)) | (Object::Tuple(a), Object::Tuple(b)) if a.len() == b.len() => {
+        (Object::List(a), Object::List(b)) | (Object::Tuple(a), Object::Tuple(b))
+            if a.len() == b.len() =>
+        {
             worst(a.iter().zip(b).map(|(a, b)| compare_object(a, b, tolerance)))
         }
-        (Object::Objects(a), Object::Objects(b)) if a.shape() == b.shape() => worst(compare_objects(a, b, tolerance)),
+        (Object::Objects(a), Object::Objects(b)) if a.shape() == b.shape() => {
+            worst(compare_objects(a, b, tolerance))
+        }
         _ => Difference::from_equality(a == b),
     }
 }

@@ -15,7 +15,11 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn of_bytes(is_equal: bool) -> Self {
-        Self { is_equal, text: if is_equal { "same bytes" } else { "the bytes differ" }.into(), tally: None }
+        Self {
+            is_equal,
+            text: if is_equal { "same bytes" } else { "the bytes differ" }.into(),
+            tally: None,
+        }
     }
 
     pub fn shapes_differ(a: &[usize], b: &[usize]) -> Self {
@@ -42,4 +46,3 @@ impl Verdict {
         object.into()
     }
 }
-

@@ -1,7 +1,7 @@
 //! What a plot shows, apart from how it is drawn.
 
 use ndarray::{Array2, Axis};
-use ndnpy::{Dataset, Cast, Kind};
+use ndnpy::{Cast, Dataset, Kind};
 
 use super::reduce::{Summary, reduce};
 use super::ticks::Scale;
@@ -186,11 +186,7 @@ impl Figure {
         })
     }
 
-    pub fn histogram(
-        title: String,
-        array: &Dataset,
-        kind: Kind,
-    ) -> Result<Self> {
+    pub fn histogram(title: String, array: &Dataset, kind: Kind) -> Result<Self> {
         let total = total(&reduce(array, &[])?);
         let (mut x, mut bins) =
             (Scale::of_values("value", total.least, total.most, 0.0), HISTOGRAM_BINS);

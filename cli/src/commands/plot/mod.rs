@@ -15,8 +15,8 @@ use ndnpy::{Cast, Entry, Kind, numpy_slice};
 
 use crate::input::Input;
 use crate::location::{Location, extension};
-use crate::replace::{MadeFrom, Saving, Written};
 use crate::options::ReadOptions;
+use crate::replace::{MadeFrom, Saving, Written};
 use crate::terminal::{Status, escape, tuple};
 use crate::{Result, spool};
 use figure::{ArrayAxis, Figure, Resolution};
@@ -46,7 +46,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if let Some(path) = args.output.as_ref().filter(|path| extension(path) != "png") {
         bail!("{}: a plot is saved as PNG, so name it .png", path.display());
     }
-    args.output.iter().try_for_each(|path| args.saving.check(path, Written::Png, MadeFrom::OneInput))?;
+    args.output
+        .iter()
+        .try_for_each(|path| args.saving.check(path, Written::Png, MadeFrom::OneInput))?;
     let mut input = Input::open(&args.file, args.reading.clone())?;
     input.unfold_dicts(args.member.as_slice())?;
     let entry = match &args.member {

@@ -8,8 +8,8 @@ use ndnpy::{NpzReader, NpzWriter, ReadNpzError, Window};
 
 use super::text::CHANGES;
 use super::{Args, Report, counted};
-use crate::error::in_context;
 use crate::Result;
+use crate::error::in_context;
 use crate::formats::detect::NPY_MAGIC;
 use crate::formats::foreign::has_bytes;
 use crate::location::extension;
@@ -70,7 +70,8 @@ fn save(
     report: &mut Report,
 ) -> Result<()> {
     let listed = directory.map(file_names);
-    let mut out = args.saving.sync().into_iter().fold(NpzWriter::create(&args.output)?, NpzWriter::sync);
+    let mut out =
+        args.saving.sync().into_iter().fold(NpzWriter::create(&args.output)?, NpzWriter::sync);
     for member in npz.members() {
         out.copy_member(npz, member.file_name())?;
         let is_new = listed.as_ref().is_some_and(|listed| !listed.contains(member.file_name()));

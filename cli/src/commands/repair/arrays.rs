@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use anyhow::{anyhow, bail};
 use ndarray::Order;
-use ndnpy::{DType, Dataset, Header, Hint, Kind, NpyReader, ReadAt, ReadNpyError, Window, WriteOptions};
+use ndnpy::{
+    DType, Dataset, Header, Hint, Kind, NpyReader, ReadAt, ReadNpyError, Window, WriteOptions,
+};
 
 use super::text::CHANGES;
 use super::{Args, Report, counted};
@@ -90,8 +92,12 @@ pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
     let Some(error) = first_error.take() else { return save(file, args, report) };
     let error = ndnpy::Error::from(error);
     Err(match error.hint() {
-        _ if has_bytes(file, 0, NPY_MAGIC)? => anyhow!("{}; `--dtype` and `--shape` give the data a new header", error.message()),
-        Some(Hint::Repair) => anyhow!("{}, but it has also been changed in some other way", error.message()),
+        _ if has_bytes(file, 0, NPY_MAGIC)? => {
+            anyhow!("{}; `--dtype` and `--shape` give the data a new header", error.message())
+        }
+        Some(Hint::Repair) => {
+            anyhow!("{}, but it has also been changed in some other way", error.message())
+        }
         _ => error.into(),
     })
 }

@@ -12,8 +12,8 @@ use anyhow::bail;
 use ndnpy::DType;
 use tempfile::NamedTempFile;
 
-use crate::error::in_context;
 use crate::Result;
+use crate::error::in_context;
 use crate::formats::foreign::has_bytes;
 use crate::input::open_window;
 use crate::location::{Location, extension, is_regular_file, is_standard_stream};

@@ -43,7 +43,10 @@ pub fn repair(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
         }
         (None, Ok(found)) => found.data_start,
         (None, Err(error)) => data_start(file)?.ok_or_else(|| {
-            anyhow!("{}; if the data is sound, `--offset` says where it starts", ndnpy::Error::within(error).map(ndnpy::Error::message).unwrap_or_default())
+            anyhow!(
+                "{}; if the data is sound, `--offset` says where it starts",
+                ndnpy::Error::within(error).map(ndnpy::Error::message).unwrap_or_default()
+            )
         })?,
     };
     let beyond = || anyhow!("the file has only {}", counted(file.len(), "byte"));

@@ -65,8 +65,17 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         None if input.has_members() => return show_all(&input, input.arrays(), args, out),
         None => input.tree.entries()[0].clone(),
         Some(name) => match input.tree.select(name) {
-            under if under.first().is_some_and(|first| first.pickle().is_none() && first.name().len() > name.len()) => {
-                return show_all(&input, under.into_iter().filter(|entry| entry.is_array()).collect(), args, out);
+            under
+                if under.first().is_some_and(|first| {
+                    first.pickle().is_none() && first.name().len() > name.len()
+                }) =>
+            {
+                return show_all(
+                    &input,
+                    under.into_iter().filter(|entry| entry.is_array()).collect(),
+                    args,
+                    out,
+                );
             }
             _ => input.tree.find(name)?,
         },
@@ -78,12 +87,22 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Success)
 }
 
-fn show_all(input: &Input, mut entries: Vec<&Entry>, args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let lacks_stats = |entry: &Entry| input.array(entry).is_ok_and(|array| !stats::has_stats(array.dtype()));
+fn show_all(
+    input: &Input,
+    mut entries: Vec<&Entry>,
+    args: &Args,
+    out: &mut dyn Write,
+) -> Result<Status> {
+    let lacks_stats =
+        |entry: &Entry| input.array(entry).is_ok_and(|array| !stats::has_stats(array.dtype()));
     entries.retain(|entry| !(args.stats && lacks_stats(entry)));
     let (mut status, mut shown, mut separator) = (Status::Success, Vec::new(), "");
     // The other flags apply to each member, and so to the arrays that a sparse matrix is made of.
-    let matrices = if args.json || args.looks_into_arrays() { Vec::new() } else { input.tree.sparse_matrices() };
+    let matrices = if args.json || args.looks_into_arrays() {
+        Vec::new()
+    } else {
+        input.tree.sparse_matrices()
+    };
     for matrix in matrices {
         if entries.iter().any(|entry| matrix::has_part(&matrix, entry))
             && let Some(values) = matrix::read_or_warn(&matrix)
@@ -97,7 +116,11 @@ fn show_all(input: &Input, mut entries: Vec<&Entry>, args: &Args, out: &mut dyn 
     for entry in entries {
         match prepare(input, entry, args) {
             Ok(member) => {
-                write!(out, "{}", std::mem::replace(&mut separator, if args.json { ", " } else { "\n\n" }))?;
+                write!(
+                    out,
+                    "{}",
+                    std::mem::replace(&mut separator, if args.json { ", " } else { "\n\n" })
+                )?;
                 out.write_all(&member.start)?;
                 member.rest.map_or(Ok(()), |array| write_json(&array, out))?;
                 shown.push(entry);
@@ -124,7 +147,11 @@ fn prepare(input: &Input, entry: &Entry, args: &Args) -> Result<Prepared> {
         json::write(entry.unique_name(), &mut start)?;
         write!(start, ": ")?;
     } else {
-        writeln!(start, "{}", escape(format!("{}: {} {}", entry.unique_name(), array.dtype(), tuple(array.shape()))))?;
+        writeln!(
+            start,
+            "{}",
+            escape(format!("{}: {} {}", entry.unique_name(), array.dtype(), tuple(array.shape())))
+        )?;
     }
     if !args.json || args.stats || array.dtype().has_objects() {
         show(input, entry, args, &mut start)?;
@@ -141,11 +168,16 @@ fn prepare(input: &Input, entry: &Entry, args: &Args) -> Result<Prepared> {
 fn show_objects(input: &Input, entry: &Entry, args: &Args, out: &mut dyn Write) -> Result<()> {
     if entry.pickle().is_some() && !args.looks_into_arrays() {
         let value = entry.value()?;
-        return if args.json { json::write_object(&value, out) } else { Ok(write!(out, "{value}")?) };
+        return if args.json {
+            json::write_object(&value, out)
+        } else {
+            Ok(write!(out, "{value}")?)
+        };
     }
     let mut objects = input.objects(entry)?;
     if let Some(text) = &args.slice {
-        let slice = numpy_slice(text, objects.shape()).map_err(|error| in_context(input.label(entry), error))?;
+        let slice = numpy_slice(text, objects.shape())
+            .map_err(|error| in_context(input.label(entry), error))?;
         objects = objects.slice_move(&slice[..]);
     }
     if args.json {
@@ -160,18 +192,28 @@ fn show(input: &Input, entry: &Entry, args: &Args, out: &mut dyn Write) -> Resul
         return show_objects(input, entry, args, out);
     }
     // One field of a table may have no objects, and is then printed as any array is.
-    if has_objects(entry) && !args.stats && (!input.selects_field() || input.array(entry)?.dtype().has_objects()) {
+    if has_objects(entry)
+        && !args.stats
+        && (!input.selects_field() || input.array(entry)?.dtype().has_objects())
+    {
         // Among the members of a dict, these flags are meant for the arrays.
         let is_one_of_many = entry.pickle().is_some() && args.member.is_none();
         if args.json || is_one_of_many || (!args.all && args.precision.is_none()) {
             return show_objects(input, entry, args, out);
         }
-        bail!("{}: `--all` and `--precision` are not for Python objects; `--json` prints them all", input.label(entry));
+        bail!(
+            "{}: `--all` and `--precision` are not for Python objects; `--json` prints them all",
+            input.label(entry)
+        );
     }
     let array = input.plain(entry, args.slice.as_deref(), Cast::Checked)?;
     match (args.stats, args.json) {
         (true, true) => json::write_object(&stats::of(&array, args.axis)?, out),
-        (true, false) => Ok(write!(out, "{}", stats_lines(&stats::of(&array, args.axis)?, "", args)?.join("\n"))?),
+        (true, false) => Ok(write!(
+            out,
+            "{}",
+            stats_lines(&stats::of(&array, args.axis)?, "", args)?.join("\n")
+        )?),
         (false, true) => write_json(&array, out),
         (false, false) => Ok(write!(out, "{}", text(&array, args)?)?),
     }
@@ -212,9 +254,11 @@ fn write_json(array: &Dataset, out: &mut dyn Write) -> Result<()> {
     let header = array.selected_header()?;
     // On one terminal, the bar and the values would run into each other.
     let mut blocks = blocks(array, Order::C, block_items(&header), !io::stdout().is_terminal())?;
-    let items = blocks.by_ref().flat_map(|block| match block.and_then(|block| Ok(block.reader().read_objects()?)) {
-        Ok(objects) => objects.into_iter().map(Ok).collect(),
-        Err(error) => vec![Err(error)],
+    let items = blocks.by_ref().flat_map(|block| {
+        match block.and_then(|block| Ok(block.reader().read_objects()?)) {
+            Ok(objects) => objects.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        }
     });
     json::write_items(header.shape(), items, out)?;
     // The end of the blocks is what checks a CRC.

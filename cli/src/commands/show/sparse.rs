@@ -16,7 +16,12 @@ const EDGE_LEN: usize = 10;
 
 /// A small matrix is printed with its zeros. The corners of a large one would show little else, so
 /// its entries are listed.
-pub fn show(matrix: &AnySparse, entries: SparseEntries, args: &Args, out: &mut dyn Write) -> Result<()> {
+pub fn show(
+    matrix: &AnySparse,
+    entries: SparseEntries,
+    args: &Args,
+    out: &mut dyn Write,
+) -> Result<()> {
     write!(out, "{}", describe(matrix))?;
     let len = matrix.shape().iter().fold(1, |len: usize, &axis| len.saturating_mul(axis));
     if (1..=MAX_DENSE).contains(&len) {

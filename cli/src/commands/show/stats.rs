@@ -4,9 +4,9 @@ use anyhow::bail;
 use ndarray::{ArrayD, ArrayView1, Axis, Slice, Zip};
 use ndnpy::{AnyArray, Cast, DType, Dataset, Element, Kind, Object, WritableElement};
 
+use crate::Result;
 use crate::blocks::{self, for_each_block};
 use crate::number::{self, Real};
-use crate::Result;
 
 /// The statistics of an array of real numbers, or of each such field of a record.
 enum Totals {

@@ -13,9 +13,9 @@ use super::scan::{Piece, Scan};
 use super::text::Text;
 use super::threads;
 use super::types::{Type, Types};
-use crate::formats::slabs::Slabs;
 use crate::Result;
 use crate::formats::dtypes;
+use crate::formats::slabs::Slabs;
 
 /// Enough rows that a slab has several pieces of text for each thread.
 const SLAB_LEN_PER_THREAD: usize = 4 << 20;

@@ -28,11 +28,11 @@ pub use options::CsvOptions;
 pub use write::{Style, write};
 
 use super::foreign::{Contents, Foreign};
-use ndnpy::Window;
 use crate::Result;
 use crate::options::OpenOptions;
 use decode::Table;
 use layout::Layout;
+use ndnpy::Window;
 use text::Text;
 use types::Types;
 
@@ -44,7 +44,8 @@ pub fn has_table_name(path: &Path) -> bool {
 pub fn read(file: &Window, path: &Path, options: &OpenOptions) -> Result<Contents> {
     let mut notes = Vec::new();
     let text = Text::open(file, options.csv.encoding)?;
-    let layout = Layout::find(&text, crate::location::extension(path) == "tsv", &options.csv, &mut notes)?;
+    let layout =
+        Layout::find(&text, crate::location::extension(path) == "tsv", &options.csv, &mut notes)?;
     let scan = scan::scan(&text, &layout)?;
     let types = Types::choose(&scan, &layout, &options.csv, &mut notes)?;
     // A stated limit takes the place of this one, and is checked for every format.

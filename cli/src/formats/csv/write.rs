@@ -26,7 +26,11 @@ pub struct Style {
     pub names_fields: bool,
 }
 
-pub fn write(array: &Dataset, Style { delimiter, is_terminal, names_fields }: Style, out: &mut dyn Write) -> Result<()> {
+pub fn write(
+    array: &Dataset,
+    Style { delimiter, is_terminal, names_fields }: Style,
+    out: &mut dyn Write,
+) -> Result<()> {
     let header = array.selected_header()?;
     let is_record = header.dtype().kind() == Kind::Record;
     if header.shape().len() > if is_record { 1 } else { 2 } {
@@ -56,7 +60,11 @@ pub fn write(array: &Dataset, Style { delimiter, is_terminal, names_fields }: St
         table.write_all(&[if column == 0 { b'\n' } else { delimiter }])
     };
     if is_record {
-        quoting.header(&names).iter().filter(|_| names_fields).try_for_each(|name| write_cell(name))?;
+        quoting
+            .header(&names)
+            .iter()
+            .filter(|_| names_fields)
+            .try_for_each(|name| write_cell(name))?;
     } else if !matches!(
         header.dtype().kind(),
         Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16

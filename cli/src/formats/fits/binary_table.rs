@@ -12,8 +12,8 @@ use crate::Result;
 use crate::formats::dtypes;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::{Class, Number, Scalar};
-use ndnpy::Window;
 use crate::options::OpenOptions;
+use ndnpy::Window;
 
 #[derive(Clone, Copy)]
 enum Cell {

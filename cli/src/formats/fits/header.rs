@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::formats::scalar::{Class, Scalar};
 use crate::formats::scientific::Attributes;
-use ndnpy::Window;
 use crate::{Result, json};
+use ndnpy::Window;
 
 /// Each header starts at a multiple of this.
 pub const BLOCK_LEN: u64 = 2880;

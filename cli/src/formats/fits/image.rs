@@ -9,8 +9,8 @@ use super::numbers::{Decoding, Scaling, decoded};
 use crate::Result;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::{Class, NO_ROOM_FOR_NAN, Number, Scalar};
-use ndnpy::Window;
 use crate::options::OpenOptions;
+use ndnpy::Window;
 
 /// `open` gives the stored pixels.
 pub fn array(

@@ -13,13 +13,13 @@ mod tiles;
 use anyhow::{Context, anyhow, bail};
 
 use super::foreign::{Contents, Foreign};
-use super::has_bytes;
 use super::scientific::UniqueNames;
-use ndnpy::Window;
 use crate::Result;
 use crate::error::is_system_error;
+use crate::formats::foreign::has_bytes;
 use crate::options::OpenOptions;
 use header::{BLOCK_LEN, Header};
+use ndnpy::Window;
 
 pub fn read(file: &Window, options: &OpenOptions) -> Result<Contents> {
     if !has_bytes(file, 0, b"SIMPLE")? {

@@ -13,8 +13,8 @@ use crate::Result;
 use crate::error::catch_panic;
 use crate::formats::foreign::Foreign;
 use crate::formats::scalar::Class;
-use ndnpy::Window;
 use crate::options::OpenOptions;
+use ndnpy::Window;
 
 const DAMAGED: &str = "its compressed FITS tiles are damaged";
 

@@ -14,10 +14,10 @@ use ndnpy::DType;
 use super::foreign::{Contents, Foreign};
 use super::scientific::Attributes;
 use super::scientific::UniqueNames;
-use ndnpy::Window;
 use crate::Result;
 use crate::error::{catch_panic, is_system_error};
 use grid::Grid;
+use ndnpy::Window;
 use packing::Packed;
 
 /// A constant field takes no room however large it is, so the size of a file is no bound.

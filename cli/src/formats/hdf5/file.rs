@@ -19,8 +19,8 @@ use hdf5_reader::superblock::Superblock;
 
 use crate::Result;
 use crate::formats::foreign::has_bytes;
-use ndnpy::Window;
 use crate::options::Limits;
+use ndnpy::Window;
 
 pub const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 /// The flag of a message that only says where the real one is.

@@ -15,13 +15,13 @@ mod widening;
 use anyhow::anyhow;
 
 use super::foreign::Contents;
-use super::has_bytes;
-use ndnpy::Window;
 use crate::Result;
+use crate::formats::foreign::has_bytes;
 pub use attributes::Attribute;
 pub use dataset::Dataset;
 pub use datatype::Datatype;
 pub use file::{MAGIC, storage};
+use ndnpy::Window;
 pub use tree::{Member, Node, Tree};
 
 pub fn read(tree: &Tree, file: &Window) -> Result<Contents> {

@@ -15,9 +15,9 @@ use super::file::{File, Object, Space};
 use crate::Result;
 use crate::error::{catch_panic, is_system_error};
 use crate::formats::foreign::Contents;
-use ndnpy::Window;
 use crate::options::Limits;
 use crate::terminal;
+use ndnpy::Window;
 
 /// Links can make a small file list any number of paths.
 const MAX_PATHS: usize = 1_000_000;

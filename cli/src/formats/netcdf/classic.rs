@@ -18,8 +18,8 @@ use crate::formats::foreign::{Contents, Foreign};
 use crate::formats::hdf5::{Attribute, lengths, storage};
 use crate::formats::scalar::{Class, Scalar};
 use crate::formats::slabs::Slabs;
-use ndnpy::Window;
 use crate::options::OpenOptions;
+use ndnpy::Window;
 
 pub fn read(window: &Window, options: &OpenOptions) -> Result<Contents> {
     let file = NcFile::from_storage(storage(window)).context("the NetCDF header is damaged")?;

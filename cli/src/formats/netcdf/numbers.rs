@@ -8,8 +8,8 @@ use crate::formats::foreign::Foreign;
 use crate::formats::hdf5::Attribute;
 use crate::formats::scalar::{Class, NO_ROOM_FOR_NAN, Number, Scalar, float_dtype, write_floats};
 use crate::formats::slabs::Slabs;
-use ndnpy::Window;
 use crate::options::OpenOptions;
+use ndnpy::Window;
 
 pub struct Variable<'a> {
     pub scalar: Scalar,
