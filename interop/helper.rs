@@ -10,8 +10,8 @@ use half::{bf16, f16};
 use ndarray::{ArrayD, Order, SliceInfoElem};
 use ndnpy::units::{Days, Millis, Nanos, Seconds};
 use ndnpy::{
-    AnyArray, ByteOrder, ByteString, Cast, Compression, DateTime64, FromNpy, NpyReader, NpzReader,
-    NpzWriter, Object, TimeDelta64, WriteNpyExt, WriteOptions,
+    AnyArray, ByteOrder, ByteString, Cast, Compression, Dataset, DateTime64, FromNpy, Input,
+    NpyReader, NpzReader, NpzWriter, Object, TimeDelta64, WriteNpyExt, WriteOptions,
 };
 use num_complex::Complex;
 use serde_json::Value;
@@ -34,7 +34,7 @@ fn run(job: &Value) -> Result<()> {
     }
 }
 
-fn select<R: Read>(mut npy: NpyReader<R>, job: &Value) -> Result<()> {
+fn select<R: Input + ?Sized>(mut npy: Dataset<R>, job: &Value) -> Result<()> {
     if job["as"] == "objects" {
         let objects = Object::from(npy.read_objects()?);
         return Ok(ndnpy::write_npy(job["to"].as_str().ok_or("no output")?, &objects)?);
@@ -83,8 +83,8 @@ fn select<R: Read>(mut npy: NpyReader<R>, job: &Value) -> Result<()> {
     copy(npy.cast(if job["as"].is_string() { Cast::Lossy } else { Cast::Exact }), options, job)
 }
 
-fn copy<R: Read, T: FromNpy + WriteNpyExt>(
-    mut npy: NpyReader<R>,
+fn copy<R: Input + ?Sized, T: FromNpy + WriteNpyExt>(
+    npy: Dataset<R>,
     options: WriteOptions,
     job: &Value,
 ) -> Result<()> {

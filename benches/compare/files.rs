@@ -11,7 +11,7 @@ use npyz::WriterBuilder;
 use crate::Bench;
 use crate::race::{Race, Who};
 
-fn open(file: &str, threads: usize) -> NpyReader<File> {
+fn open(file: &str, threads: usize) -> ndnpy::Dataset {
     NpyReader::open(file).unwrap().threads(threads)
 }
 

@@ -13,7 +13,7 @@ const CAP: u64 = 1 << 18;
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let Ok(mut stream) = NpyReader::new(file).map(|npy| npy.max_bytes(CAP)) else { return };
     let open = || NpyReader::from_bytes(file).unwrap().max_bytes(CAP).cast(Cast::Lossy);
-    let any = stream.read_any().ok();
+    let any = stream.read::<AnyArray>().ok();
     assert_eq!(any, open().read().ok());
     let _ = (open().preview(), open().read_rows::<AnyArray>(&[1, 0, 1]));
     let _ = (
@@ -34,6 +34,6 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     open().order(Order::C).read_slice::<AnyArray>(backwards).unwrap();
     let _ = open().read_objects();
     for field in any.dtype().fields().iter().take(3) {
-        let _ = open().field(field.name()).read_any();
+        let _ = open().field(field.name()).read::<AnyArray>();
     }
 });

@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         NpyReader::new(&file[..]).unwrap().max_bytes(1 << 20).read_objects().map(shown);
     let open = || NpyReader::from_bytes(&file).unwrap().max_bytes(1 << 20).keep_state(true);
     if let Ok(mut plain) = open().unpickle() {
-        let _ = (plain.read_any(), plain.read::<Vec<String>>(), plain.read::<Vec<f64>>());
+        let _ = (plain.read::<AnyArray>(), plain.read::<Vec<String>>(), plain.read::<Vec<f64>>());
         let _ = (plain.read_objects(), plain.preview(), plain.read_rows::<AnyArray>(&[1, 0]));
         for field in plain.header().dtype().clone().fields().iter().take(3) {
             let _ = plain.by_ref().field(field.name()).read_objects();
@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let _ = open().read_ragged::<Vec<f64>>();
     if let Ok(objects) = open().read_objects() {
         let value = Object::from(objects);
-        let _ = value.reader().map(|npy| npy.max_bytes(1 << 20).read_any());
+        let _ = value.reader().map(|npy| npy.max_bytes(1 << 20).read::<AnyArray>());
         let mut copy = Vec::new();
         if value.write_npy(&mut copy).is_ok() {
             // Only a value that nests to the very limit may grow past it when it is saved.

@@ -212,7 +212,7 @@ fn frames_never_go_quietly_to_a_file_without_a_name() {
 fn after_a_sync_only_the_caller_makes_frames_count() {
     let folder = folder();
     let path = folder.path().join("log.npy");
-    let counted = || ndnpy::NpyReader::open(&path).unwrap().header().len();
+    let counted = || ndnpy::NpyReader::open(&path).unwrap().header().item_count();
     let mut log = NpyAppender::<u8>::create(&path, &[]).unwrap();
     log.sync_all().unwrap();
     log.push_batch(&vec![1; 1 << 20]).unwrap();
@@ -251,8 +251,8 @@ fn a_reader_of_a_growing_log_gets_only_counts_that_were_written() {
             }
         });
         while !writer.is_finished() {
-            let mut npy = ndnpy::NpyReader::open(&path).unwrap();
-            assert_eq!(npy.header().len() % 1111, 0);
+            let npy = ndnpy::NpyReader::open(&path).unwrap();
+            assert_eq!(npy.header().item_count() % 1111, 0);
             if !npy.header().is_empty() {
                 assert_eq!(npy.read_slice::<u8>(ndarray::s![-1]).unwrap(), 7);
             }

@@ -125,7 +125,7 @@ fn a_slice_or_preview_of_everything_checks_the_crc() {
     let npz = NpzReader::from_bytes(damaged).unwrap();
     let all = ndarray::s![.., ..;-1, ..];
     says(npz.array("x").unwrap().read_slice::<AnyArray>(all), &["CRC"]);
-    says(npz.array("x").unwrap().slice(all).read_any(), &["CRC"]);
+    says(npz.array("x").unwrap().slice(all).read::<AnyArray>(), &["CRC"]);
     says(npz.array("x").unwrap().preview(), &["CRC"]);
 }
 

@@ -76,7 +76,7 @@ fn a_bad_name_costs_no_member() {
     }
     let odd = ["", "../up", "a.npy", "名前\n", "dir/"];
     odd.iter().for_each(|name| npz.add_array(*name, &3).unwrap());
-    let mut npz = NpzReader::from_bytes(npz.finish().unwrap()).unwrap();
+    let npz = NpzReader::from_bytes(npz.finish().unwrap()).unwrap();
     assert_eq!(npz.names().unwrap(), [&["a"], &odd[..]].concat());
     assert_eq!(npz.read::<i32>("a").unwrap(), 1);
 }

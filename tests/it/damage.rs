@@ -183,7 +183,7 @@ fn huge_claims_fail() {
 #[test]
 fn a_cap_holds_across_reads_members_and_strings() {
     let file = saved(&vec![0u8; 100_000]);
-    let mut reader = NpyReader::from_bytes(&file).unwrap().max_bytes(150_000);
+    let reader = NpyReader::from_bytes(&file).unwrap().max_bytes(150_000);
     assert_eq!(reader.read::<Vec<u8>>().unwrap().len(), 100_000);
     assert!(matches!(
         says(reader.read::<Vec<u8>>(), &["150000", "max_bytes"]),

@@ -92,7 +92,7 @@ fn every_dtype_reads_as_it_does_from_a_reader() {
     let folder = folder();
     for (number, (name, file)) in crate::support::all("arrays").into_iter().enumerate() {
         let dataset = contained(&file, number % CONTAINERS, &folder, &name);
-        let whole = npy(&file).read_any().unwrap();
+        let whole = npy(&file).read::<AnyArray>().unwrap();
         assert_eq!(saved(&dataset.read::<AnyArray>().unwrap()), saved(&whole), "{name}");
         if let Some(last) = dataset.len().checked_sub(1) {
             let twice = Dataset::concat([dataset.clone(), dataset]).unwrap();

@@ -15,7 +15,7 @@ fn every_fixture_cut_at_every_length_is_an_error() {
         let end = npy(&file).data_offset() + npy(&file).header().data_len();
         for cut in (1..end as usize).map(|len| &file[..len]) {
             for outcome in
-                [AnyArray::read_npy(cut), NpyReader::from_bytes(cut).and_then(|mut npy| npy.read())]
+                [AnyArray::read_npy(cut), NpyReader::from_bytes(cut).and_then(|npy| npy.read())]
             {
                 assert!(
                     matches!(outcome, Err(ref error) if error.kind() == ndnpy::ErrorKind::Truncated),
@@ -27,9 +27,10 @@ fn every_fixture_cut_at_every_length_is_an_error() {
     }
     for (name, file) in all("objects") {
         for cut in (1..file.len()).map(|len| &file[..len]) {
-            for outcome in
-                [NpyReader::new(cut), NpyReader::from_bytes(cut)].map(|npy| npy?.read_objects())
-            {
+            for outcome in [
+                NpyReader::new(cut).and_then(|npy| npy.read_objects()),
+                NpyReader::from_bytes(cut).and_then(|npy| npy.read_objects()),
+            ] {
                 assert!(
                     matches!(outcome, Err(ref error) if error.kind() == ndnpy::ErrorKind::Truncated),
                     "{name} at {}: {outcome:?}",
@@ -165,9 +166,8 @@ fn a_readers_error_reaches_the_caller_and_an_interruption_does_not() {
 #[test]
 fn a_stream_that_failed_is_not_read_on_from_the_wrong_place() {
     let file = [array("i4"), array("i4")].concat();
-    let mut reader =
-        NpyReader::new(Faulty::new(&file[..], 150, ErrorKind::TimedOut, false)).unwrap();
-    assert!(reader.read_any().is_err() && reader.read_any().is_err());
+    let reader = NpyReader::new(Faulty::new(&file[..], 150, ErrorKind::TimedOut, false)).unwrap();
+    assert!(reader.read::<AnyArray>().is_err() && reader.read::<AnyArray>().is_err());
 }
 
 #[test]

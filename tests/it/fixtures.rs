@@ -18,7 +18,7 @@ fn every_fixture_reads_and_saves_as_in_numpy() {
         let (as_saved, as_plain) =
             (expected(&format!("{name}.saved")), expected(&format!("{name}.plain")));
         each_source!(&file, |open| {
-            let any = open().read_any().unwrap();
+            let any = open().read::<AnyArray>().unwrap();
             assert_eq!(saved(&any), as_saved, "{name}");
             assert_eq!(plain(&any), as_plain, "{name}");
             assert_eq!(plain(&open().order(Order::C).read().unwrap()), as_plain, "{name}");
@@ -41,10 +41,10 @@ fn every_fixture_reads_and_converts_on_threads() {
         let times = (17 << 20) / small.as_bytes().len();
         let descr = small.dtype().to_string();
         let descr = if descr.starts_with('[') { descr } else { format!("'{descr}'") };
-        let shape = format!("({},)", small.header().len() * times);
+        let shape = format!("({},)", small.header().item_count() * times);
         std::fs::write(&path, file_of(&descr, &shape, &small.as_bytes().repeat(times))).unwrap();
 
-        let large = NpyReader::open(&path).unwrap().threads(3).read_any().unwrap();
+        let large = NpyReader::open(&path).unwrap().threads(3).read::<AnyArray>().unwrap();
         let little =
             saved_with(&WriteOptions::new().byte_order(ByteOrder::Little).threads(3), &large);
         let wanted: AnyArray = read(&expected(&format!("{name}.plain")));

@@ -8,7 +8,7 @@ use crate::support::{array, file_of, fixture, folder, npy, saved, says, storing}
 
 #[test]
 fn every_value_of_each_one_byte_type_reads_as_in_ml_dtypes() {
-    let mut npz = NpzReader::open(fixture("narrow.npz")).unwrap();
+    let npz = NpzReader::open(fixture("narrow.npz")).unwrap();
     let names = npz.names().unwrap();
     assert_eq!(names.len(), 30);
     for name in names.iter().filter(|name| !name.ends_with("_as_f4")) {
@@ -19,11 +19,15 @@ fn every_value_of_each_one_byte_type_reads_as_in_ml_dtypes() {
             format!("{wanted:?}"),
             "{name}"
         );
-        assert_eq!(saved(&open().read_any().unwrap()), npz.read_bytes(name).unwrap(), "{name}");
+        assert_eq!(
+            saved(&open().read::<AnyArray>().unwrap()),
+            npz.read_bytes(name).unwrap(),
+            "{name}"
+        );
     }
     says(npz.read::<Vec<i8>>("int4"), &["V1", "assume"]);
     says(npz.read::<Vec<f32>>("float8_e5m2"), &["float8_e5m2", "Lossless"]);
-    let int4 = npz.array("int4").unwrap().assume(ndnpy::Assume::Int4).read_any().unwrap();
+    let int4 = npz.array("int4").unwrap().assume(ndnpy::Assume::Int4).read::<AnyArray>().unwrap();
     assert!(int4.view::<i8>().is_err());
     says(storing("int4").write(Vec::new(), &1i8), &["nothing converts"]);
 }
@@ -59,7 +63,7 @@ fn another_kind_of_file_is_named_for_arrays_and_archives_alike() {
         says(NpzReader::from_bytes(start), &[words]);
     }
     says(NpyReader::from_bytes(&[0; 96]), &["tofile", "npy repair"]);
-    says(npy(&array("f8")[..150]).read_any(), &["cut short", "npy repair"]);
+    says(npy(&array("f8")[..150]).read::<AnyArray>(), &["cut short", "npy repair"]);
 }
 
 #[test]
@@ -69,7 +73,7 @@ fn members_in_other_methods_read_within_the_cap_and_show_damage() {
     let wanted: Vec<i64> = (0..100_000).map(|n| n % 7).collect();
     for name in ["bzip2", "lzma", "zstd"] {
         let npz = NpzReader::from_bytes(&sound).unwrap();
-        let mut member = npz.array(name).unwrap();
+        let member = npz.array(name).unwrap();
         assert_eq!(member.read::<Vec<i64>>().unwrap(), wanted);
         assert_eq!(member.read_rows::<Vec<i64>>(&[99_999, 9_999]).unwrap(), [4, 3]);
         let capped = NpzReader::from_bytes(&sound).unwrap().max_bytes(100_000);

@@ -121,7 +121,7 @@ fn a_partial_read_of_our_own_member_is_checked() {
     let at = archive.len() - 20_000;
     archive[at] ^= 1;
     let npz = NpzReader::from_bytes(archive).unwrap();
-    let mut npy = npz.array("x").unwrap();
+    let npy = npz.array("x").unwrap();
     says(npy.read_rows::<AnyArray>(&[900]), &["damaged"]);
     says(npy.read_rows::<AnyArray>(&[900]), &["damaged"]);
     assert_eq!(npy.read_slice::<Array1<u32>>(s![3, ..]).unwrap(), matrix.row(3));

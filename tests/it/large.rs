@@ -208,7 +208,7 @@ fn a_slice_of_a_huge_file_reads_only_its_part() {
     let path = folder.path().join("sparse.npy");
     ndnpy::write_zeroed_npy::<f32, _>(&std::fs::File::create(&path).unwrap(), (1 << 20, 1 << 10))
         .unwrap();
-    let mut reader = NpyReader::open(&path).unwrap().max_bytes(1 << 20);
+    let reader = NpyReader::open(&path).unwrap().max_bytes(1 << 20);
     assert_eq!(
         reader.read_slice::<Array2<f32>>(s![-3.., ..;4]).unwrap(),
         Array2::<f32>::zeros((3, 256))

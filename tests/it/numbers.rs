@@ -94,7 +94,7 @@ fn a_stream_gives_up_exactly_one_array_at_a_time() {
 #[test]
 fn the_dtype_is_checked_before_the_rank_and_both_before_the_data() {
     let file = array("f8");
-    let mut stream = NpyReader::new(&file[..]).unwrap();
+    let stream = NpyReader::new(&file[..]).unwrap();
     let error = says(
         stream.read::<Array1<f32>>(),
         &["<f8", &with_native_order("=f4"), "Cast::Checked", "Cast::Lossy"],
@@ -136,9 +136,9 @@ fn what_numpy_could_not_load_is_not_written() {
 fn handles_and_errors_cross_threads() {
     fn shared<T: Send + Sync>() {}
     use std::fs::File;
-    shared::<(NpyReader<File>, NpzReader<File>, ndnpy::NpzWriter<File>, ndnpy::NpyAppender<f32>)>();
+    shared::<(ndnpy::Dataset, NpzReader<File>, ndnpy::NpzWriter<File>, ndnpy::NpyAppender<f32>)>();
     shared::<(
-        NpyReader<ndnpy::MemberReader<'_, File>>,
+        ndnpy::Dataset<ndnpy::MemberReader<'_, File>>,
         ndnpy::Batches<File, f32>,
         ndnpy::LazyArray<File>,
     )>();

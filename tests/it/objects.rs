@@ -109,7 +109,7 @@ fn a_stream_goes_on_after_a_pickle() {
 fn an_ordinary_read_names_the_call_that_works() {
     for file in [file("labels"), file("record")] {
         assert!(matches!(
-            says(npy(&file).read_any(), &["read_objects"]),
+            says(npy(&file).read::<AnyArray>(), &["read_objects"]),
             ReadNpyError::WrongDescriptor(_)
         ));
         says(npy(&file).read::<Vec<String>>(), &["read_objects"]);

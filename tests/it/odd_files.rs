@@ -13,7 +13,7 @@ fn a_pickle_is_never_read_as_numbers() {
             says(open().field("t").read::<Vec<f64>>(), advice);
             says(open().field("t").read_rows::<Vec<f64>>(&[0]), advice);
             says(open().field("t").read_slice::<f64>(s![0]), advice);
-            says(open().field("t").read_any(), advice);
+            says(open().field("t").read::<AnyArray>(), advice);
             says(
                 open()
                     .field("t")
@@ -65,7 +65,7 @@ fn a_file_written_in_text_mode_is_refused() {
 
 #[test]
 fn an_archive_has_all_the_members_that_python_lists() {
-    let mut npz = NpzReader::from_bytes(odd_file("miscounted.npz")).unwrap();
+    let npz = NpzReader::from_bytes(odd_file("miscounted.npz")).unwrap();
     assert_eq!(npz.names().unwrap(), ["a", "b", "bzip2"]);
     assert_eq!(npz.read::<i64>("b").unwrap(), 2);
     let npz = NpzReader::from_bytes(odd_file("empty_extra.npz")).unwrap();
@@ -80,7 +80,7 @@ fn an_archive_tells_what_it_hides() {
     let first = odd_file("three.npz");
     let mut second = NpzWriter::new(first.clone());
     second.add_file("c.npy", &saved(&4)[..]).unwrap();
-    let mut npz = NpzReader::from_bytes(second.finish().unwrap()).unwrap();
+    let npz = NpzReader::from_bytes(second.finish().unwrap()).unwrap();
     assert_eq!((npz.names().unwrap(), npz.prefix_len()), (vec!["c".into()], first.len() as u64));
 }
 

@@ -20,7 +20,7 @@ fn a_pickle_that_multiplies_itself_is_an_error_where_memory_is_short() {
         let trusting = || npy(&file).max_bytes(u64::MAX).keep_state(true);
         let outcomes = [
             npy(&file).read_objects().map(drop),
-            trusting().unpickle().and_then(|mut plain| plain.read::<Vec<String>>()).map(drop),
+            trusting().unpickle().and_then(|plain| plain.read::<Vec<String>>()).map(drop),
         ];
         for outcome in outcomes {
             assert!(

@@ -151,7 +151,7 @@ fn changed_bytes_never_cause_a_panic() {
             changed[random.usize(start..sound.len())] =
                 [random.u8(..), random.u8(..4)][random.usize(..2)];
             let open = || npy(&changed).max_bytes(1 << 22).keep_state(true);
-            let _ = open().unpickle().and_then(|mut npy| npy.read_any());
+            let _ = open().unpickle().and_then(|npy| npy.read::<AnyArray>());
             if let Ok(objects) = open().read_objects() {
                 let objects = Object::from(objects);
                 let _ = (objects.to_string(), objects.write_npy(Vec::new()));

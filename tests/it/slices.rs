@@ -141,7 +141,7 @@ fn records_and_fields_slice_as_in_ndarray() {
 #[test]
 fn what_ndarray_panics_on_is_an_error() {
     let file = array("i4");
-    let mut reader = npy(&file);
+    let reader = npy(&file);
     let zero_step = [SliceInfoElem::Slice { start: 0, end: None, step: 0 }; 3];
     let cases: [(&[SliceInfoElem], &str); 6] = [
         (&s![2, .., ..][..], "out of range for axis 0"),
@@ -170,7 +170,7 @@ fn a_file_or_member_can_be_asked_again_in_any_order() {
     let deflated =
         ndnpy::NpzReader::from_bytes(crate::support::zipped(&file, ndnpy::Compression::deflate()))
             .unwrap();
-    let (mut member, mut on_disk) = (
+    let (member, on_disk) = (
         deflated.array("x").unwrap(),
         ndnpy::NpyReader::open(crate::support::fixture("arrays/long.npy")).unwrap(),
     );

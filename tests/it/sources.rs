@@ -38,7 +38,7 @@ impl Seek for Seeker {
 
 #[test]
 fn the_last_row_of_a_large_file_takes_a_few_small_requests() {
-    fn read_twice<R: Read>(mut npy: NpyReader<R>, matrix: &Array2<u32>) {
+    fn read_twice(npy: ndnpy::Dataset<impl ndnpy::Input>, matrix: &Array2<u32>) {
         for _ in 0..2 {
             assert_eq!(npy.read_slice::<Array1<u32>>(s![-1, ..]).unwrap(), matrix.row(16_383));
         }
@@ -73,7 +73,7 @@ fn neighbouring_rows_are_read_together() {
         (crate::support::saved_with(&fortran, &matrix), close, 32),
     ] {
         let source = Counting::new(file);
-        let mut npy = NpyReader::from_source(&source).unwrap();
+        let npy = NpyReader::from_source(&source).unwrap();
         source.take();
         assert_eq!(npy.read_rows::<Array2<u32>>(&rows).unwrap(), matrix.select(Axis(0), &rows));
         let (calls, bytes) = source.take();
@@ -112,7 +112,7 @@ fn a_source_that_fails_or_is_short_gives_an_error() {
     let file = saved(&numbered(1000, 100));
     let failing =
         |bytes: &[u8]| Unsteady { fails_at: bytes.len() as u64 / 2, ..Unsteady::new(bytes) };
-    let error = NpyReader::from_source(failing(&file)).unwrap().read_any().unwrap_err();
+    let error = NpyReader::from_source(failing(&file)).unwrap().read::<AnyArray>().unwrap_err();
     assert!(format!("{error:#}").contains("the link is down"));
     for compression in [Compression::stored(), Compression::deflate()] {
         let npz = NpzReader::from_source(failing(&zipped(&file, compression)));
@@ -121,8 +121,8 @@ fn a_source_that_fails_or_is_short_gives_an_error() {
     }
     for claimed_extra in [0, 4] {
         let short = Unsteady { claimed_extra, ..Unsteady::new(&file[..file.len() - 4]) };
-        let mut npy = NpyReader::from_source(short).unwrap();
-        assert!(npy.read_any().is_err() && npy.read_rows::<AnyArray>(&[999]).is_err());
+        let npy = NpyReader::from_source(short).unwrap();
+        assert!(npy.read::<AnyArray>().is_err() && npy.read_rows::<AnyArray>(&[999]).is_err());
     }
 }
 
@@ -131,7 +131,7 @@ fn a_source_that_changes_its_length_gives_an_error() {
     let file = saved(&numbered(100, 100));
     for new in [saved(&numbered(100, 101)), saved(&numbered(100, 99))] {
         let source = Arc::new(Unsteady::new(&file));
-        let mut npy = NpyReader::from_source(source.clone()).unwrap();
+        let npy = NpyReader::from_source(source.clone()).unwrap();
         let dataset = Dataset::from_source(source.clone()).unwrap();
         *source.bytes.lock().unwrap() = new.clone();
         says(npy.read_rows::<AnyArray>(&[50]), &["changed its size"]);
@@ -140,7 +140,7 @@ fn a_source_that_changes_its_length_gives_an_error() {
         let source = Arc::new(Unsteady::new(&zipped(&file, Compression::stored())));
         let npz = NpzReader::from_source(source.clone()).unwrap();
         *source.bytes.lock().unwrap() = zipped(&new, Compression::stored());
-        assert!(npz.array("x").and_then(|mut npy| Ok(npy.read_rows::<AnyArray>(&[50])?)).is_err());
+        assert!(npz.array("x").and_then(|npy| Ok(npy.read_rows::<AnyArray>(&[50])?)).is_err());
     }
 }
 
@@ -148,7 +148,7 @@ fn a_source_that_changes_its_length_gives_an_error() {
 fn batches_are_skipped_unread_and_fill_one_buffer() {
     let matrix = numbered(4000, 1000);
     let source = Counting::new(saved(&matrix));
-    let mut npy = NpyReader::from_source(&source).unwrap();
+    let npy = NpyReader::from_source(&source).unwrap();
     let mut batches = npy.by_ref().batches::<Array2<u32>>(30).unwrap();
     assert_eq!(batches.nth(131).unwrap().unwrap(), matrix.slice(s![3930..3960, ..]));
     assert!(source.take().1 < MIB);
@@ -157,7 +157,6 @@ fn batches_are_skipped_unread_and_fill_one_buffer() {
     assert_eq!(batches.next_into(&mut buffer).unwrap().unwrap(), matrix.slice(s![3990.., ..]));
     assert!(batches.next_into(&mut buffer).is_none());
     assert_eq!(npy.by_ref().slice(s![1, 2]).read::<u32>().unwrap(), 1002);
-    assert!(Arc::ptr_eq(npy.into_inner().into_inner(), &source));
 }
 
 #[test]
@@ -172,7 +171,7 @@ fn an_array_is_built_from_a_header_and_bytes_and_given_up_without_a_copy() {
     says(AnyArray::from_bytes(header, &file[129..]), &["95", "96"]);
 
     if cfg!(target_endian = "little") {
-        let any = npy(&file).read_any().unwrap();
+        let any = npy(&file).read::<AnyArray>().unwrap();
         let address = any.as_bytes().as_ptr();
         let owned = any.into_array::<i32>(Cast::Exact).unwrap();
         assert_eq!((owned.as_ptr().cast(), owned[[0, 0, 0]]), (address, -12));

@@ -85,7 +85,7 @@ pub fn read<T: ndnpy::ReadNpyExt>(file: &[u8]) -> T {
     T::read_npy(file).unwrap()
 }
 
-pub fn npy(file: &[u8]) -> ndnpy::NpyReader<&[u8]> {
+pub fn npy(file: &[u8]) -> ndnpy::Dataset<&[u8]> {
     ndnpy::NpyReader::from_bytes(file).unwrap()
 }
 

@@ -20,26 +20,26 @@ fn a_table_reads_as_structs_fields_and_rows_from_every_source() {
         city: String,
     }
     each_source!(&file("table"), |open| {
-        let mut table = open().unpickle().unwrap();
+        let table = open().unpickle().unwrap();
         assert_eq!(table.read::<Vec<Row>>().unwrap()[1], Row { t: 1.5, city: "Lima".into() });
         assert_eq!(
             table.by_ref().field("city").read_rows::<Vec<String>>(&[1, 0]).unwrap(),
             ["Lima", "Oslo"]
         );
-        let any = table.read_any().unwrap();
+        let any = table.read::<AnyArray>().unwrap();
         assert_eq!(
             any.dtype().to_string(),
             with_native_order("[('id', '<i8'), ('city', '=U4'), ('t', '<f8')]")
         );
         assert_eq!(table.preview().unwrap(), "[(1, 'Oslo', 0.5) (2, 'Lima', 1.5)]");
-        let mut column = open().field("id").cast(Cast::Checked).unpickle().unwrap();
+        let column = open().field("id").cast(Cast::Checked).unpickle().unwrap();
         assert_eq!(column.read::<Vec<u8>>().unwrap(), [1, 2]);
     });
 }
 
 #[test]
 fn every_kind_of_field_keeps_its_values() {
-    let mut table = npy(&file("mixed_table")).unpickle().unwrap();
+    let table = npy(&file("mixed_table")).unpickle().unwrap();
     let days: Vec<DateTime64<Days>> = table.by_ref().field("when").read().unwrap();
     let nanos: Vec<DateTime64<Nanos>> = table.by_ref().field("tick").read().unwrap();
     assert_eq!((days[0].to_string(), days[1].is_nat()), ("2024-02-29".into(), true));
@@ -55,12 +55,12 @@ fn every_kind_of_field_keeps_its_values() {
         table.by_ref().field("inner").preview().unwrap(),
         "[(7, ['x', 'y']) (8, ['z', 'long'])]"
     );
-    says(table.read_any(), &["at index [1]", "field \"note\"", "None is not text"]);
+    says(table.read::<AnyArray>(), &["at index [1]", "field \"note\"", "None is not text"]);
 }
 
 #[test]
 fn a_number_that_does_not_fit_is_named_with_its_index() {
-    let mut numbers = npy(&file("numbers")).unpickle().unwrap();
+    let numbers = npy(&file("numbers")).unpickle().unwrap();
     assert_eq!(
         numbers.read_slice::<Array2<f32>>(s![..2, ..]).unwrap(),
         array![[1.0, 2.5], [0.5, 1.0]]
@@ -75,23 +75,23 @@ fn a_number_that_does_not_fit_is_named_with_its_index() {
         &["at index [0]", "'cat'"],
     );
     assert!(matches!(error, ReadNpyError::ParseData(_)));
-    let mut fortran = npy(&file("fortran")).unpickle().unwrap();
+    let fortran = npy(&file("fortran")).unpickle().unwrap();
     assert_eq!(fortran.read::<Array2<u8>>().unwrap(), array![[0, 1, 2], [3, 4, 5]]);
 }
 
 #[test]
 fn missing_text_is_an_error_unless_the_cast_is_lossy() {
-    let mut text = npy(&file("missing_text")).unpickle().unwrap();
+    let text = npy(&file("missing_text")).unpickle().unwrap();
     says(text.read::<Vec<String>>(), &["at index [2]", "nan is not text"]);
-    says(text.read_any(), &["at index [1]", "NUL"]);
+    says(text.read::<AnyArray>(), &["at index [1]", "NUL"]);
     assert_eq!(text.cast(Cast::Lossy).read::<Vec<String>>().unwrap(), ["héllo", "nul\0", "", ""]);
-    let mut strings = npy(&file("string_dtype")).slice(s![..;2]).unpickle().unwrap();
+    let strings = npy(&file("string_dtype")).slice(s![..;2]).unpickle().unwrap();
     assert_eq!(strings.read::<Vec<String>>().unwrap(), ["a", "π"]);
 }
 
 #[test]
 fn dates_read_as_time_values() {
-    let mut dates = npy(&file("dates")).unpickle().unwrap();
+    let dates = npy(&file("dates")).unpickle().unwrap();
     assert_eq!(dates.read::<Vec<DateTime64<Micros>>>().unwrap()[0].ticks(), Some(-86_400_000_000));
     assert_eq!(
         dates.preview().unwrap(),
@@ -103,9 +103,11 @@ fn dates_read_as_time_values() {
 fn one_long_string_does_not_widen_the_others() {
     let mut strings = vec![Object::from(""); 100_000];
     strings[0] = "x".repeat(1 << 20).into();
-    let mut npy = npy(&saved(&Object::from(strings))).unpickle().unwrap();
+    let npy = npy(&saved(&Object::from(strings))).unpickle().unwrap();
     assert_eq!(npy.read::<Vec<String>>().unwrap()[0].len(), 1 << 20);
-    assert!(matches!(npy.read_any(), Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit));
+    assert!(
+        matches!(npy.read::<AnyArray>(), Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit)
+    );
 }
 
 #[test]
@@ -122,7 +124,7 @@ fn ragged_arrays_and_lists_read_as_a_vec() {
 fn a_value_reads_as_numpy_would_make_an_array_of_it() {
     let list = |items: &[Object]| Object::from(items.to_vec());
     let row = Object::from(AnyArray::new(&[1u8, 2]).unwrap());
-    let any = |object: Object| object.reader()?.read_any();
+    let any = |object: Object| object.reader()?.read::<AnyArray>();
     assert_eq!(
         any(list(&[row.clone(), row.clone()])).unwrap(),
         AnyArray::new(&array![[1u8, 2], [1, 2]]).unwrap()
@@ -138,16 +140,19 @@ fn a_value_reads_as_numpy_would_make_an_array_of_it() {
 #[test]
 fn an_array_without_objects_passes_through() {
     let file = array("stock");
-    assert_eq!(npy(&file).unpickle().unwrap().read_any().unwrap(), npy(&file).read_any().unwrap());
+    assert_eq!(
+        npy(&file).unpickle().unwrap().read::<AnyArray>().unwrap(),
+        npy(&file).read::<AnyArray>().unwrap()
+    );
     says(npy(&self::file("table")).field("t").read::<Vec<f64>>(), &["unpickle", "read_ragged"]);
 }
 
 #[test]
 fn a_field_or_a_slice_keeps_its_objects_once_unpickled() {
-    let mut table = npy(&file("mixed_table")).unpickle().unwrap();
+    let table = npy(&file("mixed_table")).unpickle().unwrap();
     let notes = table.by_ref().field("note").read_objects().unwrap();
     assert_eq!(notes.as_slice().unwrap(), ["a".into(), ndnpy::Object::None]);
-    let mut column = npy(&file("fortran")).unpickle().unwrap().slice(ndarray::s![.., 1..]);
+    let column = npy(&file("fortran")).unpickle().unwrap().slice(ndarray::s![.., 1..]);
     assert_eq!(ndnpy::Object::from(column.read_objects().unwrap()).to_string(), "[[1 2]\n [4 5]]");
 }
 

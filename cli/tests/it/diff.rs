@@ -21,7 +21,7 @@ fn take_pair(shell: &Shell, pair: &str) {
 #[test]
 fn no_rounding_makes_two_values_equal() {
     let shell = Shell::new();
-    let mut archive = ndnpy::NpzReader::from_bytes(PAIRS).unwrap();
+    let archive = ndnpy::NpzReader::from_bytes(PAIRS).unwrap();
     let names = archive.names().unwrap();
     assert!(names.len() > 60);
     // The command reads long doubles only on x86, where their format is known.

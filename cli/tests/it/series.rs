@@ -74,7 +74,7 @@ fn a_long_array_from_a_pipe_tells_what_follows_it() {
     assert!(String::from_utf8(output.stderr).unwrap().contains("more arrays follow"));
     let output = shell.feed("convert - a.npy", &[&long[..], &[0; 17]].concat());
     assert!(String::from_utf8(output.stderr).unwrap().contains("2 whole rows"));
-    assert_eq!(NpyReader::open(shell.path("a.npy")).unwrap().header().len(), 8 << 20);
+    assert_eq!(NpyReader::open(shell.path("a.npy")).unwrap().header().item_count(), 8 << 20);
 }
 
 #[test]
