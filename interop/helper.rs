@@ -4,7 +4,7 @@
 //! A job reads `from` (or its `member`) as the Rust type for its dtype, and writes it to `to` (as
 //! the member `x` if that is an archive). Its other keys are options on the way.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use half::{bf16, f16};
 use ndarray::{ArrayD, Order, SliceInfoElem};

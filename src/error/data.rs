@@ -187,7 +187,7 @@ impl Error {
 
     /// Names the place, as far as a call further in has not.
     pub(crate) fn at(mut self, place: &Place) -> Self {
-        if self.path().is_none() {
+        if self.path().is_none() || self.0.place.path == place.path {
             self.0.place.path = place.path.clone();
             self.0.place.member = self.0.place.member.take().or_else(|| place.member.clone());
         }

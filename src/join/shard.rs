@@ -1,7 +1,7 @@
 //! One shard of a join, as the bytes that it would have in the join's dtype and in C order.
 
 use std::fs::File;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ndarray::SliceInfoElem;
 
@@ -12,8 +12,7 @@ use crate::format::DType;
 use crate::npy::Dataset;
 use crate::npy::read::{Pass, Reading};
 use crate::source::{Access, BLOCK, SharedSpool, Source, Window};
-use crate::sys::Buffer;
-use crate::threads::lock;
+use crate::sys::{Buffer, CacheLock};
 
 /// An offset, and the memory that the bytes from there should fill.
 pub(super) type Target<'a> = (u64, &'a mut [u8]);
@@ -23,7 +22,7 @@ pub(super) struct Shard {
     access: ShardAccess,
     /// Present if the source should only be read forwards, but a join would go back and forth in it.
     /// The first read then makes a copy.
-    copy: Option<Mutex<Option<Window<Arc<File>>>>>,
+    copy: Option<CacheLock<Option<Window<Arc<File>>>>>,
     pub request_cost: usize,
 }
 
@@ -53,7 +52,7 @@ impl Shard {
             };
             (needs_copy, source.bytes.request_cost())
         });
-        Ok(Self { copy: needs_copy.then(Mutex::default), dataset, access, request_cost })
+        Ok(Self { copy: needs_copy.then(CacheLock::default), dataset, access, request_cost })
     }
 
     /// Begins a pass over all that is selected. A shard that is copied has its CRC checked then.
@@ -118,7 +117,7 @@ impl Shard {
         spool: &SharedSpool,
         reading: &Reading<'_>,
     ) -> Result<Option<Window<Arc<File>>>> {
-        let Some(mut slot) = self.copy.as_ref().map(lock) else { return Ok(None) };
+        let Some(mut slot) = self.copy.as_ref().map(CacheLock::lock) else { return Ok(None) };
         if slot.is_none() {
             let (query, mut copy) = (reading.query, None);
             reading.pass_over_data(&mut |bytes| {
@@ -138,7 +137,7 @@ impl Shard {
         targets: &mut [Target<'_>],
     ) -> Result<()> {
         const MAX_BYTES: u64 = 4 << 20;
-        let (mut shape, item_size) = (selection.shape(), selection.dtype.item_size());
+        let (mut shape, item_size) = (selection.shape(), plan.output_size());
         let row_len = shape[1..].iter().product::<usize>() as u64 * item_size as u64;
         let mut pieces =
             targets.iter_mut().flat_map(|(offset, bytes)| split_at_rows(*offset, bytes, row_len));

@@ -149,11 +149,10 @@ impl Object {
     }
 
     /// The one item of a 0-d array of objects, which is how NumPy saves a dict. Any other value stays.
-    #[cfg(feature = "npz")]
     pub(crate) fn without_wrapping(self) -> Self {
         match self {
             Self::Objects(alone) if alone.ndim() == 0 => {
-                alone.into_iter().next().unwrap_or_default().without_wrapping()
+                alone.into_iter().next().unwrap_or_default()
             }
             other => other,
         }

@@ -17,7 +17,6 @@ use crate::format::literal::Tuple;
 use crate::npy::read::{Reading, Wanted};
 use crate::npy::{AnyArray, Dataset, Input};
 use crate::source::Access;
-use crate::threads::lock;
 
 impl<I: Input + ?Sized> Dataset<I> {
     /// Makes an instance of an unknown class an [`Instance`] with the state that was pickled, in place
@@ -76,8 +75,12 @@ impl<I: Input + ?Sized> Dataset<I> {
     ///
     /// As [`read_objects`](Self::read_objects), and if the array does not have exactly one item.
     pub fn read_object(&self) -> Result<Object, ReadNpyError> {
-        if self.query.is_bare_pickle && self.query.is_pickled() {
-            return Ok(self.pickled_value()?);
+        if self.query.is_pickled()
+            && self.header().shape().is_empty()
+            && self.query.is_all_selected()?
+        {
+            let value = self.pickled_value()?;
+            return Ok(if self.query.is_bare_pickle { value } else { value.without_wrapping() });
         }
         let objects = self.read_objects()?;
         if objects.len() != 1 {
@@ -149,7 +152,7 @@ pub(super) fn read_graph(reading: &Reading<'_>) -> Result<(Graph, Id, Meter)> {
         source.check_unchanged(|| u64::MAX)
     })?;
     if let Access::Stream(stream) = reading.source.access {
-        *lock(&reading.state.pickle) = Some((query.data_offset, stream.position()));
+        *reading.state.pickle.lock() = Some((query.data_offset, stream.position()));
     }
     reading.end(&pass, query.data_offset)?;
     let (graph, root) = result.expect("a read that succeeds has made its result");

@@ -107,7 +107,7 @@ fn the_strict_error_points_to_the_cast_that_works() {
         &["<f2", &with_native_order("=f4"), "`.cast(Cast::Lossless)`"],
     );
     says(npy(&array("text")).cast(Cast::Lossy).read::<Array2<f32>>(), &["<U5", "`String`"]);
-    says(storing("f4").write(Vec::new(), &0.1), &["0.1", "Cast::Lossy"]);
+    says(storing("f4").write(Vec::new(), &0.1), &["0.1", "Cast::Round"]);
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn long_doubles_convert_on_request() {
     for name in ["x87", "x87_big"] {
         let file = special(name);
         let x87 = || npy(&file).assume(Assume::X87);
-        says(x87().cast(Cast::Lossless).read::<Vec<f64>>(), &["f16", "Cast::Lossy"]);
+        says(x87().cast(Cast::Lossless).read::<Vec<f64>>(), &["f16", "Cast::Round"]);
         assert_eq!(
             saved(&x87().cast(Cast::Lossy).read::<Vec<f64>>().unwrap()),
             native(special("x87_as_f8"))

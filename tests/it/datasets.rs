@@ -138,7 +138,7 @@ fn a_wrong_shard_row_or_buffer_is_named() {
     let good = open("good.npy", saved(&numbered(4, 3)));
     says(
         Dataset::concat([good.clone(), open("wide.npy", saved(&numbered(4, 5)))]),
-        &["shard 1", "wide.npy", "(5,)", "(3,)"],
+        &["shard 1", "wide.npy", "(4, 5)", "(4, 3)"],
     );
     says(
         Dataset::concat([good.clone(), open("float.npy", saved(&Array2::<f32>::zeros((0, 3))))]),

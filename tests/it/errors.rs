@@ -3,9 +3,7 @@
 use std::error::Error;
 use std::io::{self, ErrorKind, Read};
 
-use ndnpy::{
-    Dataset, NpyReader, NpzReader, NpzWriter, ReadNpyError, ReadNpyExt, read_npy, write_npy,
-};
+use ndnpy::{Dataset, NpyReader, NpzReader, NpzWriter, ReadNpyExt, read_npy, write_npy};
 
 use crate::support::{fixture, folder, saved};
 
@@ -66,6 +64,6 @@ fn any_error_says_whether_something_was_not_found_and_becomes_an_io_error() {
     let converted = io::Error::from(cut);
     assert_eq!((converted.kind(), converted.to_string()), (ErrorKind::UnexpectedEof, message));
     assert!(
-        matches!(converted.downcast::<ReadNpyError>(), Ok(ref error) if error.kind() == ndnpy::ErrorKind::Truncated)
+        matches!(converted.downcast::<ndnpy::Error>(), Ok(ref error) if error.kind() == ndnpy::ErrorKind::Truncated)
     );
 }

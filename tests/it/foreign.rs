@@ -51,7 +51,8 @@ fn another_kind_of_file_is_named_for_arrays_and_archives_alike() {
     for (start, words) in [
         (&b"version https://git-lfs.github.com/spec/v1\n"[..], "git lfs pull"),
         (b"\n<html lang=en>", "HTML"),
-        (b"\x80\x04\x95\xeb\0\0\0\0\0\0\0", "bare pickle"),
+        (b"MATLAB 5.0 MAT-file", "MATLAB"),
+        (b"\x04\x22\x4d\x18", "lz4"),
         (b"\x1f\x8b\x08\0", "gunzip"),
         (b"\xfd7zXZ\0\0\x04", "unxz"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),

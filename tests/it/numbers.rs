@@ -95,10 +95,8 @@ fn a_stream_gives_up_exactly_one_array_at_a_time() {
 fn the_dtype_is_checked_before_the_rank_and_both_before_the_data() {
     let file = array("f8");
     let stream = NpyReader::new(&file[..]).unwrap();
-    let error = says(
-        stream.read::<Array1<f32>>(),
-        &["<f8", &with_native_order("=f4"), "Cast::Checked", "Cast::Lossy"],
-    );
+    let error =
+        says(stream.read::<Array1<f32>>(), &["<f8", &with_native_order("=f4"), "Cast::Round"]);
     assert!(matches!(error, ReadNpyError::WrongDescriptor(_)));
     let error = says(stream.read::<Array1<f64>>(), &["(2, 3, 4)", "1-d", "Array3"]);
     assert!(

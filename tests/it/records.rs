@@ -89,7 +89,7 @@ fn fields_match_by_name_or_title_in_any_order() {
     );
     says(
         npy(&array("record_padded")).read::<Vec<Swapped<f32>>>(),
-        &["field \"a\"", ">f8", "Cast::Lossy"],
+        &["field \"a\"", ">f8", "Cast::Round"],
     );
     let error = says(npy(&array("stock")).read::<Vec<Subset>>(), &["no field \"π\"", "\"harga\""]);
     assert!(matches!(error, ReadNpyError::WrongDescriptor(_)));

@@ -158,5 +158,5 @@ fn a_field_or_a_slice_keeps_its_objects_once_unpickled() {
 
 #[test]
 fn a_dataset_of_objects_is_refused_with_the_call_that_works() {
-    says(ndnpy::Dataset::from_source(file("table")), &["NpyReader::unpickle"]);
+    says(ndnpy::Dataset::from_source(file("table")), &["`unpickle`"]);
 }

@@ -84,7 +84,7 @@ fn json_has_a_form_for_every_value() {
         (&settings["weights"][1], &settings["3"]),
         (&json!([3.0, 4.0, 5.0]), &json!("by number"))
     );
-    assert_eq!(settings["other"][0], json!({"class": "fractions.Fraction"}));
+    assert_eq!(settings["other"][0], json!({"class": "fractions.Fraction", "state": [1, 2]}));
     assert_eq!(shell.json("show @archives/stored.npz")["x.npy"], json!(7));
 }
 
@@ -270,11 +270,14 @@ fn objects_of_unknown_classes_are_equal_only_in_copies() {
 fn bfloat16_is_a_number_once_it_is_named() {
     let shell = Shell::new();
     fs::write(shell.path("a.npy"), special("singles_as_bfloat16")).unwrap();
-    assert!(shell.run("convert a.npy b.npy --dtype f4", 2).contains("`--bfloat16`"));
-    shell.run("convert a.npy b.npy --dtype f4 --bfloat16", 0);
+    assert!(shell.run("convert a.npy b.npy --dtype f4", 2).contains("`--assume bfloat16`"));
+    shell.run("convert a.npy b.npy --dtype f4 --assume bfloat16", 0);
     assert_eq!(fs::read(shell.path("b.npy")).unwrap(), special("bfloat16_as_f4"));
-    shell.run("diff a.npy b.npy --bfloat16", 0);
-    assert_eq!(shell.json("show @arrays/bfloat16.npy --bfloat16 --stats")["min"], json!(-2.5));
+    shell.run("diff a.npy b.npy --assume bfloat16", 0);
+    assert_eq!(
+        shell.json("show @arrays/bfloat16.npy --assume bfloat16 --stats")["min"],
+        json!(-2.5)
+    );
 }
 
 #[test]
@@ -299,6 +302,6 @@ fn convert_neither_hides_damage_nor_drops_bytes() {
     );
 
     fs::write(shell.path("was_zip.npy"), two).unwrap();
-    shell.run("convert @arrays/i4.npy was_zip.npy", 0);
+    shell.run("convert @arrays/i4.npy was_zip.npy --force", 0);
     assert_eq!(fs::read(shell.path("was_zip.npy")).unwrap(), array("i4"));
 }

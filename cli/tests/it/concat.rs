@@ -18,16 +18,19 @@ fn arrays_join_along_any_axis_whatever_their_order() {
     write_npy(shell.path("b.npy"), &b).unwrap();
     let views = [a.view(), b.view(), a.view()];
     for axis in 0..3 {
-        shell.run(&format!("concat a.npy b.npy a.npy out.npy --axis {axis}"), 0);
+        shell.run(&format!("concat a.npy b.npy a.npy out.npy --force --axis {axis}"), 0);
         let joined: Array3<i32> = read_npy(shell.path("out.npy")).unwrap();
         assert_eq!(joined, concatenate(Axis(axis), &views).unwrap());
-        shell.run(&format!("concat a.npy b.npy a.npy out.npy --stack --axis -{}", 3 - axis), 0);
+        shell.run(
+            &format!("concat a.npy b.npy a.npy out.npy --force --stack --axis -{}", 3 - axis),
+            0,
+        );
         let stacked: ArrayD<i32> = read_npy(shell.path("out.npy")).unwrap();
         assert_eq!(stacked, stack(Axis(axis + 1), &views).unwrap().into_dyn());
     }
-    assert!(shell.run("concat a.npy @example.npy out.npy", 2).contains("(4, 3) does not go with"));
-    assert!(shell.run("concat a.npy out.npy --axis 3", 2).contains("out of range"));
-    shell.run("concat @arrays/i4_big_fortran.npy out.npy --dtype <i4", 0);
+    assert!(shell.run("concat a.npy @example.npy new.npy", 2).contains("(4, 3) does not go with"));
+    assert!(shell.run("concat a.npy out.npy --force --axis 3", 2).contains("out of range"));
+    shell.run("concat @arrays/i4_big_fortran.npy out.npy --force --dtype <i4", 0);
     assert_eq!(fs::read(shell.path("out.npy")).unwrap(), array("i4"));
 }
 
@@ -51,7 +54,7 @@ fn archives_join_member_by_member() {
     assert_eq!(shell.json("show all.npz"), json!({"x": [1.0, 3.0], "y": [2.0, 4.0]}));
     assert_eq!(shell.run("concat a.npz b.npz - --member y --format csv", 0), "2.0\n4.0\n");
     assert!(shell.run("concat a.npz b.npz a.npz --member y", 2).contains("would be lost"));
-    assert!(shell.run("concat a.npz @example.npy all.npz", 2).contains("same names"));
+    assert!(shell.run("concat a.npz @example.npy new.npz", 2).contains("same names"));
 }
 
 #[test]

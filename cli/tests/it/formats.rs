@@ -11,13 +11,13 @@ use crate::support::{fixture, names_in};
 #[test]
 fn safetensors_are_read_and_written_as_by_their_own_library() {
     let shell = Shell::new();
-    let report =
-        shell.run("diff @formats/model.safetensors @formats/model.safetensors.npz --bfloat16", 0);
+    let report = shell
+        .run("diff @formats/model.safetensors @formats/model.safetensors.npz --assume bfloat16", 0);
     assert!(report.lines().count() == 16 && !report.contains("dtypes <f"), "{report}");
     assert!(shell.json("show @formats/model.safetensors brain --stats")["max"].is_f64());
     let theirs = fs::read(fixture("formats/model.safetensors")).unwrap();
     for input in ["model.safetensors", "model.safetensors.npz"] {
-        shell.run(&format!("convert @formats/{input} a.SafeTensors --bfloat16"), 0);
+        shell.run(&format!("convert @formats/{input} a.SafeTensors --assume bfloat16"), 0);
         assert!(fs::read(shell.path("a.SafeTensors")).unwrap() == theirs, "{input}");
     }
     shell.run("convert @arrays/i4_big_fortran.npy a.safetensors", 0);

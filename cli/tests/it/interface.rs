@@ -8,17 +8,17 @@ use crate::shell::Shell;
 fn every_flag_is_still_offered() {
     let shell = Shell::new();
     for (command, flags) in [
-        ("info", "--json --max-bytes"),
-        ("show", "--slice --stats --axis --all --precision --json --field --bfloat16 --max-bytes"),
-        ("diff", "--rtol --atol --member --json --field --bfloat16 --max-bytes"),
+        ("info", "--attrs --json --max-bytes"),
+        ("show", "--slice --stats --axis --all --precision --json --field --assume --max-bytes"),
+        ("diff", "--rtol --atol --member --json --field --assume --max-bytes"),
         (
             "convert",
-            "--dtype --cast lossless checked lossy --order c f --slice --member --compress --store \
-             --format npy npz folder safetensors csv tsv --drop-hidden --field --bfloat16 --max-bytes",
+            "--dtype --cast lossless checked round lossy --order c f --slice --member --compress --store \
+             --format npy npz folder safetensors csv tsv --drop-hidden --field --assume --max-bytes",
         ),
         ("check", "--max-bytes --raw --csv --delimiter --decimal-comma --thousands --header"),
         ("check", "--no-header --skip-rows --text --encoding"),
-        ("convert", "--assume --unpickle"),
+        ("convert", "--unpickle --skip-unreadable --force --no-sync"),
         ("repair", "--dtype --shape --order --offset"),
         ("plot", "--slice --field --histogram --output"),
         ("concat", "--axis --stack --member --field --dtype --format"),

@@ -57,7 +57,7 @@ fn a_damaged_array_in_a_series_fails_without_hiding_the_others() {
     let (whole, last) = (log("f8"), array("f8").len());
     for cut in [3, last - 20] {
         fs::write(shell.path("a.npy"), &whole[..whole.len() - cut]).unwrap();
-        assert!(shell.run("check a.npy", 1).contains("a.npy: arr_2"));
+        assert!(shell.run("check a.npy", 1).contains("a.npy: member \"arr_2\""));
         shell.run("convert a.npy b.npz", 2);
         shell.run("diff a.npy a.npy", 2);
         shell.run("show a.npy arr_1", 0);

@@ -43,7 +43,7 @@ fn the_keys_of_a_saved_dict_are_members() {
     assert_eq!(shell.json("show a.npy --stats")["loss"]["mean"], json!(2499.5));
     let all = shell.run("show a.npy", 0);
     assert!(all.len() < 400 && all.contains("...") && all.ends_with("None\n"), "{all}");
-    assert!(shell.run("show a.npy layer/x", 2).contains("`npy info`"));
+    assert!(shell.run("show a.npy layer/x", 2).contains("layer/w"));
     assert_eq!(shell.json("show @objects/ragged.npy 1"), json!([0.0, 1.0, 2.0]));
 
     let clash = [("a/b", 1.into()), ("a", Object::from_iter([("b", 2)]))];
@@ -99,7 +99,10 @@ fn a_dict_converts_as_an_archive_does() {
     assert_eq!(shell.run("show both.npz a/layer/b", 0), "[0.5]\n");
 
     let [_, warning] = shell.outputs("convert @libraries/pandas.npy frame.npz", 0);
-    assert!(warning.contains("copied whole") && names(&shell, "frame.npz") == ["pandas"]);
+    assert!(
+        warning.contains("copied whole")
+            && NpzReader::open(shell.path("frame.npz")).unwrap().names().unwrap() == ["pandas"]
+    );
 }
 
 #[test]
@@ -172,7 +175,7 @@ fn unpickling_leaves_no_pickle_and_says_what_it_leaves_out() {
         &[("m.npy", &saved(&model(0.5)["layer"])), ("y.npy", &labels)],
     );
     shell.run("convert own.npz own.npz --unpickle", 0);
-    assert_eq!(names(&shell, "own.npz"), ["m/w", "m/b", "y"]);
+    assert_eq!(names(&shell, "own.npz"), ["y", "m/w", "m/b"]);
     assert_eq!(shell.json("info own.npz")[2]["dtype"], json!("<U3"));
 }
 
@@ -203,7 +206,7 @@ fn one_byte_types_are_numbers_once_they_are_named() {
         fs::write(shell.path("f4.npy"), unzip(&narrow, &format!("{name}_as_f4.npy"))).unwrap();
         assert!(shell.run("convert a.npy b.npy --dtype f4", 2).contains("`--assume "));
         shell.run(&format!("diff a.npy f4.npy --assume {name}"), 0);
-        shell.run(&format!("concat a.npy b.npy --dtype f4 --assume {name}"), 0);
+        shell.run(&format!("concat a.npy b.npy --force --dtype f4 --assume {name}"), 0);
         shell.run("diff b.npy f4.npy", 0);
     }
 }

@@ -2,7 +2,7 @@
 //! checksum, the temporary copy that some orders need, and leaving a stream at the end of the array.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::input::{Input, Visit};
 use super::query::{Query, Wanted};
@@ -13,7 +13,7 @@ use crate::geometry::Region;
 #[cfg(feature = "npz")]
 use crate::source::Checksum;
 use crate::source::{ReadAt, Source, spool};
-use crate::threads::lock;
+use crate::sys::CacheLock;
 
 /// Makes the result of a read from its part.
 pub(crate) type Consume<'a> = &'a mut dyn FnMut(&mut Part<'_>) -> Result<()>;
@@ -93,9 +93,9 @@ type Spool = Arc<dyn ReadAt + Send + Sync>;
 #[derive(Default)]
 pub(crate) struct ReadState {
     /// A copy of the data that starts at this offset, which stands in for the input.
-    spool: Mutex<Option<(u64, Spool)>>,
+    spool: CacheLock<Option<(u64, Spool)>>,
     /// Where a pickle starts and ends, once it has been read through.
-    pub pickle: Mutex<Option<(u64, u64)>>,
+    pub pickle: CacheLock<Option<(u64, u64)>>,
     /// The data offset of the array whose read found the CRC right. The CRC covers the whole file,
     /// so its other arrays need not check it again.
     #[cfg(feature = "npz")]
@@ -284,7 +284,7 @@ impl Reading<'_> {
         if self.source.is_random() {
             return None;
         }
-        let (data_offset, copy) = lock(&self.state.spool).clone()?;
+        let (data_offset, copy) = self.state.spool.lock().clone()?;
         (data_offset == self.query.data_offset).then_some(copy)
     }
 
@@ -302,7 +302,7 @@ impl Reading<'_> {
             Ok(())
         })?;
         if query.keeps_copy {
-            *lock(&self.state.spool) = copy.clone().map(|copy| (data.start, copy));
+            *self.state.spool.lock() = copy.clone().map(|copy| (data.start, copy));
         }
         Ok(copy)
     }

@@ -11,7 +11,6 @@ use super::{Dataset, FromNpy, Input};
 use crate::engine::read_header;
 use crate::error::{ErrorKind, ReadNpyError, Result};
 use crate::format::Header;
-use crate::threads::lock;
 
 /// The arrays of a file that `np.save` wrote to several times, from [`Dataset::arrays`], which
 /// has an example.
@@ -99,11 +98,11 @@ impl Reading<'_> {
         if !self.query.is_pickled() {
             return Ok(self.query.data_end());
         }
-        if let Some((_, end)) = lock(&self.state.pickle).filter(|&(known, _)| known == start) {
+        if let Some((_, end)) = self.state.pickle.lock().filter(|&(known, _)| known == start) {
             return Ok(end);
         }
         let end = find_pickle_end(&self.source, start, &self.query.settings.budget)?;
-        *lock(&self.state.pickle) = Some((start, end));
+        *self.state.pickle.lock() = Some((start, end));
         Ok(end)
     }
 

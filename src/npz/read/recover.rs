@@ -122,7 +122,7 @@ impl Search<'_> {
             last_named: HashMap::new(),
             last_save: 0,
             lost: Vec::new(),
-            read_allowance: len.saturating_mul(16),
+            read_allowance: len.saturating_mul(16).max(1 << 20),
         };
         search.check_listed()?;
         search.walk()?;
@@ -198,8 +198,8 @@ impl Search<'_> {
         let Some(header) = header.filter(|_| !self.found.contains_key(&offset)) else {
             return Ok(None);
         };
-        self.spend(header.len as u64)?;
         let bytes = self.bytes_at(offset, header.len)?;
+        self.spend(bytes.len() as u64)?;
         let Some(mut entry) = Entry::from_local_header(&bytes, offset) else { return Ok(None) };
         let start = offset + header.len as u64;
         let name = names::decode(&entry).into_owned();

@@ -2,7 +2,6 @@
 //! decodes it.
 
 use std::io::{self, Read};
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
 use zip::read::{ZipReadOptions, read_zipfile_from_stream_with_options};
@@ -11,8 +10,8 @@ use crate::budget::Budget;
 use crate::error::{Error, error};
 use crate::npz::records::Entry;
 use crate::source::{Access, BLOCK, ReadAt, Source, Window, past_the_end};
+use crate::sys::CacheLock;
 use crate::sys::lent::{Lent, lend};
-use crate::threads::lock;
 
 /// The first bytes, which are kept because a checksum comes back for them.
 const HEAD: usize = 4 << 10;
@@ -25,7 +24,7 @@ pub(super) struct Unpacked<S> {
     charged: AtomicU64,
     #[cfg_attr(not(feature = "npz-methods"), expect(dead_code))]
     budget: Budget,
-    run: Mutex<Option<Run>>,
+    run: CacheLock<Option<Run>>,
 }
 
 /// One pass from the first byte.
@@ -67,7 +66,7 @@ impl Read for Feed<'_> {
 impl<S: ReadAt> Unpacked<S> {
     pub fn new(packed: Window<S>, entry: &Entry<'_>, budget: &Budget) -> Self {
         let (method, len, budget) = (entry.method, entry.len, budget.clone());
-        Self { packed, method, len, charged: AtomicU64::new(0), budget, run: Mutex::default() }
+        Self { packed, method, len, charged: AtomicU64::new(0), budget, run: CacheLock::default() }
     }
 
     pub fn len(&self) -> u64 {
@@ -102,7 +101,7 @@ impl<S: ReadAt> Unpacked<S> {
     }
 
     fn read(&self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
-        let mut slot = lock(&self.run);
+        let mut slot = self.run.lock();
         if let Some(head) =
             slot.as_ref().and_then(|run| run.head.get(usize::try_from(offset).ok()?..))
         {

@@ -68,7 +68,9 @@ enum Case {
     Unreadable(ndnpy::Error),
     /// It stays pickled.
     Pickle,
-    /// It was to be unpickled, but may have no dtype without objects.
+    /// It was to be unpickled, but is `None` or another single value that no dtype holds.
+    LoneObject,
+    /// It was to be unpickled, and may need a cast or have no dtype without objects.
     Objects,
     /// The class or an attribute of an instance, for a format that has no room for those.
     Attribute,
@@ -231,6 +233,13 @@ impl Planner<'_> {
             Err(error) if entry.member().is_none() => Case::Unreadable(error),
             _ if entry.is_attribute() && !self.format.holds_files() => Case::Attribute,
             _ if input.selects_field() => Case::Plain,
+            Ok(header)
+                if self.unpickles()
+                    && header.dtype().kind() == Kind::Object
+                    && header.shape().is_empty() =>
+            {
+                Case::LoneObject
+            }
             _ if has_objects(entry) && self.unpickles() => Case::Objects,
             _ if has_objects(entry) => Case::Pickle,
             _ if sparse_structure.contains(entry.file_name()) => Case::SparseStructure,
@@ -274,6 +283,10 @@ impl Planner<'_> {
                 None,
                 Some(format!("{label}: left out, as this format has no room for attributes")),
             ),
+            (Case::LoneObject, Included, Fate::Stays) => {
+                (None, Some(format!("{label}: left out, as {} makes no array", describe(entry)?)))
+            }
+            (Case::LoneObject, ..) => bail!("{label}: {} makes no array", describe(entry)?),
             (Case::Objects, Included, Fate::Stays) => match input.plain(entry, None, output.cast())
             {
                 Err(error)
@@ -314,6 +327,11 @@ impl Planner<'_> {
         self.notes.extend(note);
         Ok(action)
     }
+}
+
+/// Names a value in a few words.
+fn describe(entry: &Entry) -> Result<String> {
+    Ok(console::truncate_str(&entry.value()?.to_string(), 60, "...").into_owned())
 }
 
 fn kind(entry: &Entry) -> Option<Kind> {
