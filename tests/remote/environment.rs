@@ -43,6 +43,21 @@ fn a_header_does_not_discard_the_proxy() {
 }
 
 #[test]
+fn an_excluded_host_is_reached_without_the_proxy() {
+    if let Some(endpoint) = endpoint() {
+        let options = Options::new().endpoint(&endpoint).credentials("id", "key");
+        options.header("X-Team", "vision").open("s3://bucket/x.npy").unwrap();
+        return;
+    }
+    let (bucket, proxy) = (Server::start(vec![1]), Server::start(vec![1]));
+    for (url, excluded) in [("AWS_PROXY_URL", "AWS_PROXY_EXCLUDES"), ("HTTP_PROXY", "NO_PROXY")] {
+        let variables = [(url, &*proxy.address), (excluded, "127.0.0.1")];
+        run_again("an_excluded_host_is_reached_without_the_proxy", &bucket, &variables);
+    }
+    assert_eq!((proxy.state().requests.len(), bucket.state().requests.len()), (0, 2));
+}
+
+#[test]
 fn missing_credentials_are_not_a_missing_object() {
     if let Some(endpoint) = endpoint() {
         let options = Options::new().endpoint(&endpoint).header("X-Team", "vision");

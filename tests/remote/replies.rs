@@ -76,6 +76,16 @@ fn a_cut_connection_is_resumed_or_is_an_error() {
 }
 
 #[test]
+fn a_cut_read_is_not_finished_with_another_version() {
+    let server = Server::start(saved(&numbered(100)));
+    server.state().etag = None;
+    let dataset = open(&server, &Options::new());
+    server.state().cuts = 1;
+    server.state().date_after_cut = Some("Sat, 03 Feb 2001 04:05:07 GMT");
+    says(dataset.read::<AnyArray>(), "replaced");
+}
+
+#[test]
 fn without_an_etag_a_new_date_is_a_new_version() {
     let server = Server::start(saved(&numbered(100)));
     server.state().etag = None;

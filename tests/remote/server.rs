@@ -28,6 +28,8 @@ pub struct State {
     pub refusals: (u16, usize),
     /// How many of the next bodies end halfway.
     pub cuts: usize,
+    /// The date that the object has once a body was cut.
+    pub date_after_cut: Option<&'static str>,
     /// Each request's first line and headers, in lower case.
     pub requests: Vec<String>,
     pub bytes_sent: usize,
@@ -130,7 +132,10 @@ impl State {
             }
         };
         let is_whole = self.cuts == 0;
-        self.cuts = self.cuts.saturating_sub(1);
+        if !is_whole {
+            self.cuts -= 1;
+            self.date = self.date_after_cut.unwrap_or(self.date);
+        }
         let (framing, end) = match body.len() {
             len if self.is_chunked && len != 0 => {
                 (format!("transfer-encoding: chunked\r\n\r\n{len:x}\r\n"), "\r\n0\r\n\r\n")
