@@ -31,7 +31,8 @@ fn numbers_alone_are_a_matrix_however_they_were_saved() {
         "\u{feff}1,2.5\r\n#N/A,-4",
         "sep=;\n1;2.5;\nNA;-4;\n",
         "# a,b\n1 2.5\n# late\n  nan  -4e0\n",
-        "\n\"1\",\"2.5\"\r, \u{2212}4 \r",
+        "\n1,\"2.5\"\r, \u{2212}4 \r",
+        "\"1\",\"2.5\"\n\"\",\"-4\"\n",
         "1\t2.5\n\t-4\n",
         "1.0D+00 0.25d1\nNaN -4.0D0\n",
         "1,2.5 # first\nnan,-4# last\n# end of run\n",
@@ -123,6 +124,7 @@ fn flags_settle_what_a_file_leaves_open() {
         ("t,u\n#s,V\n0.0,0.1\n0.5,0.3\n", "--skip-units", volts.clone()),
         ("\"open\n1,2\nt,u\n0.0,0.1\n0.5,0.3\n", "--skip-rows 2", volts),
         ("#id,n\nx,1\n", "--skip-rows 0 --header", json!([["x", 1]])),
+        ("year,n\n\"1885\",356\n", "--number year", json!([[1885, 356]])),
         ("hour,n\n01,1\n", "--number hour", json!([[1, 1]])),
         ("id,lead\n1,<0.01\n2,0.5\n", "--text lead", json!([[1, "<0.01"], [2, "0.5"]])),
         ("a;b,c\nx;y,1\n", "--delimiter ,", json!([["x;y", 1]])),
@@ -150,6 +152,8 @@ fn a_choice_that_could_be_wrong_comes_with_a_warning() {
         ),
         ("0,1\n1.5,2.5\n", json!([[0.0, 1.0], [1.5, 2.5]]), "line 1 was taken for data"),
         ("id,n\n9007199254740993,1\n,2\n", json!([["9007199254740993", 1], ["", 2]]), "round"),
+        ("\"1\",\"2\"\n3,4\n", json!([[3, 4]]), "line 1 was taken for the names"),
+        ("year,n\n\"1885\",356\n", json!([["1885", 356]]), "its numbers are in quotes"),
         ("a,a\n1,2\n", json!([[1, 2]]), "\"a#2\""),
         ("# nothing\n", json!([]), "no rows"),
     ] {
@@ -160,7 +164,16 @@ fn a_choice_that_could_be_wrong_comes_with_a_warning() {
 }
 
 #[test]
+fn names_in_a_comment_are_pointed_out_to_one_who_asks_for_a_header() {
+    let text = "# x,y\n1,2\n3,4\n";
+    assert!(read_with_notes(text, "--header").2.contains("`--skip-rows 0`"));
+    let table = (json!("[('x', '<i8'), ('y', '<i8')]"), json!([[1, 2], [3, 4]]));
+    assert_eq!(read(text, "--header --skip-rows 0"), table);
+}
+
+#[test]
 fn what_only_looks_special_is_data() {
+    assert_eq!(read("class,n\n'-1',1\n", "").1, json!([["'-1'", 1]]));
     assert_eq!(read("color,n\n#f00,1\nred,2\n", "").1, json!([["#f00", 1], ["red", 2]]));
     assert_eq!(read("at,n\n3 # 4,1\n", "").1, json!([["3 # 4", 1]]));
     assert_eq!(read("code,n\n3D2,1\nNA,2\n", "").1, json!([["3D2", 1], ["NA", 2]]));

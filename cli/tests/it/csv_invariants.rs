@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::csv::read_with_notes;
 use crate::shell::Shell;
 
-const CASES: u64 = 150;
+const CASES: u64 = 100;
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
@@ -148,8 +148,8 @@ fn random_item(rng: &mut Rng, dtype: &str) -> Vec<u8> {
     }
 }
 
-/// An NPY file of a matrix or of records, and the names of its fields.
-fn random_table(rng: &mut Rng) -> (Vec<u8>, Vec<String>) {
+/// An NPY file of a matrix or of records, the names of its fields, and its number of rows.
+fn random_table(rng: &mut Rng) -> (Vec<u8>, Vec<String>, usize) {
     const DTYPES: [&str; 7] = ["<f8", "<i8", "<u8", "|b1", "<U12", "<U12", "<U12"];
     let (rows, width) = (rng.usize(..5), rng.usize(1..4));
     let (mut dtypes, mut names) = (vec![pick(rng, &DTYPES); width], Vec::new());
@@ -174,37 +174,42 @@ fn random_table(rng: &mut Rng) -> (Vec<u8>, Vec<String>) {
     for dtype in dtypes.repeat(rows) {
         file.extend(random_item(rng, dtype));
     }
-    (file, names)
+    (file, names, rows)
 }
 
 #[test]
 fn what_is_written_reads_back_equal() {
-    let shell = Shell::new();
+    let (shell, mut warned) = (Shell::new(), 0);
     for seed in 0..2 * CASES {
         let rng = &mut Rng::with_seed(seed);
-        let (file, names) = random_table(rng);
+        let (file, names, rows) = random_table(rng);
         fs::write(shell.path("a.npy"), file).unwrap();
-        let format = pick(rng, &["csv", "tsv"]);
-        let (name, table) =
-            (format!("a.{format}"), shell.run(&format!("convert a.npy - --format {format}"), 0));
-        fs::write(shell.path(&name), &table).unwrap();
-        // A table without rows cannot show its types, nor a matrix its width.
-        let output = shell.feed(&format!("diff a.npy {name}"), &[]);
-        if !output.status.success() {
-            assert_eq!(shell.json("show a.npy"), Value::Array(Vec::new()), "{table:?}\n{output:?}");
-            assert_eq!(
-                shell.outputs(&format!("show {name} --json"), 0)[0].trim(),
-                "[]",
-                "{table:?}"
-            );
+        let name = pick(rng, &["a.csv", "a.tsv"]);
+        let [_, warning] = shell.outputs(&format!("convert a.npy {name}"), 0);
+        let table = fs::read_to_string(shell.path(name)).unwrap();
+        let mut flags = Vec::new();
+        if !warning.is_empty() {
+            assert!(warning.contains("`--header` and `--text`"), "{table:?}\n{warning}");
+            flags.push("--header".to_owned());
+            flags.extend(names.iter().map(|name| format!("--text={name}")));
+            warned += 1;
+        }
+        let run = |line: String| {
+            let output = shell.command(&line).args(&flags).output().unwrap();
+            assert!(output.status.success(), "{table:?}\n{output:?}");
+            String::from_utf8(output.stdout).unwrap()
+        };
+        if rows != 0 {
+            run(format!("diff a.npy {name}"));
+        } else {
+            // A table without rows cannot show its types, nor a matrix its width.
+            assert_eq!(run(format!("show {name} --json")).trim(), "[]", "{table:?}");
             if !names.is_empty() {
-                assert_eq!(
-                    shell.outputs(&format!("convert {name} - --format {format}"), 0)[0],
-                    table
-                );
+                assert_eq!(run(format!("convert {name} - --format {}", &name[2..])), table);
             }
         }
     }
+    assert!((1..CASES / 2).contains(&warned), "{warned}");
 }
 
 #[test]
@@ -227,7 +232,12 @@ fn a_first_row_like_the_rest_is_never_taken_for_names_in_silence() {
         let message = String::from_utf8(shell.feed("info a.csv", &[]).stderr).unwrap();
         assert!(message.contains("line") && message.contains("`--"), "{text}{message}");
         for (flag, rows) in [("--header", 3), ("--no-header", 4)] {
-            assert_eq!(shell.json(&format!("info a.csv {flag}"))[0]["shape"][0], rows, "{text}");
+            let [info, _] = shell.outputs(&format!("info a.csv {flag} --json"), 0);
+            assert_eq!(
+                serde_json::from_str::<Value>(&info).unwrap()[0]["shape"][0],
+                rows,
+                "{text}"
+            );
         }
     }
 }

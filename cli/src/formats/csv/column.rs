@@ -100,7 +100,7 @@ impl Column {
         } else {
             self.note(if field.cell == Cell::Missing { Trait::Missing } else { Trait::Bool }, true);
             self.note(Trait::QuotedValue, field.is_quoted());
-            self.note(Trait::BareValue, !field.is_quoted() && !field.is_empty());
+            self.note(Trait::BareValue, field.is_bare());
         }
         if field.cell != Cell::Missing {
             self.others += 1;

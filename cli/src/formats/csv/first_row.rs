@@ -14,12 +14,16 @@ pub enum FirstRow {
 }
 
 pub fn judge(first: &Row<'_>, below: &[Row<'_>]) -> FirstRow {
+    if first.has_only_indices() {
+        return FirstRow::Names;
+    }
     let fields = &first.fields[..first.used()];
     let column = |index: usize| below.iter().filter_map(move |row| row.fields.get(index));
-    // Quotes make a name of anything, in a table that does not put them everywhere.
-    let is_bare = |field: &Field<'_>| !field.is_quoted() && !field.is_empty();
-    let is_quoted = fields.iter().all(Field::is_quoted)
-        && below.iter().any(|row| row.fields.iter().any(is_bare));
+    // Quotes make a name of anything, in a table that does not put them everywhere. A number
+    // with a comma in it has them for another reason.
+    let has_comma = |field: &Field<'_>| field.cell.is_number() && field.raw.contains(',');
+    let is_quoted = fields.iter().all(|field| field.is_quoted() && !has_comma(field))
+        && below.iter().any(|row| row.fields.iter().any(Field::is_bare));
     let is_name = |field: &Field<'_>| field.is_word() || (is_quoted && !field.raw.is_empty());
     let names = || fields.iter().enumerate().filter(|(_, field)| is_name(field));
     if names().next().is_none() {
@@ -37,8 +41,8 @@ pub fn judge(first: &Row<'_>, below: &[Row<'_>]) -> FirstRow {
             || names().any(|(index, name)| column(index).any(|field| field.raw == name.raw))
     };
     match (has_values, is_above_values) {
-        (false, true) => FirstRow::Names,
-        (false, false) | (true, true) => FirstRow::ProbablyNames,
+        (false, true) if first.has_word() => FirstRow::Names,
+        (false, _) | (true, true) => FirstRow::ProbablyNames,
         (true, false) if is_like_data() => FirstRow::ProbablyData,
         (true, false) => FirstRow::Unknown,
     }

@@ -31,7 +31,7 @@ pub enum Header {
         names: Vec<String>,
         /// For each column, whether the file gives it its name.
         is_named: Vec<bool>,
-        has_quotes: bool,
+        has_bare_name: bool,
     },
 }
 
@@ -101,7 +101,8 @@ impl Layout {
         let is_padding = |field: &Field<'_>| !field.is_quoted() && field.raw.starts_with(' ');
         dialect.is_padded = first.fields.iter().any(is_padding);
 
-        let verdict = stated.unwrap_or_else(|| first_row::judge(first, below));
+        let judged = first_row::judge(first, below);
+        let verdict = stated.unwrap_or(judged);
         let comment = first.comment.as_deref().filter(|_| options.skip_rows.is_none());
         let names_in_comment = comment.filter(|comment| {
             let is_open = stated.is_none() && verdict != FirstRow::Names && first.has_word();
@@ -151,8 +152,11 @@ impl Layout {
         }
         let starts_with_text = |row: &Row<'_>| row.fields[0].cell == Cell::Text;
         dialect.has_hash_rows = below.is_empty() || below.iter().any(starts_with_text);
+        // `--header` may have been meant for the line that `np.savetxt` writes, such as `# x,y`.
+        let has_doubtful_names = stated == Some(FirstRow::Names) && judged != FirstRow::Names;
         if let Some(comment) = comment.filter(|_| names_in_comment.is_none())
-            && rows::is_like_a_row(&comment.fields, &dialect)
+            && (rows::is_like_a_row(&comment.fields, &dialect)
+                || (has_doubtful_names && comment.fields.len() == width))
         {
             let line = comment.start.line;
             let advice = format!("`--skip-rows {}` starts the table there", line - 1);
@@ -226,10 +230,7 @@ fn skip_titles(
 }
 
 fn header(row: &Row<'_>, starts_with_hash: bool, notes: &mut Vec<String>) -> Result<Header> {
-    let is_index = |(column, field): (usize, &Field<'_>)| {
-        !field.is_quoted() && field.raw == cell::index_name(column)
-    };
-    if row.fields.iter().enumerate().all(is_index) {
+    if row.has_only_indices() {
         return Ok(Header::Indices);
     }
     if row.fields.len() > MAX_NAMES {
@@ -255,5 +256,5 @@ fn header(row: &Row<'_>, starts_with_hash: bool, notes: &mut Vec<String>) -> Res
         notes
             .push(format!("names that come again get a number, so the second {wanted} is {given}"));
     }
-    Ok(Header::Names { names, is_named, has_quotes: row.fields.iter().any(Field::is_quoted) })
+    Ok(Header::Names { names, is_named, has_bare_name: row.fields.iter().any(Field::is_bare) })
 }

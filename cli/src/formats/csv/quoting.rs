@@ -21,9 +21,10 @@ impl Quoting {
     /// Adds only the quotes that keep the rows and cells apart.
     pub fn other(self, text: String) -> String {
         let needs_quotes = text.is_empty()
-            || text.contains([',', ';', '|', '\t', '"', '\r', '\n'])
-            || text.starts_with(['#', '\u{feff}'])
+            || text.contains([',', ';', '|', '\t', '"', '#', '\r', '\n'])
+            || text.starts_with('\u{feff}')
             || text.starts_with("sep=")
+            || (cell::needs_apostrophe(&text) && text.ends_with('\''))
             || text.trim().len() != text.len()
             || (self.is_one_column && text.contains(' '));
         if needs_quotes { quoted(&text) } else { text }

@@ -63,13 +63,20 @@ impl<'a> Field<'a> {
         self.cell == Cell::Missing && !self.is_quoted() && self.raw.trim().is_empty()
     }
 
+    /// Whether there is something, and no quotes around it.
+    pub fn is_bare(&self) -> bool {
+        !self.is_quoted() && !self.is_empty()
+    }
+
     /// Whether this is text with a letter in it, as a name has and a date or `?` has not.
     pub fn is_word(&self) -> bool {
         self.cell == Cell::Text && cell::has_letter(self.raw)
     }
 
     pub fn text(&self) -> Cow<'a, str> {
-        let text = cell::without_apostrophe(self.raw);
+        // In `'-1'`, the apostrophes are a pair. Such text is written in quotes, to tell it apart.
+        let is_pair = !self.is_quoted() && self.raw.ends_with('\'');
+        let text = if is_pair { self.raw } else { cell::without_apostrophe(self.raw) };
         if self.quotes == Quotes::Doubled { text.replace("\"\"", "\"").into() } else { text.into() }
     }
 }

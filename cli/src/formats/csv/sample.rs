@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::CsvOptions;
-use super::cell::{Cell, Spelling};
+use super::cell::{self, Cell, Spelling};
 use super::rows::{Dialect, Field, Line, Rows, used};
 use super::text::Position;
 
@@ -36,6 +36,12 @@ impl Row<'_> {
 
     pub fn has_text(&self) -> bool {
         self.fields.iter().any(|field| field.cell == Cell::Text)
+    }
+
+    /// Whether this is `[0]`, `[1]` and so on, as written above a plain array of text.
+    pub fn has_only_indices(&self) -> bool {
+        let mut fields = self.fields.iter().enumerate();
+        fields.all(|(column, field)| !field.is_quoted() && field.raw == cell::index_name(column))
     }
 
     /// A quote inside a cell is a sign that the row was split at the wrong character.

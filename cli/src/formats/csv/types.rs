@@ -107,12 +107,12 @@ impl Types {
             bail!("a table of more than {MAX_NAMES} columns must have numbers of one type");
         }
 
-        let has_bare_name = matches!(layout.header, Header::Names { has_quotes: false, .. });
+        let has_bare_name = matches!(layout.header, Header::Names { has_bare_name: true, .. });
         let mut chooser = Chooser {
             layout,
             options,
             quotes_mean_text: layout.dialect.spelling.is_plain()
-                && (all.has_bare_cell() || (width == 1 && has_bare_name)),
+                && (all.has_bare_cell() || has_bare_name),
             notes: Vec::new(),
         };
         let types = columns.iter().enumerate().map(|(index, column)| chooser.choose(index, column));
@@ -199,16 +199,20 @@ impl Chooser<'_> {
             && column.has(Trait::QuotedValue)
             && !column.has(Trait::BareValue);
         let is_stated_number = self.options.number_columns.contains(&name);
-        if self.options.text_columns.contains(&name) || (is_quoted && !is_stated_number) {
+        if self.options.text_columns.contains(&name) {
             return Ok(Type::text(column));
         }
         let name = cell::shown(&name);
+        if is_quoted && !is_stated_number && (column.others != 0 || column.numbers == 0) {
+            return Ok(Type::text(column));
+        }
         if let Some(other) = &column.first_other {
             return self.choose_with_text(column, &name, other, is_stated_number);
         }
         let reason = match Type::integer(column) {
             integer if is_stated_number => return Ok(integer.unwrap_or(Type::Float)),
             _ if column.has(Trait::LeadingZero) => "it has leading zeros",
+            _ if is_quoted => "its numbers are in quotes",
             Some(integer) => return Ok(integer),
             None if column.has(Trait::Rounded) => "floats would round its integers",
             None => return Ok(Type::Float),
@@ -244,7 +248,7 @@ impl Chooser<'_> {
         let is_meant_as_numbers = match column.numbers {
             0 => column.has(Trait::BareText),
             numbers => {
-                numbers > column.others || !(column.has(Trait::Word) || column.has(Trait::Bool))
+                numbers >= column.others || !(column.has(Trait::Word) || column.has(Trait::Bool))
             }
         };
         if is_stated_number || is_meant_as_numbers {

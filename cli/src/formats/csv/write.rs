@@ -11,7 +11,7 @@ use super::cell;
 use super::quoting::Quoting;
 use super::texts::Texts;
 use crate::array::{Array, index_at};
-use crate::terminal::{escape, tuple};
+use crate::terminal::{escape, tuple, warn};
 use crate::{Result, number};
 
 /// The cells that are held as text at a time.
@@ -42,8 +42,9 @@ pub fn write(
 
     let quoting = Quoting { is_record, is_one_column: width == 1 };
     let mut table = BufWriter::new(out);
-    let mut column = 0;
+    let (mut column, mut has_bare_cell) = (0, false);
     let mut write_cell = |text: &str| {
+        has_bare_cell |= !text.starts_with('"');
         if is_terminal {
             write!(table, "{}", escape(text))?;
         } else {
@@ -73,6 +74,12 @@ pub fn write(
                     .try_for_each(|cell| write_cell(part.get(cell)))?;
             }
         }
+    }
+    if is_record && width != 0 && !has_bare_cell {
+        warn(format_args!(
+            "every name and cell needs quotes, so nothing marks them as text; read this table with \
+             `--header` and `--text`"
+        ));
     }
     Ok(table.flush()?)
 }
