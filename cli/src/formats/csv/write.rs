@@ -35,7 +35,7 @@ pub fn write(
     let width = header.shape().get(1).copied().unwrap_or(names.len());
 
     // An array without rows may claim any width.
-    let width = if is_record || header.len() != 0 { width } else { 0 };
+    let width = if is_record || !header.is_empty() { width } else { 0 };
     if width == 0 && header.shape().first() != Some(&0) {
         bail!("a table cannot have rows without columns");
     }
