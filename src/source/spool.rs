@@ -3,12 +3,11 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::{BLOCK, ReadAt, Window};
 use crate::error::{Error, Result};
-use crate::sys::{self, Plain};
-use crate::threads::lock;
+use crate::sys::{self, CacheLock, Plain};
 
 /// Copies `range` of `source` to the same offsets of a new source: into memory if it is small, and
 /// otherwise into a temporary file.
@@ -28,20 +27,29 @@ pub(crate) fn spool(
     Ok(Box::new(file))
 }
 
-/// One temporary file for the copies of many sources, and how much of it is taken.
+/// One temporary file for the copies of many sources.
 #[derive(Default)]
-pub(crate) struct SharedSpool(Mutex<(Option<Arc<File>>, u64)>);
+pub(crate) struct SharedSpool(CacheLock<Option<SpoolFile>>);
+
+struct SpoolFile {
+    file: Arc<File>,
+    taken: u64,
+    /// The process that may add to it. Forked children would write over each other's copies.
+    owner: u32,
+}
 
 impl SharedSpool {
     /// As [`spool`], into a new part of the file.
     pub fn add(&self, source: &dyn ReadAt, range: Range<u64>) -> Result<Window<Arc<File>>> {
         let (file, start) = {
-            let (file, taken) = &mut *lock(&self.0);
-            let file = match file {
-                Some(file) => file,
-                None => file.insert(Arc::new(sys::scratch_file().map_err(explain)?)),
+            // WebAssembly has no process ID, and no forks.
+            let (mut slot, owner) = (self.0.lock(), if cfg!(unix) { std::process::id() } else { 0 });
+            let spool = match slot.take().filter(|spool| spool.owner == owner) {
+                Some(spool) => slot.insert(spool),
+                None => slot.insert(SpoolFile { file: Arc::new(sys::scratch_file().map_err(explain)?), taken: 0, owner }),
             };
-            (file.clone(), std::mem::replace(taken, *taken + range.end))
+            spool.taken += range.end;
+            (spool.file.clone(), spool.taken - range.end)
         };
         copy(source, range.clone(), &file, start)?;
         Ok(Window::over(file, start, range.end))

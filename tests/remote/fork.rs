@@ -85,3 +85,38 @@ fn a_call_that_was_running_at_the_fork_is_an_error_in_the_child() {
     finish.send(7).unwrap();
     assert_eq!(block_on(call).unwrap(), 7);
 }
+
+/// Forks 100 times while another thread reads the member, and counts the children that fail.
+fn failures_with_member(compression: ndnpy::Compression) -> usize {
+    let matrix = numbered(8);
+    let mut npz = ndnpy::NpzWriter::new(Vec::new()).compression(compression);
+    npz.add_array("x", &matrix).unwrap();
+    let server = Server::start(npz.finish().unwrap());
+    let file = remote::open(&crate::support::url(&server)).unwrap();
+    let dataset = ndnpy::NpzReader::from_source(file).unwrap().dataset("x").unwrap();
+    let check = || {
+        assert_eq!(dataset.read_rows::<Array2<u32>>(&[5]).unwrap().row(0), matrix.row(5));
+    };
+    let is_done = AtomicBool::new(false);
+    check();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                check();
+            }
+        });
+        let failures = (0..100).filter(|_| !succeeds_in_child(check)).count();
+        is_done.store(true, Ordering::Relaxed);
+        failures
+    })
+}
+
+#[test]
+fn a_child_reads_a_stored_member_that_its_parent_was_reading() {
+    assert_eq!(failures_with_member(ndnpy::Compression::stored()), 0);
+}
+
+#[test]
+fn a_child_reads_a_deflated_member_that_its_parent_was_reading() {
+    assert_eq!(failures_with_member(ndnpy::Compression::deflate_level(1)), 0);
+}

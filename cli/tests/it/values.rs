@@ -176,7 +176,7 @@ fn unpickling_leaves_no_pickle_and_says_what_it_leaves_out() {
     );
     shell.run("convert own.npz own.npz --unpickle", 0);
     assert_eq!(names(&shell, "own.npz"), ["y", "m/w", "m/b"]);
-    assert_eq!(shell.json("info own.npz")[2]["dtype"], json!("<U3"));
+    assert_eq!(shell.json("info own.npz")[0]["dtype"], json!("<U3"));
 }
 
 #[test]

@@ -66,3 +66,14 @@ fn a_look_fetches_little_and_a_copy_takes_few_requests() {
     assert!(std::fs::read(folder.path().join("copy.npy")).unwrap() == file);
     assert_took(&server, 30, 2 * file.len());
 }
+
+#[test]
+fn a_slice_of_a_member_fetches_little() {
+    let (folder, matrix) = (tempfile::tempdir().unwrap(), numbered(10_000));
+    let mut npz = ndnpy::NpzWriter::new(Vec::new());
+    npz.add_array("x", &matrix).unwrap();
+    let server = Server::start(npz.finish().unwrap());
+    run(&folder, "convert URL row.npy --member x --slice 5", &url(&server), 0);
+    assert!(std::fs::read(folder.path().join("row.npy")).unwrap() == saved(&matrix.row(5)));
+    assert_took(&server, 8, 2_000_000);
+}
