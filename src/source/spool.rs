@@ -43,10 +43,15 @@ impl SharedSpool {
     pub fn add(&self, source: &dyn ReadAt, range: Range<u64>) -> Result<Window<Arc<File>>> {
         let (file, start) = {
             // WebAssembly has no process ID, and no forks.
-            let (mut slot, owner) = (self.0.lock(), if cfg!(unix) { std::process::id() } else { 0 });
+            let (mut slot, owner) =
+                (self.0.lock(), if cfg!(unix) { std::process::id() } else { 0 });
             let spool = match slot.take().filter(|spool| spool.owner == owner) {
                 Some(spool) => slot.insert(spool),
-                None => slot.insert(SpoolFile { file: Arc::new(sys::scratch_file().map_err(explain)?), taken: 0, owner }),
+                None => slot.insert(SpoolFile {
+                    file: Arc::new(sys::scratch_file().map_err(explain)?),
+                    taken: 0,
+                    owner,
+                }),
             };
             spool.taken += range.end;
             (spool.file.clone(), spool.taken - range.end)

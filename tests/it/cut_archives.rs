@@ -39,7 +39,12 @@ fn recovered(bytes: &[u8]) -> (BTreeMap<String, u8>, Vec<Error>) {
 
 fn assert_refused(bytes: &[u8]) {
     let error = NpzReader::from_bytes(bytes).unwrap_err();
-    assert_eq!((error.kind(), error.hint()), (ErrorKind::Archive, Some(Hint::Repair)), "at {}", bytes.len());
+    assert_eq!(
+        (error.kind(), error.hint()),
+        (ErrorKind::Archive, Some(Hint::Repair)),
+        "at {}",
+        bytes.len()
+    );
 }
 
 #[test]
@@ -52,14 +57,20 @@ fn an_earlier_save_never_stands_in_for_one_that_was_cut() {
     }
     assert_eq!(NpzReader::from_bytes(&both).unwrap().read::<Vec<u8>>("w").unwrap()[0], 2);
     let (arrays, lost) = recovered(&both);
-    assert_eq!((Vec::from_iter(arrays), lost.len()), (vec![("w.npy".into(), 2), ("w~1.npy".into(), 1)], 0));
+    assert_eq!(
+        (Vec::from_iter(arrays), lost.len()),
+        (vec![("w.npy".into(), 2), ("w~1.npy".into(), 1)], 0)
+    );
 }
 
 #[test]
 fn an_inner_archive_never_stands_in_for_the_outer() {
     let (inner, real) = (with_w(1), saved(&[2u8; 40]));
     let holder = saved(&[&inner[..], &[0; 30]].concat());
-    for outer in [archive(&[("old.npy", &holder), ("w.npy", &real)]), archive(&[("w.npy", &real), ("old.npz", &inner)])] {
+    for outer in [
+        archive(&[("old.npy", &holder), ("w.npy", &real)]),
+        archive(&[("w.npy", &real), ("old.npz", &inner)]),
+    ] {
         for len in 2..outer.len() {
             assert_refused(&outer[..len]);
             assert_ne!(recovered(&outer[..len]).0.get("w.npy"), Some(&1), "at {len}");
@@ -77,7 +88,9 @@ fn recovery_keeps_all_that_a_read_gives_whichever_bit_is_flipped() {
             damaged[at] ^= 1 << (at % 8);
             let (arrays, lost) = recovered(&damaged);
             if let Ok(npz) = NpzReader::from_bytes(&damaged) {
-                for (name, value) in all.iter().filter(|(name, _)| npz.read::<Vec<u8>>(name).is_ok()) {
+                for (name, value) in
+                    all.iter().filter(|(name, _)| npz.read::<Vec<u8>>(name).is_ok())
+                {
                     assert_eq!(arrays.get(name), Some(value), "at {at}");
                 }
             }
@@ -92,6 +105,9 @@ fn recovery_accounts_for_what_follows_the_archive() {
         let (archive, array) = (with_w(1), saved(&vec![7u8; len]));
         let (arrays, lost) = recovered(&[&archive[..], &array].concat());
         let range = format!("{} to {}", archive.len(), archive.len() + array.len());
-        assert!(arrays["w.npy"] == 1 && lost.len() == 1 && lost[0].message().contains(&range), "{lost:?}");
+        assert!(
+            arrays["w.npy"] == 1 && lost.len() == 1 && lost[0].message().contains(&range),
+            "{lost:?}"
+        );
     }
 }

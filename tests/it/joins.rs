@@ -20,11 +20,15 @@ fn every_whole_read_of_a_join_checks_each_crc() {
     let mut damaged = zipped(&saved(&matrix), Compression::stored());
     damaged[5000] ^= 1;
     for axis in [0, 1] {
-        let joined = Dataset::concat_along(axis, [of(&matrix), only_member(damaged.clone())]).unwrap();
+        let joined =
+            Dataset::concat_along(axis, [of(&matrix), only_member(damaged.clone())]).unwrap();
         assert_eq!(joined.read::<Array2<u32>>().unwrap_err().kind(), ErrorKind::Archive);
         let batches: Result<Vec<Array2<u32>>, _> = joined.batches(7).unwrap().collect();
         assert_eq!(batches.unwrap_err().kind(), ErrorKind::Archive);
-        assert_eq!(joined.into_lazy().write_npy(Vec::new()).unwrap_err().kind(), ErrorKind::Archive);
+        assert_eq!(
+            joined.into_lazy().write_npy(Vec::new()).unwrap_err().kind(),
+            ErrorKind::Archive
+        );
     }
 }
 
@@ -34,8 +38,11 @@ fn batches_of_a_deflated_fortran_member_inflate_it_once() {
     let matrix = Array2::from_shape_simple_fn((4000, 100).f(), || random.u32(..));
     let archive = zipped_by_others(&saved(&matrix), 1);
     let (len, source) = (archive.len(), Counting::new(archive));
-    let joined = Dataset::concat([only_member(source.clone()), of(&matrix.slice(s![..1, ..]))]).unwrap();
-    for (batch, wanted) in joined.batches::<Array2<u32>>(250).unwrap().zip(matrix.axis_chunks_iter(Axis(0), 250)) {
+    let joined =
+        Dataset::concat([only_member(source.clone()), of(&matrix.slice(s![..1, ..]))]).unwrap();
+    for (batch, wanted) in
+        joined.batches::<Array2<u32>>(250).unwrap().zip(matrix.axis_chunks_iter(Axis(0), 250))
+    {
         assert_eq!(batch.unwrap(), wanted);
     }
     assert!(source.take().1 < 2 * len);
@@ -43,7 +50,8 @@ fn batches_of_a_deflated_fortran_member_inflate_it_once() {
 
 #[test]
 fn folding_many_shards_takes_no_stack() {
-    let all = (1..30_000u32).fold(of(&[0u32]), |all, row| Dataset::concat([all, of(&[row])]).unwrap());
+    let all =
+        (1..30_000u32).fold(of(&[0u32]), |all, row| Dataset::concat([all, of(&[row])]).unwrap());
     assert!(all.read::<Vec<u32>>().unwrap().into_iter().eq(0..30_000));
 }
 

@@ -2,7 +2,10 @@
 
 use ndarray::{Array2, array};
 use ndnpy::units::Micros;
-use ndnpy::{AnyArray, Cast, Dataset, DateTime64, Error, ErrorKind, Hint, Instance, NpyReader, NpzReader, NpzWriter, Object, WriteNpyExt};
+use ndnpy::{
+    AnyArray, Cast, Dataset, DateTime64, Error, ErrorKind, Hint, Instance, NpyReader, NpzReader,
+    NpzWriter, Object, WriteNpyExt,
+};
 
 use crate::support::{file_of, fixture, multiplying_pickles, npy, saved, unzip};
 
@@ -25,25 +28,41 @@ fn numbers(value: &Object) -> Vec<f64> {
 
 #[test]
 fn a_record_keeps_its_names_wherever_it_stands() {
-    let [edges, swapped] = ["edges", "swapped"].map(|name| npy(&table(name)).read_objects().unwrap());
+    let [edges, swapped] =
+        ["edges", "swapped"].map(|name| npy(&table(name)).read_objects().unwrap());
     assert_eq!((edges[1]["src"].as_str(), swapped[1]["src"].as_str()), (Some("c"), Some("d")));
     let matlab = npy(&table("struct")).read_object().unwrap();
     let bias: Array2<f64> = matlab["bias"].reader().unwrap().read().unwrap();
     assert_eq!(bias.row(0), array![1.0, 2.0, 3.0]);
 
     let dict = npy(&table("in_dict")).read_object().unwrap();
-    assert_eq!(dict["t"].reader().unwrap().field("name").read::<Vec<String>>().unwrap(), ["a", "b"]);
+    assert_eq!(
+        dict["t"].reader().unwrap().field("name").read::<Vec<String>>().unwrap(),
+        ["a", "b"]
+    );
     assert_eq!(npy(&saved(&dict)).read_object().unwrap(), dict);
     let written = saved(&dict["t"]);
-    assert_eq!(npy(&written).unpickle().unwrap().field("v").read::<Vec<f64>>().unwrap(), [1.5, 2.5]);
+    assert_eq!(
+        npy(&written).unpickle().unwrap().field("v").read::<Vec<f64>>().unwrap(),
+        [1.5, 2.5]
+    );
 }
 
 #[test]
 fn a_subclass_keeps_its_attributes_and_is_not_written_without_them() {
     let run = value("objects/attributes.npy");
-    assert_eq!((numbers(&run["speeds"]), &instance(&run["speeds"]).attributes()["unit"]), (vec![1.5, 2.0], &"m/s".into()));
-    assert_eq!((numbers(&run["tracked"]), instance(&run["tracked"]).attributes()), (vec![0.0, 1.0, 2.0], &true.into()));
-    assert_eq!((numbers(&run["steps"]), &instance(&run["steps"]).attributes()["every"]), (vec![1.0, 2.0], &10.into()));
+    assert_eq!(
+        (numbers(&run["speeds"]), &instance(&run["speeds"]).attributes()["unit"]),
+        (vec![1.5, 2.0], &"m/s".into())
+    );
+    assert_eq!(
+        (numbers(&run["tracked"]), instance(&run["tracked"]).attributes()),
+        (vec![0.0, 1.0, 2.0], &true.into())
+    );
+    assert_eq!(
+        (numbers(&run["steps"]), &instance(&run["steps"]).attributes()["every"]),
+        (vec![1.0, 2.0], &10.into())
+    );
     assert_eq!(run["mirror"], Object::from_iter([("a", 1.5)]));
     for name in ["speeds", "tracked", "steps"] {
         assert_eq!(run[name].write_npy(Vec::new()).unwrap_err().kind(), ErrorKind::Value, "{name}");
@@ -52,14 +71,23 @@ fn a_subclass_keeps_its_attributes_and_is_not_written_without_them() {
     assert_eq!(npy(&saved(&run["weights"])).read_object().unwrap(), run["weights"]);
 
     let [small, large] = ["small", "large"].map(|name| npy(&table(name)).read_object().unwrap());
-    assert_eq!([&small, &large].map(|own| numbers(&instance(own).attributes()["_shape"])), [[2.0, 3.0], [11.0, 12.0]]);
+    assert_eq!(
+        [&small, &large].map(|own| numbers(&instance(own).attributes()["_shape"])),
+        [[2.0, 3.0], [11.0, 12.0]]
+    );
 }
 
 #[test]
 fn a_tensor_keeps_its_attributes() {
     let run = value("libraries/torch_attributes.npy");
-    assert_eq!((numbers(&run["tensor"]), &instance(&run["tensor"]).attributes()["scale"]), (vec![1.0, 2.0], &0.5.into()));
-    assert_eq!((numbers(&run["parameter"]), &instance(&run["parameter"]).attributes()["group"]), (vec![3.0], &"decay".into()));
+    assert_eq!(
+        (numbers(&run["tensor"]), &instance(&run["tensor"]).attributes()["scale"]),
+        (vec![1.0, 2.0], &0.5.into())
+    );
+    assert_eq!(
+        (numbers(&run["parameter"]), &instance(&run["parameter"]).attributes()["group"]),
+        (vec![3.0], &"decay".into())
+    );
     assert_eq!(instance(&run["state"]).attributes()["_metadata"][""]["version"], 1.into());
 }
 
@@ -67,7 +95,10 @@ fn a_tensor_keeps_its_attributes() {
 fn the_scalars_of_pandas_are_times_and_missing_values() {
     let shown = |array: Dataset| array.read::<AnyArray>().unwrap().to_string();
     let times = npy(&table("times")).unpickle().unwrap();
-    assert_eq!(shown(times).split_whitespace().collect::<Vec<_>>(), ["['2024-03-01T00:00:00.000000'", "'2024-03-02T00:00:00.000000'", "'NaT']"]);
+    assert_eq!(
+        shown(times).split_whitespace().collect::<Vec<_>>(),
+        ["['2024-03-01T00:00:00.000000'", "'2024-03-02T00:00:00.000000'", "'NaT']"]
+    );
     let spans: AnyArray = npy(&table("spans")).unpickle().unwrap().read().unwrap();
     assert_eq!(spans.to_array::<i64>(Cast::Lossy).unwrap().as_slice().unwrap(), [1, 2_000_000_000]);
 
@@ -98,7 +129,10 @@ fn a_bare_pickle_opens_as_a_saved_value_does() {
     for name in ["settings_2", "settings_5", "standard_0"] {
         let file = std::fs::read(fixture(&format!("objects/{name}.npy"))).unwrap();
         let bare = npy(&file[128..]).read_objects().unwrap();
-        assert_eq!(Object::from(bare).to_string(), Object::from(npy(&file).read_objects().unwrap()).to_string());
+        assert_eq!(
+            Object::from(bare).to_string(),
+            Object::from(npy(&file).read_objects().unwrap()).to_string()
+        );
     }
     let dict = b"\x80\x04}\x8c\x01aK\x07s.";
     assert_eq!(npy(dict).read_object().unwrap(), Object::from_iter([("a", 7)]));
@@ -111,14 +145,17 @@ fn a_bare_pickle_opens_as_a_saved_value_does() {
 #[test]
 fn the_pickles_of_an_archive_share_the_default_limit() {
     // A string of 64 KiB, in a list that names it 2,400 times: 150 MiB, from a few hundred packed bytes.
-    let pickle = [b"\x80\x04X\0\0\x01\0", &[b'a'; 1 << 16][..], b"\x940(", &b"h\0".repeat(2400), b"l."].concat();
+    let pickle =
+        [b"\x80\x04X\0\0\x01\0", &[b'a'; 1 << 16][..], b"\x940(", &b"h\0".repeat(2400), b"l."]
+            .concat();
     let mut out = NpzWriter::new_compressed(Vec::new());
     for name in ["a.npy", "b.npy", "c.npy"] {
         out.add_file(name, &file_of("'|O'", "()", &pickle)[..]).unwrap();
     }
     out.add_array("small", &Object::from_iter([("x", 1)])).unwrap();
     let npz = NpzReader::from_bytes(out.finish().unwrap()).unwrap();
-    let read = |name| npz.array(name).unwrap().read_object().map(drop).map_err(|error| error.hint());
+    let read =
+        |name| npz.array(name).unwrap().read_object().map(drop).map_err(|error| error.hint());
     let refused = Err(Some(Hint::MaxBytes));
     assert_eq!(["a", "a", "b", "c", "small"].map(read), [Ok(()), Ok(()), refused, refused, Ok(())]);
 }

@@ -9,17 +9,36 @@ const X87_THIRD: [u8; 16] = *b"\xab\xaa\xaa\xaa\xaa\xaa\xaa\xaa\xfd\x3f\0\0\0\0\
 
 #[test]
 fn a_float_rounds_and_nothing_else_changes() {
-    assert_eq!(npy(&saved(&[0.001, f64::INFINITY])).cast(Cast::Round).read::<Vec<f32>>().unwrap(), [0.001, f32::INFINITY]);
-    assert_eq!(npy(&saved(&[1e300])).cast(Cast::Round).read::<Vec<f32>>().unwrap_err().kind(), ErrorKind::Value);
-    assert_eq!(npy(&saved(&[-1i64])).cast(Cast::Round).read::<Vec<u64>>().unwrap_err().kind(), ErrorKind::Value);
-    assert_eq!(npy(&saved(&[70_000i64])).cast(Cast::Round).read::<Vec<half::f16>>().unwrap_err().kind(), ErrorKind::Value);
-    assert_eq!(npy(&saved(&[0.5])).cast(Cast::Round).read::<Vec<i32>>().unwrap_err().kind(), ErrorKind::Value);
+    assert_eq!(
+        npy(&saved(&[0.001, f64::INFINITY])).cast(Cast::Round).read::<Vec<f32>>().unwrap(),
+        [0.001, f32::INFINITY]
+    );
+    assert_eq!(
+        npy(&saved(&[1e300])).cast(Cast::Round).read::<Vec<f32>>().unwrap_err().kind(),
+        ErrorKind::Value
+    );
+    assert_eq!(
+        npy(&saved(&[-1i64])).cast(Cast::Round).read::<Vec<u64>>().unwrap_err().kind(),
+        ErrorKind::Value
+    );
+    assert_eq!(
+        npy(&saved(&[70_000i64])).cast(Cast::Round).read::<Vec<half::f16>>().unwrap_err().kind(),
+        ErrorKind::Value
+    );
+    assert_eq!(
+        npy(&saved(&[0.5])).cast(Cast::Round).read::<Vec<i32>>().unwrap_err().kind(),
+        ErrorKind::Value
+    );
 }
 
 /// The casts that errors advise, one after the other, until the read succeeds.
 fn advice<T: Element>(file: &[u8]) -> Vec<Cast> {
     let mut casts = vec![Cast::Exact];
-    while let Err(error) = npy(file).assume(ndnpy::Assume::X87).cast(casts[casts.len() - 1]).read::<ndarray::ArrayD<T>>() {
+    while let Err(error) = npy(file)
+        .assume(ndnpy::Assume::X87)
+        .cast(casts[casts.len() - 1])
+        .read::<ndarray::ArrayD<T>>()
+    {
         let Some(Hint::Cast(cast)) = error.hint() else { panic!("{error}") };
         assert!(!casts.contains(&cast), "{error}");
         casts.push(cast);

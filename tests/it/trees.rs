@@ -26,7 +26,10 @@ fn a_series_is_numbered_and_what_follows_it_is_a_loss() {
     let file = [array("i4"), array("f8"), b"the rest".into()].concat();
     let tree = Tree::from_source("log.npy", file).unwrap();
     assert_eq!((tree.layout(), names(tree.entries())), (Layout::Series, vec!["arr_0", "arr_1"]));
-    assert_eq!(tree.entries().iter().map(Entry::loss).collect::<Vec<_>>(), [None, Some(Loss::BytesAfterData(8))]);
+    assert_eq!(
+        tree.entries().iter().map(Entry::loss).collect::<Vec<_>>(),
+        [None, Some(Loss::BytesAfterData(8))]
+    );
     let mut bytes = Vec::new();
     tree.find("arr_1").unwrap().bytes().unwrap().read_to_end(&mut bytes).unwrap();
     assert_eq!(bytes, array("f8"));
@@ -39,10 +42,16 @@ fn a_series_is_numbered_and_what_follows_it_is_a_loss() {
 #[test]
 fn what_lies_around_an_archive_is_a_loss() {
     let mut out = NpzWriter::new(Vec::new());
-    ["layers/1/w", "layers/1/b", "layers/10/w"].iter().for_each(|name| out.add_array(*name, &[1]).unwrap());
+    ["layers/1/w", "layers/1/b", "layers/10/w"]
+        .iter()
+        .for_each(|name| out.add_array(*name, &[1]).unwrap());
     let archive = out.finish().unwrap();
-    let tree = Tree::from_source("a.npz", [&archive, &archive, &saved(&[1u8])[..]].concat()).unwrap();
-    assert_eq!(tree.losses(), [Loss::BytesBeforeArchive(archive.len() as u64), Loss::BytesAfterArchive(129)]);
+    let tree =
+        Tree::from_source("a.npz", [&archive, &archive, &saved(&[1u8])[..]].concat()).unwrap();
+    assert_eq!(
+        tree.losses(),
+        [Loss::BytesBeforeArchive(archive.len() as u64), Loss::BytesAfterArchive(129)]
+    );
     assert_eq!(names(tree.select("layers/1")), ["layers/1/w", "layers/1/b"]);
     assert!(tree.select("layer").is_empty() && tree.find("layer").unwrap_err().is_not_found());
 }
@@ -66,10 +75,16 @@ fn structs_grids_and_attributes_become_members() {
 #[test]
 fn tables_in_other_shapes_become_records() {
     let tree = tables(Unfold::Plain);
-    for (name, fields) in [("values", ["f0", "f1", "f2"]), ("dicts", ["name", "v", "n"]), ("in_dict/t", ["name", "v", "n"])] {
+    for (name, fields) in [
+        ("values", ["f0", "f1", "f2"]),
+        ("dicts", ["name", "v", "n"]),
+        ("in_dict/t", ["name", "v", "n"]),
+    ] {
         let entry = tree.find(name).unwrap();
         assert_eq!(shown(&entry), "[('a', 1.5, 1) ('b', 2.5, 2)]", "{name}");
-        assert!(entry.header().unwrap().dtype().fields().iter().map(|field| field.name()).eq(fields));
+        assert!(
+            entry.header().unwrap().dtype().fields().iter().map(|field| field.name()).eq(fields)
+        );
         assert_eq!(entry.has_unnamed_columns(), name == "values");
     }
 }
@@ -77,10 +92,16 @@ fn tables_in_other_shapes_become_records() {
 #[test]
 fn a_pickled_sparse_matrix_is_one_as_from_save_npz() {
     let matrices = tables(Unfold::Dicts).sparse_matrices();
-    assert_eq!(matrices.iter().map(|own| (own.name(), own.format())).collect::<Vec<_>>(), [("csr", "csr"), ("coo", "coo")]);
+    assert_eq!(
+        matrices.iter().map(|own| (own.name(), own.format())).collect::<Vec<_>>(),
+        [("csr", "csr"), ("coo", "coo")]
+    );
     for matrix in matrices {
         let dense = matrix.read().unwrap().into_dense().unwrap();
-        assert_eq!(dense.read::<ndarray::Array2<f64>>().unwrap().into_flat(), ndarray::Array1::range(0.0, 12.0, 1.0));
+        assert_eq!(
+            dense.read::<ndarray::Array2<f64>>().unwrap().into_flat(),
+            ndarray::Array1::range(0.0, 12.0, 1.0)
+        );
         assert_eq!(dense.read_slice::<Vec<f64>>(ndarray::s![.., 0]).unwrap(), [0.0, 3.0, 6.0, 9.0]);
     }
 }
@@ -95,7 +116,11 @@ fn every_entry_of_every_fixture_is_found_by_its_name_and_has_its_header() {
                 let (header, place) = (entry.header().unwrap(), (&name, how, entry.name()));
                 assert_eq!(entry.dataset().unwrap().header(), header, "{place:?}");
                 if tree.layout() == Layout::Named {
-                    assert_eq!(tree.find(entry.name()).unwrap().header().unwrap(), header, "{place:?}");
+                    assert_eq!(
+                        tree.find(entry.name()).unwrap().header().unwrap(),
+                        header,
+                        "{place:?}"
+                    );
                 }
             }
         }
@@ -104,7 +129,8 @@ fn every_entry_of_every_fixture_is_found_by_its_name_and_has_its_header() {
 
 #[test]
 fn a_pickle_that_cannot_be_read_hides_no_other() {
-    let dict = saved(&Object::from_iter([("a/b", Object::from(1)), ("a", Object::from_iter([("b", 2)]))]));
+    let dict =
+        saved(&Object::from_iter([("a/b", Object::from(1)), ("a", Object::from_iter([("b", 2)]))]));
     let mut out = NpzWriter::new(Vec::new());
     out.add_file("cut.npy", &dict[..dict.len() - 9]).unwrap();
     out.add_file("whole.npy", &dict[..]).unwrap();
@@ -125,7 +151,10 @@ fn every_file_that_a_release_wrote_opens_whole() {
             let mut bytes = Vec::new();
             entry.bytes().unwrap().read_to_end(&mut bytes).unwrap();
             if entry.is_array() {
-                assert_eq!(entry.dataset().unwrap().read_objects().unwrap().shape(), npy(&bytes).shape());
+                assert_eq!(
+                    entry.dataset().unwrap().read_objects().unwrap().shape(),
+                    npy(&bytes).shape()
+                );
             }
         }
     }

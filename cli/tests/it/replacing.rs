@@ -81,9 +81,15 @@ fn converting_onto_itself_undoes_no_update() {
             npz.add_array("c", &[3.0]).unwrap();
             npz.finish().unwrap();
         };
-        assert_eq!(status_after(&shell, &format!("convert all.npz - all.npz{flags}"), update), Some(status));
+        assert_eq!(
+            status_after(&shell, &format!("convert all.npz - all.npz{flags}"), update),
+            Some(status)
+        );
         let npz = NpzReader::open(shell.path("all.npz")).unwrap();
-        assert_eq!(["a", "b", "c"].map(|name| npz.read::<Vec<f64>>(name).unwrap()[0]), [2.0, 1.0, 3.0]);
+        assert_eq!(
+            ["a", "b", "c"].map(|name| npz.read::<Vec<f64>>(name).unwrap()[0]),
+            [2.0, 1.0, 3.0]
+        );
         assert_eq!(npz.contains("arr_0"), status == 0);
     }
 }
@@ -102,12 +108,19 @@ fn a_join_never_mixes_two_versions_of_an_input() {
 #[test]
 fn only_the_values_of_a_sparse_matrix_are_cast() {
     let shell = Shell::new();
-    let parts = ndnpy::SparseParts::Coo { coords: vec![vec![1].into(), vec![2].into()], data: vec![0.1] };
+    let parts =
+        ndnpy::SparseParts::Coo { coords: vec![vec![1].into(), vec![2].into()], data: vec![0.1] };
     ndnpy::write_npz(shell.path("m.npz"), &SparseMatrix::new(&[2, 3], parts).unwrap()).unwrap();
     assert!(shell.run("convert m.npz m.npz --dtype f4", 2).contains("`--cast round`"));
     shell.run("convert m.npz m.npz --dtype f4 --cast round", 0);
     let npz = NpzReader::open(shell.path("m.npz")).unwrap();
-    assert_eq!((npz.read::<Vec<i32>>("col").unwrap(), npz.read::<Vec<i64>>("shape").unwrap()), (vec![2], vec![2, 3]));
-    assert_eq!(read_npz::<_, SparseMatrix<f32>>(shell.path("m.npz")).unwrap().triplets().unwrap(), [(1, 2, 0.1)]);
+    assert_eq!(
+        (npz.read::<Vec<i32>>("col").unwrap(), npz.read::<Vec<i64>>("shape").unwrap()),
+        (vec![2], vec![2, 3])
+    );
+    assert_eq!(
+        read_npz::<_, SparseMatrix<f32>>(shell.path("m.npz")).unwrap().triplets().unwrap(),
+        [(1, 2, 0.1)]
+    );
     shell.run("convert m.npz part.npz --slice :1", 2);
 }

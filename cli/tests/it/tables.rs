@@ -40,11 +40,17 @@ fn tables_of_any_shape_convert_to_csv() {
 fn fields_that_hold_arrays_are_members() {
     let shell = with(&["struct", "in_dict"]);
     shell.run("convert struct.npy s.npz --unpickle", 0);
-    assert_eq!(shell.json("show s.npz --slice 0"), json!({"gain": [0.0, 1.0, 2.0], "bias": [1.0, 2.0, 3.0]}));
+    assert_eq!(
+        shell.json("show s.npz --slice 0"),
+        json!({"gain": [0.0, 1.0, 2.0], "bias": [1.0, 2.0, 3.0]})
+    );
     assert_eq!(shell.json("show in_dict.npy")["t"][1], json!({"name": "b", "v": 2.5, "n": 2}));
     assert!(shell.run("info @libraries/tables.npz", 0).contains("in_dict/t "));
     shell.run("convert @libraries/tables.npz row.npz --unpickle --member grid/0", 0);
-    assert_eq!(shell.json("show row.npz grid/0"), json!({"grid/0/0": [0], "grid/0/1": [0, 1], "grid/0/2": [0, 1, 2]}));
+    assert_eq!(
+        shell.json("show row.npz grid/0"),
+        json!({"grid/0/0": [0], "grid/0/1": [0, 1], "grid/0/2": [0, 1, 2]})
+    );
 }
 
 #[test]
@@ -55,7 +61,10 @@ fn a_pickled_matrix_is_the_same_as_its_archive_and_its_dense_array() {
         ndnpy::read_npz::<_, ndnpy::SparseMatrix<f64>>(shell.path(&format!("{name}.npz"))).unwrap();
         shell.run(&format!("diff {name}.npy csr.npz"), 0);
         shell.run(&format!("convert {name}.npz dense.npy"), 0);
-        assert_eq!(shell.json("show dense.npy --slice :2"), json!([[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]]));
+        assert_eq!(
+            shell.json("show dense.npy --slice :2"),
+            json!([[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]])
+        );
         shell.run(&format!("diff dense.npy {name}.npy"), 0);
     }
 }
@@ -65,7 +74,10 @@ fn an_array_with_attributes_converts_with_them_or_says_so() {
     let shell = Shell::new();
     shell.run("convert @objects/attributes.npy a.npz --unpickle", 0);
     let all = shell.json("show a.npz");
-    assert_eq!((&all["speeds"], &all["speeds/__state__/unit"]), (&json!([1.5, 2.0]), &json!("m/s")));
+    assert_eq!(
+        (&all["speeds"], &all["speeds/__state__/unit"]),
+        (&json!([1.5, 2.0]), &json!("m/s"))
+    );
     let [_, warnings] = shell.outputs("convert @objects/attributes.npy a.safetensors", 0);
     assert!(warnings.contains("speeds/__state__/unit: left out"), "{warnings}");
 }
