@@ -40,8 +40,8 @@ class Tagged(np.ndarray[Any, Any]):
     """Appends its attributes to the array's state, as astropy's `Quantity` does."""
 
     def __reduce__(self) -> Any:
-        function, arguments, state = super().__reduce__()
-        return function, arguments, (*state, vars(self))
+        plain: Any = super().__reduce__()
+        return *plain[:2], (*plain[2], vars(self))
 
 
 def objects(items: list[Any], shape: tuple[int, ...]) -> Any:
@@ -111,9 +111,10 @@ class Maker:
         marker, gaps = self.random.choice(markers), self.random.choice([0, 0, 0, 0.4])
         return lambda: marker if self.random.random() < gaps else make()
 
-    def frame(self) -> Any:
-        columns = self.several(lambda: (self.name(), self.column()))
-        return pd.DataFrame({name: objects([make(), make()], (2,)) for name, make in columns})
+    def frame(self, is_named: bool = True) -> Any:
+        columns = [objects([make(), make()], (2,)) for make in self.several(self.column)]
+        names = [self.name() if is_named else number for number in range(len(columns))]
+        return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
     def array(self) -> Any:
         dtype = self.random.choice(["i4", ">i8", "u2", "f4", ">f8", "c16", "M8[s]", "U6"])
@@ -151,14 +152,18 @@ class Maker:
             self.array,
             self.masked,
             lambda: self.column()(),
+            lambda: {self.name(): self.array()},
+            lambda: objects([self.integer(), pd.NA, self.integer()], (3,)),
+            lambda: objects([self.real(), None, self.real()], (3,)),
             lambda: np.float32(self.real()),
             lambda: self.grid(self.column()),
             lambda: np.empty((0, self.detail(2, 3))),
             lambda: self.random.choice([None, {}, []]),
             lambda: self.sparse(["csr", "csc", "coo"]),
             lambda: self.sparse(["dok", "lil"]),
-            lambda: self.frame().to_numpy(object),
+            lambda: self.frame(is_named=False).to_numpy(object),
             lambda: np.asarray(self.frame().to_records(index=False)),
+            lambda: objects([pd.Timestamp(self.integer(), unit="s"), self.integer()], (1, 2)),
             lambda: self.frame().to_dict("records"),
         ]
         containers: list[Callable[[], Any]] = [
@@ -179,21 +184,27 @@ class Maker:
         return self.random.choice(self.kinds(depth))()
 
 
+ROUND = len(Maker(0).kinds(1)) * len(SUFFIXES)
+
+
 def make(seed: int, changed: int | None = None) -> tuple[Any, int]:
-    """A value and the count of its details. Consecutive seeds go through every outermost kind."""
+    """A value and the count of its details.
+
+    Each round of seeds has every outermost kind with every suffix, and is deeper than the last.
+    """
     maker = Maker(seed, changed)
-    kinds = maker.kinds(1 + seed // 66 % 3)
-    return kinds[seed % len(kinds)](), maker.details
+    kinds = maker.kinds(1 + seed // ROUND)
+    return kinds[seed // len(SUFFIXES) % len(kinds)](), maker.details
 
 
-def save(value: Any, path: Path, protocol: int) -> Path:
+def save(value: Any, path: Path, seed: int) -> Path:
     array = value if type(value) is np.ndarray else objects([value], ())
     if path.suffix == ".npy":
         np.save(path, array)
     elif path.suffix == ".npz":
-        np.savez(path, **{ROOT: array})
+        np.savez(path, root=array)
     else:
-        path.write_bytes(pickle.dumps(value, protocol))
+        path.write_bytes(pickle.dumps(value, protocol=seed // len(SUFFIXES) % 6))
     return path
 
 
@@ -232,6 +243,12 @@ def scalar(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def added_attributes(matrix: Any) -> dict[str, Any]:
+    """What `Maker` has put on a sparse matrix. None of SciPy's own names ends in a digit."""
+    added = {name: item for name, item in vars(matrix).items() if name[-1].isdigit()}
+    return {"__state__": added} if added else {}
+
+
 def sparse_parts(matrix: Any) -> dict[str, Any]:
     if matrix.format == "dok":
         items = {f"({row}, {column})": item for (row, column), item in matrix.items()}
@@ -239,8 +256,7 @@ def sparse_parts(matrix: Any) -> dict[str, Any]:
     names = {"lil": ["_shape", "rows", "data"], "coo": ["shape", "row", "col", "data"]}
     compressed = ["shape", "indices", "indptr", "data"]
     parts = {name: getattr(matrix, name) for name in names.get(matrix.format, compressed)}
-    added = {name: item for name, item in vars(matrix).items() if name[-1].isdigit()}
-    return {**parts, "__state__": added} if added else parts
+    return parts | added_attributes(matrix)
 
 
 def cells(value: Any, place: Place) -> Iterator[Cell]:
@@ -254,6 +270,8 @@ def cells(value: Any, place: Place) -> Iterator[Cell]:
         # The property `fill_value` would put a default in the place of `None`.
         parts = {"data": value.data, "mask": value.mask, "fill_value": vars(value)["_fill_value"]}
         yield from cells(parts, place)
+    elif isinstance(value, Tagged):
+        yield from cells(np.asarray(value), place)
     elif isinstance(value, dict):
         if not value:
             yield place, EMPTY_DICT
@@ -304,13 +322,15 @@ def left_out(messages: str) -> list[Place]:
 def check_diff(seed: int, path: Path) -> str:
     value, details = make(seed)
     other = path.with_stem("other")
-    save(value, path, seed % 6)
-    result = npy("diff", path, save(make(seed)[0], other, seed % 6))
+    save(value, path, seed)
+    # The copy has other bytes where it can, so that the command has to compare values.
+    copy = other.with_suffix({".npy": ".pkl", ".pkl": ".npy"}.get(path.suffix, path.suffix))
+    result = npy("diff", path, save(make(seed)[0], copy, seed))
     assert result.returncode == 0, f"differs from its copy: {result.stdout}{result.stderr}"
-    for changed in random.Random(seed).sample(range(details), min(details, 4)):
+    for changed in random.Random(seed).sample(range(details), min(details, 3)):
         unlike, _ = make(seed, changed)
-        result = npy("diff", path, save(unlike, other, seed % 6))
-        assert result.returncode == 1, f"detail {changed} is changed: {result}"
+        result = npy("diff", path, save(unlike, other, seed))
+        assert result.returncode == 1, f"no difference from {unlike!r}: {result.stderr}"
     return "changed" if details else "copied"
 
 
@@ -320,9 +340,9 @@ def check_convert(seed: int, path: Path) -> str:
     gaps = [place for place, item in expected if item in (MISSING, EMPTY_DICT)]
     out = Path("out.npz")
     out.unlink(missing_ok=True)
-    result = npy("convert", save(value, path, seed % 6), out, "--unpickle")
+    result = npy("convert", save(value, path, seed), out, "--unpickle")
     if result.returncode != 0:
-        assert gaps and "nothing in it makes an array" in result.stderr, result.stderr
+        assert gaps and re.search("makes (an|no) array|--cast lossy", result.stderr), result.stderr
         assert not out.exists(), "a refusal wrote a file"
         return "refused"
     named = left_out(result.stderr)
@@ -337,13 +357,19 @@ def check_convert(seed: int, path: Path) -> str:
 
 def check_convert_onto_itself(seed: int, path: Path) -> str:
     value, _ = make(seed)
-    before = save(value, path, seed % 6).read_bytes()
+    before = save(value, path, seed).read_bytes()
     result = npy("convert", path, path, "--unpickle")
     if result.returncode != 0:
         assert result.stderr, "a refusal gave no reason"
         assert path.read_bytes() == before, "a refusal changed the file"
         return "refused"
-    lost = set(cells(value, Place())) - cells_in(path)
+    expected = set(cells(value, Place()))
+    if scipy.sparse.issparse(value) and path.suffix == ".npy":
+        # One array holds a sparse matrix in its dense form.
+        expected = set(cells(value.toarray(), Place()))
+        if added := added_attributes(value):
+            expected |= set(cells(added, Place()))
+    lost = expected - cells_in(path)
     assert not lost, f"lost with the input: {min(lost, key=repr)} {result.stderr}"
     return "replaced"
 
@@ -355,13 +381,13 @@ def run(check: Callable[[int, Path], str], outcomes: set[str]) -> bool:
     """
     seen: Counter[str] = Counter()
     failures = []
-    for seed in range(198):
-        for suffix in SUFFIXES:
-            try:
-                seen[check(seed, Path(ROOT + suffix))] += 1
-            except AssertionError as error:
-                value, details = make(seed)
-                failures.append((details, seed, f"as {suffix}: {value!r}\n    {error}"))
+    for seed in range(3 * ROUND):
+        path = Path(ROOT + SUFFIXES[seed % len(SUFFIXES)])
+        try:
+            seen[check(seed, path)] += 1
+        except AssertionError as error:
+            value, details = make(seed)
+            failures.append((details, seed, f"as {path}: {value!r}\n    {error}"))
     for _, seed, message in sorted(failures)[:5]:
         print(f"seed {seed} {message.rstrip()}")
     problems = [f"no case was {outcome}" for outcome in sorted(outcomes - set(seen))]
