@@ -62,7 +62,11 @@ impl<'a> Resolver<'a> {
             },
             Node::OldStr(bytes) => String::from_utf8(self.meter.copy(graph.string(bytes))?)
                 .map_or_else(|e| Object::Bytes(e.into_bytes()), Object::Text),
-            Node::Global(name) if graph.string(name) == b"pandas._libs.missing.NA" => Object::None,
+            Node::Global(name)
+                if matches!(graph.string(name), b"pandas.NA" | b"pandas._libs.missing.NA") =>
+            {
+                Object::None
+            }
             Node::Global(name) => Object::Opaque(self.lossy_text(graph.string(name))?),
             _ => Object::None,
         })

@@ -27,11 +27,11 @@ fn recovered(bytes: &[u8]) -> (BTreeMap<String, u8>, Vec<Error>) {
     let mut zip = zip::ZipArchive::new(std::io::Cursor::new(&copy)).unwrap();
     for index in 0..zip.len() {
         let mut member = zip.by_index(index).unwrap();
-        let name = String::from_utf8(member.name_raw().to_vec()).unwrap();
+        let name = member.name_raw().to_vec();
         let start = member.header_start() as usize + 30;
-        assert_eq!(&copy[start..start + name.len()], name.as_bytes());
+        assert_eq!(&copy[start..start + name.len()], name);
         if let Ok(values) = <Vec<u8> as ndnpy::ReadNpyExt>::read_npy(&mut member) {
-            arrays.insert(name, values[0]);
+            arrays.insert(String::from_utf8_lossy(&name).into_owned(), values[0]);
         }
     }
     (arrays, lost.into_iter().map(Error::from).collect())

@@ -105,7 +105,7 @@ fn the_scalars_of_pandas_are_times_and_missing_values() {
     // Midnight in Oslo is 23:00 in UTC.
     let timed = npy(&table("timed")).unpickle().unwrap();
     let instants: Vec<DateTime64<Micros>> = timed.by_ref().field("t").read().unwrap();
-    assert_eq!(instants[0].ticks(), (1_709_251_200 - 3600) * 1_000_000);
+    assert_eq!(instants[0].ticks(), Some((1_709_251_200 - 3600) * 1_000_000));
     let count = timed.field("count");
     assert_eq!(count.read::<Vec<f64>>().unwrap_err().hint(), Some(Hint::Cast(Cast::Lossy)));
     assert_eq!(format!("{:?}", count.cast(Cast::Lossy).read::<Vec<f64>>().unwrap()), "[7.0, NaN]");

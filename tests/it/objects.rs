@@ -83,7 +83,10 @@ fn arrays_of_objects_keep_their_shape() {
     let little = crate::support::saved_with(&crate::support::storing("<f8"), &[0.0, 1.0, 2.0]);
     assert_eq!(objects("ragged")[1].as_array(), Some(&crate::support::read::<AnyArray>(&little)));
     assert_eq!(objects("record")[1].to_string(), "(n=2, o=[3])");
-    assert_eq!(npy(&array("stock")).read_objects().unwrap()[0].to_string(), "('apel', 10, 5000)");
+    assert_eq!(
+        npy(&array("stock")).read_objects().unwrap()[0].to_string(),
+        "(nama='apel', stok=10, harga=5000)"
+    );
     says(npy(&file("labels")).read_object(), &["(3,)", "read_objects"]);
     says(npy(&file("record")).field("o").read_objects(), &["read whole"]);
 }

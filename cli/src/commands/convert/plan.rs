@@ -111,7 +111,18 @@ impl Planner<'_> {
     fn unfold(&mut self, input: &mut Input, fate: Fate) -> Result<()> {
         let (names, whole) = (&self.args.members, input.tree.clone());
         if self.unpickles() {
-            return input.unpickle(names);
+            input.unpickle(names)?;
+            // A table that fell apart into columns has no place here, and as a whole it tells which cell is at fault.
+            let is_table =
+                input.saved_dict().is_some_and(|pickle| kind(pickle) == Some(Kind::Record));
+            if is_table
+                && names.is_empty()
+                && self.format.holds_one_array()
+                && input.entries().len() > 1
+            {
+                input.tree = whole;
+            }
+            return Ok(());
         }
         if !names.is_empty() {
             return input.unfold_dicts(names);
