@@ -31,7 +31,7 @@ pub(crate) fn is_pickle(start: &[u8], path: Option<&Path>) -> bool {
     let extension = path.and_then(Path::extension).unwrap_or_default();
     let is_named = ["pkl", "pickle"].iter().any(|known| extension.eq_ignore_ascii_case(known));
     PICKLES.iter().any(|bytes| start.starts_with(bytes))
-        || is_named && matches!(start, [b'(' | b'c' | b'}' | b']', ..])
+        || is_named && start.first().is_some_and(|opcode| b"(c}])FGIJKLMSTUVX".contains(opcode))
 }
 
 /// A tar file has its signature after the name and attributes of its first member.

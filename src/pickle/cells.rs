@@ -8,7 +8,7 @@ use super::object::Object;
 use super::value::{Converter, Value};
 use crate::budget::Budget;
 use crate::engine::plan::{Cast, CastFailure, Cells, Column, Rules};
-use crate::error::{Hint, Result, error};
+use crate::error::{Hint, Result, error, shorten};
 use crate::format::{BaseUnit, DType, Field, Kind, TimeUnit};
 
 pub(super) const CELL_SIZE: usize = 8;
@@ -92,7 +92,7 @@ impl CellValues {
             return DType::array_of(self.dtype_of_column(&items, cast)?, shape.to_vec());
         }
         if dtype.kind() == Kind::Object {
-            return Ok(self.dtype_of_cells(&column.bytes, cast));
+            return self.dtype_of_cells(&column.bytes, cast);
         }
         let plain = |(field, column): (&Field, Column<'_>)| {
             Ok(Field { dtype: self.dtype_of_column(&column, cast)?, ..field.clone() })
@@ -103,8 +103,8 @@ impl CellValues {
     }
 
     /// The first value decides between numbers, text and time. One of another sort fails later, when
-    /// its index is known.
-    fn dtype_of_cells(&self, cells: &[u8], cast: Cast) -> DType {
+    /// its index is known, but a cast would take a number for a time.
+    fn dtype_of_cells(&self, cells: &[u8], cast: Cast) -> Result<DType> {
         let (mut found, mut has_missing, mut has_nat) = (None::<DType>, false, false);
         for value in cells.chunks_exact(CELL_SIZE).map(|cell| self.value(cell)) {
             let is_first_byte = |byte: &&u8| !(0x80..0xc0).contains(*byte);
@@ -123,17 +123,31 @@ impl CellValues {
                 _ => value.as_item(cast, |dtype, _| dtype.clone()),
             };
             found = match (found, own) {
+                (Some(found), Some(own)) if mixes_times(&found, &own) => {
+                    return Err(error!(
+                        Value,
+                        "no dtype holds both {found} and the value {}",
+                        shorten(value)
+                    )
+                    .with_hint(Hint::ReadObjects));
+                }
                 (Some(found), Some(own)) => Some(common_dtype(found, own)),
                 (found, own) => found.or(own),
             };
         }
         let float = DType::native(Kind::Float, 8);
-        match found {
+        Ok(match found {
             Some(found) if has_missing => common_dtype(found, float),
             None if has_nat => DType::native(Kind::DateTime(TimeUnit::new(BaseUnit::Nano, 1)), 8),
             found => found.unwrap_or(float),
-        }
+        })
     }
+}
+
+fn mixes_times(a: &DType, b: &DType) -> bool {
+    let is_time = |dtype: &DType| matches!(dtype.kind(), Kind::DateTime(_) | Kind::TimeDelta(_));
+    (is_time(a) || is_time(b))
+        && std::mem::discriminant(&a.kind()) != std::mem::discriminant(&b.kind())
 }
 
 /// A dtype for the values of both, or `first` if there is none.

@@ -160,8 +160,12 @@ impl Resolver<'_> {
             };
             entries.push((name, value));
         }
-        self.instance(&format!("scipy.sparse.{class}"), Object::from_iter(entries), Origin::Sparse)
-            .map(Some)
+        let is_added = |[key, _]: &&[Id; 2]| !graph.text(*key).is_some_and(is_sparse_attribute);
+        let added: Vec<Id> =
+            state.as_chunks().0.iter().filter(is_added).flatten().copied().collect();
+        let (class, added) = (format!("scipy.sparse.{class}"), self.dict(&added)?);
+        let matrix = self.instance(&class, Object::from_iter(entries), Origin::Sparse)?;
+        self.with_attributes(&class, matrix, added).map(Some)
     }
 
     /// A tensor is a view of a storage: an offset, a shape and strides, all counted in items.
@@ -219,6 +223,17 @@ impl Resolver<'_> {
         let data = file.get(input.position() as usize + size_of::<u64>()..);
         Ok(dtype.zip(data))
     }
+}
+
+/// Whether SciPy itself gives a matrix this attribute, in any version.
+fn is_sparse_attribute(name: &str) -> bool {
+    const OWN: [&str; 11] = [
+        "_shape", "maxprint", "format", "dtype", "data", "indices", "indptr", "offsets", "coords",
+        "row", "col",
+    ];
+    OWN.contains(&name)
+        || name.ends_with("has_sorted_indices")
+        || name.ends_with("has_canonical_format")
 }
 
 /// From the persistent ID `("storage", class, key, device, count, view)`.

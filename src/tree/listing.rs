@@ -116,19 +116,17 @@ impl Tree {
         &self.entries
     }
 
-    /// The entries that have this name or file name, or else all that lie under it: `layers/1` selects
-    /// `layers/1/w` and `layers/1/b`.
+    /// The entries that have this name or file name, with their [attributes](Entry::is_attribute). Without
+    /// one, it gives all that lie under the name: `layers/1` selects `layers/1/w` and `layers/1/b`.
     pub fn select(&self, name: &str) -> Vec<&Entry> {
-        let named: Vec<&Entry> = self
-            .entries
-            .iter()
-            .filter(|entry| entry.name == name || entry.file_name() == name)
-            .collect();
-        if !named.is_empty() {
-            return named;
-        }
-        let folder = name.strip_suffix('/').unwrap_or(name);
-        self.entries.iter().filter(|entry| within(&entry.name, folder).is_some()).collect()
+        let is_named = |entry: &Entry| entry.name == name || entry.file_name() == name;
+        let is_under =
+            |entry: &Entry| within(&entry.name, name.strip_suffix('/').unwrap_or(name)).is_some();
+        let is_folder = !self.entries.iter().any(|entry| is_named(entry) && !name.ends_with('/'));
+        let is_chosen = |entry: &&Entry| {
+            is_named(entry) || (is_under(entry) && (is_folder || entry.is_attribute()))
+        };
+        self.entries.iter().filter(is_chosen).collect()
     }
 
     /// What the file holds besides its entries. [`Entry::loss`] tells what follows each one's data.

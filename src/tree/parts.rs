@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::format::index_at;
+use crate::format::literal::Tuple;
 use crate::npy::AnyArray;
 use crate::pickle::{Instance, Object, Origin, Record, TIMESTAMP};
 
@@ -78,7 +79,17 @@ pub(super) fn split(value: Object) -> Result<Vec<(Option<String>, Object)>> {
 }
 
 fn key_name(key: &Object) -> String {
-    key.as_str().map_or_else(|| key.to_string(), String::from)
+    key.as_str().map_or_else(|| in_full(key), String::from)
+}
+
+/// As `Display`, which would leave out the middle of a long tuple.
+fn in_full(key: &Object) -> String {
+    let texts = |items: &[Object]| items.iter().map(in_full).collect::<Vec<_>>();
+    match key {
+        Object::Tuple(items) => Tuple(&texts(items)).to_string(),
+        Object::Set(items) if !items.is_empty() => format!("{{{}}}", texts(items).join(", ")),
+        _ => key.to_string(),
+    }
 }
 
 fn split_instance(
@@ -86,6 +97,10 @@ fn split_instance(
 ) -> Result<Vec<(Option<String>, Object)>> {
     match origin {
         Origin::Sparse => sparse_members(&class, value),
+        // A fill value of `None` only stands for the default.
+        Origin::Masked => {
+            Ok(split(value)?.into_iter().filter(|(_, part)| *part != Object::None).collect())
+        }
         Origin::Unknown => {
             let mut parts = vec![(Some(CLASS.to_owned()), class.into())];
             match value {

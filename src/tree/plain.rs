@@ -21,9 +21,9 @@ fn read_if_it_fits(dataset: Result<Dataset>, cast: Cast) -> Result<Option<AnyArr
     }
 }
 
-/// Whether an unpickled array has a dtype without objects, once a missing value may become NaN.
-pub(super) fn fits(dataset: &Dataset) -> Result<bool> {
-    Ok(read_if_it_fits(Ok(dataset.clone()), Cast::Lossy)?.is_some())
+/// Whether an unpickled array has a dtype without objects that holds it under `cast`.
+pub(super) fn fits(dataset: &Dataset, cast: Cast) -> Result<bool> {
+    Ok(read_if_it_fits(Ok(dataset.clone()), cast)?.is_some())
 }
 
 /// The array that a value makes under `cast`, as by `np.array`.

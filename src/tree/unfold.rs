@@ -37,7 +37,7 @@ impl Tree {
     /// file runs.
     ///
     /// An instance's class is the entry `__class__`, and the attributes of a subclass lie under
-    /// `__state__`. If two entries would have one name, the later gets `#2` added.
+    /// `__state__`, beside its array, which is named `value` if it is the whole file. If two entries would have one name, the later gets `#2` added.
     ///
     /// # Errors
     ///
@@ -88,6 +88,7 @@ impl Tree {
             let name = match name {
                 Some(name) if is_whole_file => name,
                 Some(name) => format!("{}/{name}", pickle.name),
+                None if is_whole_file => "value".to_owned(),
                 None => pickle.name.clone(),
             };
             self.extend([Entry::of(
@@ -244,12 +245,25 @@ impl Lister {
         if self.how == Unfold::Plain
             && !entry.header()?.shape().is_empty()
             && let Some(dataset) = entry.dataset()?.unpickle_whole()?
-            && plain::fits(&dataset)?
+            // With two axes, the columns may need a dtype each.
+            && plain::fits(&dataset, if dataset.shape().len() == 2 { Cast::Checked } else { Cast::Lossy })?
         {
             return Ok(Listed::Whole(Content::Unpickled { dataset, pickle }));
         }
         let mut value = entry.value()?.into_owned();
         let is_array = matches!(value, Object::Array(_) | Object::Scalar(_));
+        // The header of a bare pickle does not tell that it holds an array of objects.
+        if self.how == Unfold::Dicts
+            && matches!(value, Object::Objects(_))
+            && entry.dataset()?.query.is_bare_pickle
+        {
+            self.note_class(&value);
+            return Ok(Listed::Whole(Content::Value {
+                leaf: Leaf::new(value, None)?,
+                pickle,
+                role: Role::Data,
+            }));
+        }
         if self.how == Unfold::Plain {
             plain::simplify(&mut value);
         }

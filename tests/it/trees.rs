@@ -159,3 +159,30 @@ fn every_file_that_a_release_wrote_opens_whole() {
         }
     }
 }
+
+#[test]
+fn a_column_of_integers_never_becomes_times() {
+    let day = Object::Scalar(
+        AnyArray::new(&ndnpy::DateTime64::<ndnpy::units::Days>::new(19_783)).unwrap().into(),
+    );
+    for (row, wanted) in [
+        ([day.clone(), 7.into()], "[('2024-03-01', 7)]"),
+        ([7.into(), day], "[(7, '2024-03-01')]"),
+        ([i64::MAX.into(), 0.5.into()], "[(9223372036854775807, 0.5)]"),
+    ] {
+        let mut tree =
+            Tree::from_source("a.npy", saved(&Object::from(ndarray::arr2(&[row])))).unwrap();
+        tree.unfold(Unfold::Plain, |_| true).unwrap();
+        assert_eq!(shown(&tree.entries()[0]), wanted);
+    }
+}
+
+#[test]
+fn a_name_selects_its_attributes_too() {
+    let mut tree = Tree::open(fixture("objects/attributes.npy")).unwrap();
+    tree.unfold(Unfold::Dicts, |_| true).unwrap();
+    assert_eq!(
+        names(tree.select("speeds")),
+        ["speeds", "speeds/__class__", "speeds/__state__/unit"]
+    );
+}

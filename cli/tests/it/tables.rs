@@ -81,3 +81,11 @@ fn an_array_with_attributes_converts_with_them_or_says_so() {
     let [_, warnings] = shell.outputs("convert @objects/attributes.npy a.safetensors", 0);
     assert!(warnings.contains("speeds/__state__/unit: left out"), "{warnings}");
 }
+
+#[test]
+fn the_only_key_of_a_dict_is_not_dropped_in_silence() {
+    let shell = with(&["in_dict"]);
+    assert!(shell.run("convert in_dict.npy in_dict.npy --unpickle", 2).contains("would be lost"));
+    assert!(shell.outputs("convert in_dict.npy t.npy --unpickle", 0)[1].contains("\"t\""));
+    shell.run("convert in_dict.npy t.npy --unpickle --member t", 0);
+}

@@ -225,6 +225,21 @@ impl Planner<'_> {
                 });
             }
         }
+        if let [Job { entry, .. }] = &jobs[..]
+            && self.format.holds_one_array()
+            && self.args.members.is_empty()
+            && input.saved_dict().is_some()
+        {
+            let loss = format!(
+                "{}: the name {:?} has no place in the output",
+                input.path.display(),
+                entry.name()
+            );
+            if fate == Fate::Replaced {
+                bail!("{loss}, and would be lost; write to another file");
+            }
+            self.notes.push(loss + ", and is left out");
+        }
         if jobs.is_empty() && self.notes.len() > notes_before {
             bail!(
                 "{}: nothing in it makes an array; {}",
