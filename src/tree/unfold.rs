@@ -194,7 +194,11 @@ impl Names {
     /// A name that is used again becomes `name#2`, `name#3` and so on.
     fn add(&mut self, name: String) -> String {
         let mut unique = name.clone();
-        while !self.taken.insert(unique.clone()) {
+        // In an archive, NumPy would find the member of `a` under the name `a.npy` too.
+        while self.taken.contains(&format!("{unique}.npy"))
+            || unique.strip_suffix(".npy").is_some_and(|stem| self.taken.contains(stem))
+            || !self.taken.insert(unique.clone())
+        {
             let number = self.uses.entry(name.clone()).or_insert(1);
             *number += 1;
             unique = format!("{name}#{number}");
@@ -336,21 +340,24 @@ impl Lister {
         }
         let fits =
             |value: &Object| plain::to_array(value, Cast::Lossy).map(|array| array.is_some());
-        if fits(&value)? {
+        let unnamed = if role == Role::Data { Role::UnnamedTable } else { role };
+        let table = plain::table_of_dicts(&value).map(|table| (table, role));
+        let table = table
+            .or_else(|| Some((plain::table_of_cells(&value)?, unnamed)))
+            .filter(|_| !has_attributes(&value));
+        let converted = table
+            .as_ref()
+            .map(|(table, _)| plain::to_array(table, Cast::Checked))
+            .transpose()?
+            .flatten();
+        // Numbers with gaps stay a matrix.
+        if converted.is_none() && fits(&value)? {
             return keep(plain::to_grid(&value).unwrap_or(value), None);
         }
-        if !has_attributes(&value) {
-            let unnamed = if role == Role::Data { Role::UnnamedTable } else { role };
-            for (table, role) in
-                [(plain::table_of_dicts(&value), role), (plain::table_of_cells(&value), unnamed)]
-            {
-                if let Some(table) = table
-                    && fits(&table)?
-                {
-                    let converted = plain::to_array(&table, Cast::Checked)?;
-                    return Ok(Step::Keep { value: table, converted, role });
-                }
-            }
+        if let Some((table, role)) = table
+            && (converted.is_some() || fits(&table)?)
+        {
+            return Ok(Step::Keep { value: table, converted, role });
         }
         if let Some(columns) = plain::columns(&value) {
             return Ok(Step::Split(columns));

@@ -163,7 +163,7 @@ fn every_file_that_a_release_wrote_opens_whole() {
 #[test]
 fn a_column_of_integers_never_becomes_times() {
     let day = Object::Scalar(
-        AnyArray::new(&ndnpy::DateTime64::<ndnpy::units::Days>::new(19_783)).unwrap().into(),
+        AnyArray::new(&ndnpy::DateTime64::<ndnpy::units::Days>::from_ticks(19_783)).unwrap().into(),
     );
     for (row, wanted) in [
         ([day.clone(), 7.into()], "[('2024-03-01', 7)]"),
