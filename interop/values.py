@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped, unused-ignore]
+import pandas as pd
 import scipy.sparse
 
 NPY = Path(sys.argv[1]).resolve()
@@ -269,7 +269,7 @@ def cells(value: Any, place: Place) -> Iterator[Cell]:
     elif isinstance(value, np.ma.MaskedArray):
         # The property `fill_value` would put a default in the place of `None`.
         parts = {"data": value.data, "mask": value.mask, "fill_value": vars(value)["_fill_value"]}
-        yield from cells(parts, place)
+        yield from cells({name: part for name, part in parts.items() if part is not None}, place)
     elif isinstance(value, Tagged):
         yield from cells(np.asarray(value), place)
     elif isinstance(value, dict):

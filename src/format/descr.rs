@@ -104,12 +104,12 @@ impl FromStr for DType {
         // A type string has no quotes, and has a bracket only after `M8` or `m8`.
         let is_literal = text.contains(['\'', '"'])
             || text.trim_start_matches(|c: char| c == '(' || c.is_whitespace()).starts_with('[');
-        let dtype = if is_literal {
+
+        if is_literal {
             literal::parse(text).and_then(|descr| parse(&descr))
         } else {
             type_string::parse(text)
-        };
-        dtype
+        }
     }
 }
 

@@ -31,15 +31,17 @@ pub(crate) fn is_pickle(start: &[u8], path: Option<&Path>) -> bool {
     let extension = path.and_then(Path::extension).unwrap_or_default();
     let is_named = ["pkl", "pickle"].iter().any(|known| extension.eq_ignore_ascii_case(known));
     PICKLES.iter().any(|bytes| start.starts_with(bytes))
-        || is_named && start.first().is_some_and(|opcode| b"(c}])FGIJKLMSTUVX".contains(opcode))
+        || is_named && start.first().is_some_and(|opcode| b"(c}])FGIJKLMNSTUVX".contains(opcode))
 }
 
 /// A tar file has its signature after the name and attributes of its first member.
 pub(crate) const TAR_LEN: usize = 262;
 
-/// The first bytes that each kind may have, and what to say about it. A stream has given only ten
-/// bytes when it is refused, so none here is longer.
-const SIGNATURES: &[(&[&[u8]], &str, Option<Hint>)] = &[
+/// The first bytes that a kind of file may have, and what to say about it.
+type Signature = (&'static [&'static [u8]], &'static str, Option<Hint>);
+
+/// A stream has given only ten bytes when it is refused, so no signature here is longer.
+const SIGNATURES: &[Signature] = &[
     (
         &[MAGIC],
         "this is an NPY file, not an NPZ archive",

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
+use std::sync::Arc;
 
 use super::entry::{Content, Entry, Leaf, Role};
 use super::listing::{Layout, Tree, within};
@@ -64,9 +65,7 @@ impl Tree {
             }
             match lister.list_pickle(&entry) {
                 Ok(Listed::Unchanged) => self.entries.push(entry),
-                Ok(Listed::Whole(content)) => {
-                    self.entries.push(Entry { content: content.into(), ..entry })
-                }
+                Ok(Listed::Whole(content)) => self.entries.push(Entry { content, ..entry }),
                 Ok(Listed::Parts(parts)) => self.add_parts(entry, parts, &mut names),
                 Err(error) => {
                     outcome = outcome.and(Err(error.at(&entry.place)));
@@ -210,7 +209,7 @@ impl Names {
 enum Listed {
     Unchanged,
     /// The pickle stays one entry, which now needs less unpickling or none.
-    Whole(Content),
+    Whole(Arc<Content>),
     Parts(Vec<Part>),
 }
 
@@ -252,7 +251,7 @@ impl Lister {
             // With two axes, the columns may need a dtype each.
             && plain::fits(&dataset, if dataset.shape().len() == 2 { Cast::Checked } else { Cast::Lossy })?
         {
-            return Ok(Listed::Whole(Content::Unpickled { dataset, pickle }));
+            return Ok(Listed::Whole(Arc::new(Content::Unpickled { dataset, pickle })));
         }
         let mut value = entry.value()?.into_owned();
         let is_array = matches!(value, Object::Array(_) | Object::Scalar(_));
@@ -262,11 +261,11 @@ impl Lister {
             && entry.dataset()?.query.is_bare_pickle
         {
             self.note_class(&value);
-            return Ok(Listed::Whole(Content::Value {
+            return Ok(Listed::Whole(Arc::new(Content::Value {
                 leaf: Leaf::new(value, None)?,
                 pickle,
                 role: Role::Data,
-            }));
+            })));
         }
         if self.how == Unfold::Plain {
             plain::simplify(&mut value);
@@ -284,11 +283,11 @@ impl Lister {
                 return Ok(Listed::Unchanged);
             }
             Step::Keep { value, converted, role } => {
-                return Ok(Listed::Whole(Content::Value {
+                return Ok(Listed::Whole(Arc::new(Content::Value {
                     leaf: Leaf::new(value, converted)?,
                     pickle,
                     role,
-                }));
+                })));
             }
         }
         Ok(Listed::Parts(std::mem::take(&mut self.parts)))

@@ -74,6 +74,9 @@ fn a_slice_of_a_member_fetches_little() {
     npz.add_array("x", &matrix).unwrap();
     let server = Server::start(npz.finish().unwrap());
     run(&folder, "convert URL row.npy --member x --slice 5", &url(&server), 0);
-    assert!(std::fs::read(folder.path().join("row.npy")).unwrap() == saved(&matrix.row(5)));
+    assert_eq!(
+        ndnpy::read_npy::<_, Vec<u32>>(folder.path().join("row.npy")).unwrap(),
+        matrix.row(5).to_vec()
+    );
     assert_took(&server, 8, 2_000_000);
 }

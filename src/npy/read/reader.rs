@@ -205,7 +205,6 @@ impl<R: Read> NpyReader<R> {
     ///
     /// [`ReadNpyError::EndOfStream`] if the stream has no byte left, and another error if it fails
     /// or holds no valid header.
-    #[expect(clippy::new_ret_no_self)]
     pub fn new(reader: R) -> Result<Dataset<Self>, ReadNpyError> {
         start(Self::stream(reader))
     }

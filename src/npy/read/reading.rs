@@ -56,9 +56,12 @@ pub(super) fn bare_pickle_at(
     place: &Place,
 ) -> Option<(Header, u64)> {
     let mut front = [0; signature::PICKLE_LEN];
-    source.fill_at(&mut front, start).ok()?;
+    let len =
+        source.len().map_or(u64::MAX, |len| len.saturating_sub(start)).min(front.len() as u64);
+    let front = &mut front[..len as usize];
+    source.fill_at(front, start).ok()?;
     // A member that is no NPY file is another file, whatever it holds.
-    if place.member.is_some() || !signature::is_pickle(&front, place.path.as_deref()) {
+    if place.member.is_some() || !signature::is_pickle(front, place.path.as_deref()) {
         return None;
     }
     Some((Header::checked(DType::native(Kind::Object, 8), Vec::new(), false).ok()?, start))
