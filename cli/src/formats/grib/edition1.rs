@@ -187,13 +187,20 @@ fn step(section: &Octets) -> Option<Step> {
 
 fn describe_origin(section: &Octets, attributes: &mut Attributes) {
     let octet = |number| section.unsigned(number, 1);
-    let year = 100 * octet(25).saturating_sub(1) + octet(13);
+    // A climatology has no year, and may have no day. It is then written as ecCodes writes it.
+    let date = match (section.present(13, 1), section.present(15, 1)) {
+        (None, None) => octet(14),
+        (year, _) => {
+            let year = year.map_or(0, |year| 100 * octet(25).saturating_sub(1) + year);
+            10_000 * year + 100 * octet(14) + octet(15)
+        }
+    };
     set(attributes, "edition", 1);
     set(attributes, "centre", octet(5));
     set(attributes, "table2Version", octet(4));
     set(attributes, "indicatorOfParameter", octet(9));
     set(attributes, "timeRangeIndicator", octet(21));
-    set(attributes, "dataDate", 10_000 * year + 100 * octet(14) + octet(15));
+    set(attributes, "dataDate", date);
     set(attributes, "dataTime", 100 * octet(16) + octet(17));
     // GRIB1 has no ensembles of its own, so a member's number is in the centre's part of the section.
     let member = match octet(41) {

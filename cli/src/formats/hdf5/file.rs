@@ -278,11 +278,12 @@ impl File {
         let heap = match heaps.entry(address) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
+                // A shorter length is padded to 8 bytes here, which the crate overlooks.
                 let heap = GlobalHeapCollection::parse_at_storage(
                     &**storage,
                     address,
                     offset_size,
-                    length_size,
+                    length_size.max(8),
                 );
                 let items = heap.context(DAMAGED)?.objects;
                 self.charge(items.iter().map(|item| item.data.len()).sum())?;

@@ -49,6 +49,8 @@ impl Variable<'_> {
             if mask.is_empty() || !scalar.any(&open()?, |value| mask.hides(value))? {
                 return Ok(unchanged);
             }
+            let is_rounded = |value: Number| value.to_exact_f64().is_none() && !mask.hides(value);
+            ensure!(scalar.size < 8 || !scalar.any(&open()?, is_rounded)?, NO_ROOM_FOR_NAN);
         }
         let is_single = packing.map_or(scalar.is_single(), |packing| packing.sum_is_single);
         let dtype = float_dtype(is_single);
@@ -58,17 +60,12 @@ impl Variable<'_> {
             Ok(Slabs::flat(len, size, move |items, out| {
                 let mut stored = vec![0; items.len() * scalar.size];
                 source.fill_at(&mut stored, items.start as u64 * scalar.size as u64)?;
-                let mut is_exact = true;
                 let values = scalar.read_all(&stored).map(|value| match packing {
                     _ if mask.hides(value) => f64::NAN,
                     Some(packing) => packing.unpack(value.to_f64()),
-                    None => {
-                        is_exact &= value.to_exact_f64().is_some();
-                        value.to_f64()
-                    }
+                    None => value.to_f64(),
                 });
                 write_floats(values, is_single, out);
-                ensure!(is_exact, NO_ROOM_FOR_NAN);
                 Ok(())
             }))
         })
