@@ -1,5 +1,10 @@
-//! safetensors and the formats of the feature `import`. Each file was written by its format's own
-//! library, and `NAME.npz` has what that library reads from it.
+//! The formats other than NumPy's and CSV. `fixtures/other_formats.py` wrote each file with its
+//! format's own library, and `NAME.npz` has what that library reads from it.
+
+mod fits;
+mod grib;
+mod hdf5;
+mod netcdf;
 
 use std::fs;
 
@@ -32,85 +37,87 @@ fn safetensors_are_read_and_written_as_by_their_own_library() {
     assert_eq!(listing.as_array().unwrap().len(), 16);
 }
 
-const FILES: [&str; 6] =
-    ["earliest.h5", "latest.h5", "classic.nc", "four.nc", "sky.fits", "weather.grib2"];
-
-#[test]
-fn each_array_has_the_values_that_its_own_library_gives_or_is_refused_by_name() {
-    let shell = Shell::new();
-    for name in FILES {
-        // Without its extension, so that the content must tell.
-        fs::copy(fixture(&format!("formats/{name}")), shell.path("file")).unwrap();
-        let listing: Value =
-            serde_json::from_slice(&shell.feed("info file --json", &[]).stdout).unwrap();
-        let (mut members, mut count) = (String::new(), 0);
-        for array in listing.as_array().unwrap() {
-            let member = array["name"].as_str().unwrap();
-            if member.to_lowercase().starts_with("refused") {
-                assert!(shell.run(&format!("show file {member}"), 2).contains(member));
-                shell.run("convert file all.npz", 2);
-            } else {
-                members += &format!(" --member {member}");
-                count += 1;
-            }
-        }
-        shell.run(&format!("convert file ours.npz{members}"), 0);
-        // The GRIB decoder computes in single precision.
-        let tolerance = if name.ends_with("grib2") { 3e-7 } else { 0.0 };
-        let report = shell.run(&format!("diff ours.npz @formats/{name}.npz --rtol {tolerance}"), 0);
-        assert!(count > 5 && report.lines().count() == count, "{name}: {report}");
-    }
-    assert_eq!(names_in(&shell.path(".")), ["file", "ours.npz"]);
+fn bytes_of(file: &str) -> Vec<u8> {
+    fs::read(fixture(&format!("formats/{file}"))).unwrap()
 }
 
-#[test]
-fn a_grib_message_with_another_packing_is_refused_alone() {
-    let shell = Shell::new();
-    let mut file = fs::read(fixture("formats/weather.grib2")).unwrap();
-    // The length and the number of section 5, for simple packing. Its template becomes IEEE.
-    let section = file.windows(5).position(|bytes| bytes == [0, 0, 0, 21, 5]).unwrap();
-    file[section + 10] = 4;
-    fs::write(shell.path("a"), file).unwrap();
-    assert!(shell.run("info a", 2).contains("_10000: the packing of template 5.4"));
-    shell.run("convert a a.npy --member Temperature_Isobaric_surface_20000", 0);
+/// What `info` tells of each array, whether or not all can be read.
+fn listing(shell: &Shell, path: &str) -> Vec<Value> {
+    serde_json::from_slice(&shell.feed(&format!("info {path} --json"), &[]).stdout).unwrap()
 }
 
-#[test]
-fn huge_counts_in_a_grib_message_are_found_before_memory_is_taken() {
+fn name_of(array: &Value) -> &str {
+    array["name"].as_str().unwrap()
+}
+
+/// Only the arrays whose names start with `refused` may be unreadable.
+#[track_caller]
+fn assert_reads_as_its_library(file: &str) {
     let shell = Shell::new();
-    let whole = fs::read(fixture("formats/weather.grib2")).unwrap();
-    let find = |start: &[u8]| whole.windows(start.len()).position(|bytes| bytes == start).unwrap();
-    let (complex, jpeg) = (find(&[0, 0, 0, 47, 5]), find(&[0xff, 0x4f, 0xff, 0x51]));
-    for (offset, cause) in [(16, "cut short"), (complex + 42, "claims"), (jpeg + 8, "claims")] {
-        let mut file = whole.clone();
-        file[offset] = 0xff;
-        fs::write(shell.path("a"), file).unwrap();
-        assert!(shell.run("convert a a.npz", 2).contains(cause), "{offset}");
+    // Without its extension, so that the content must tell.
+    fs::write(shell.path("file"), bytes_of(file)).unwrap();
+    let answers = format!("@formats/{file}.npz");
+    let (mut ours, theirs) = (listing(&shell, "file"), listing(&shell, &answers));
+    ours.retain(|array| !name_of(array).to_lowercase().starts_with("refused"));
+    assert!(!ours.is_empty() && ours.len() == theirs.len(), "{file}: {ours:?}");
+    // ecCodes gives fields no names, and rounds its powers of ten in another way.
+    let is_grib = name_of(&theirs[0]) == "0";
+    let tolerance = if is_grib { 1e-14 } else { 0.0 };
+    for (number, name) in ours.iter().map(name_of).enumerate() {
+        let answer = if is_grib { number.to_string() } else { name.to_owned() };
+        shell.outputs(&format!("convert file ours.npy --member {name}"), 0);
+        shell.run(&format!("convert {answers} theirs.npy --member {answer}"), 0);
+        let [report, _] = shell.outputs(&format!("diff ours.npy theirs.npy --rtol {tolerance}"), 0);
+        let [ours, theirs] =
+            ["ours.npy", "theirs.npy"].map(|path| kinds(&listing(&shell, path)[0]));
+        assert_eq!(ours, theirs, "{file}: {name}: {report}");
     }
 }
 
-#[test]
-fn raw_gives_the_stored_values() {
-    let shell = Shell::new();
-    assert_eq!(shell.run("show @formats/classic.nc holes", 0), "[ 0.  1. nan  3.  4.  5.]\n");
-    assert_eq!(shell.run("show @formats/classic.nc holes --raw", 0), "[0 1 2 3 4 5]\n");
-    for (flag, dtype) in [("", ">u2"), (" --raw", ">i2")] {
-        shell.run(&format!("convert @formats/sky.fits a.npy --member PRIMARY{flag}"), 0);
-        assert_eq!(shell.json("info a.npy")[0]["dtype"], dtype);
-    }
+/// The dtype of an array without its byte order, and without the widths of a record's texts.
+fn kinds(array: &Value) -> String {
+    let dtype = array["dtype"].as_str().unwrap().replace(['<', '>'], "");
+    let parts = dtype.split('U').enumerate().map(|(number, part)| {
+        if number == 0 { part } else { part.trim_start_matches(|c: char| c.is_ascii_digit()) }
+    });
+    parts.collect::<Vec<_>>().join("U")
+}
+
+/// Why an array cannot be read. The listing must know it, and no conversion may pass over it.
+#[track_caller]
+fn refusal(file: &str, member: &str) -> String {
+    let (shell, path) = (Shell::new(), format!("@formats/{file}"));
+    let arrays = listing(&shell, &path);
+    let array = arrays.iter().find(|array| name_of(array) == member).unwrap();
+    let why = array["error"].as_str().unwrap();
+    let [_, errors] = shell.outputs(&format!("convert {path} a.npy --member {member}"), 2);
+    assert!(errors.contains(member) && errors.contains(why), "{errors}");
+    shell.outputs(&format!("convert {path} all.npz"), 2);
+    assert_eq!(names_in(&shell.path(".")), [""; 0]);
+    why.to_owned()
+}
+
+/// The warnings that converting an array prints.
+#[track_caller]
+fn notes(file: &str, member: &str) -> String {
+    let line = format!("convert @formats/{file} a.npy --member {member}");
+    let [_, warnings] = Shell::new().outputs(&line, 0);
+    warnings
+}
+
+fn attributes(file: &str) -> Value {
+    listing(&Shell::new(), &format!("@formats/{file} --attrs"))[0]["attributes"].clone()
 }
 
 #[test]
 fn a_damaged_file_never_crashes_the_command() {
     let (shell, mut random) = (Shell::new(), fastrand::Rng::with_seed(1));
-    for name in FILES {
-        let whole = fs::read(fixture(&format!("formats/{name}"))).unwrap();
+    let hdf5 = ["earliest.h5", "latest.h5", "types.h5", "layouts.h5"];
+    let others = ["classic.nc", "four.nc", "images.fits", "tables.fits"];
+    for name in [&hdf5[..], &others, &["weather.grib2", "packings.grib"]].concat() {
+        let whole = bytes_of(name);
         fs::write(shell.path(name), &whole[..whole.len() / 7 + 9]).unwrap();
-        assert_eq!(
-            shell.feed(&format!("convert {name} a.npz"), &[]).status.code(),
-            Some(2),
-            "{name}"
-        );
+        shell.outputs(&format!("convert {name} a.npz"), 2);
         for _ in 0..25 {
             let mut damaged = whole.clone();
             (0..8).for_each(|_| damaged[random.usize(..whole.len())] = random.u8(..));
