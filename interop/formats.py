@@ -1,6 +1,6 @@
 """Checks the command against NumPy and the libraries of other formats. `.ci/formats` runs it.
 
-The argument is the path of an `npy` that was built with the feature `import`.
+The argument is the path of `npy`.
 """
 
 import io
@@ -10,11 +10,13 @@ import pty
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import other_formats
+from format_comparison import check_equal, run
 
 NPY = Path(sys.argv[1]).resolve()
 
@@ -24,34 +26,23 @@ def npy(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def check_equal(ours: Any, theirs: Any, name: object) -> None:
-    theirs = np.asarray(theirs)
-    assert ours.shape == theirs.shape, name
-    if theirs.dtype.names:
-        assert ours.dtype.names == theirs.dtype.names, name
-        for field in theirs.dtype.names:
-            check_equal(ours[field], theirs[field], (name, field))
-        return
-    assert ours.dtype.kind == theirs.dtype.kind, (name, ours.dtype, theirs.dtype)
-    assert ours.dtype.itemsize == theirs.dtype.itemsize or ours.dtype.kind == "U", name
-    if ours.dtype.kind == "V":
-        assert ours.tobytes() == theirs.tobytes(), name
-    else:
-        np.testing.assert_array_equal(ours, theirs, str(name))
-
-
 def check_formats() -> None:
-    for path, arrays in other_formats.write_all(Path(), (5, 301, 602)):
+    """These arrays are large enough to be decoded in parts."""
+    warnings.simplefilter("ignore")
+    for file, write in other_formats.writers((5, 301, 602)).items():
+        write(Path(file))
+        arrays = other_formats.answers(Path(file))
+        listing = json.loads(run(NPY, "info", file, "--json").stdout)
+        names = [one["name"] for one in listing if "error" not in one]
+        if file.endswith(".grib2"):
+            arrays = dict(zip(names, arrays.values(), strict=True))
+        assert sorted(names) == sorted(arrays), (file, names)
         for name, theirs in arrays.items():
-            npy("convert", path, "out.npy", "--member", name)
-            if path.suffix == ".grib2":
-                # The crate decodes in single precision, and ecCodes in double.
-                np.testing.assert_allclose(np.load("out.npy"), theirs, 3e-7, err_msg=name)
-                continue
-            check_equal(np.load("out.npy"), theirs, (path, name))
+            npy("convert", file, "out.npy", "--member", name)
+            check_equal(np.load("out.npy"), theirs, (file, name))
             if np.ndim(theirs) == 3:
-                npy("convert", path, "out.npy", "--member", name, "--slice", "::-2, 7:, ::5")
-                check_equal(np.load("out.npy"), theirs[::-2, 7:, ::5], (path, name))
+                npy("convert", file, "out.npy", "--member", name, "--slice", "::-2, 7:, ::5")
+                check_equal(np.load("out.npy"), theirs[::-2, 7:, ::5], (file, name))
     npy("convert", "model.safetensors", "model.npz")
     npy("convert", "model.npz", "copy.safetensors", "--bfloat16")
     assert Path("copy.safetensors").read_bytes() == Path("model.safetensors").read_bytes()
