@@ -51,6 +51,8 @@ def message(choose: Choices) -> bytes:
     else:
         keys["decimalScaleFactor"] = choose.choice([0, 0, 1, 2, -1])
         keys["bitsPerValue"] = choose.randint(1, 32 if packing in ["simple", "ccsds"] else 24)
+    if packing == "jpeg" and choose.chance(0.3):
+        keys |= {"typeOfCompressionUsed": 1, "targetCompressionRatio": choose.randint(2, 20)}
     if packing == "ccsds":
         keys |= {"ccsdsFlags": choose.choice([0, 2, 4, 8, 10, 12, 14])}
         keys |= {"ccsdsBlockSize": choose.choice([8, 16, 32, 64])}

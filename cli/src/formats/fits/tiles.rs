@@ -86,7 +86,8 @@ fn decompress(cards: &fitskit::Header, stored: Vec<u8>, gap: usize) -> Result<Ve
     if image.ctype == CompressionType::Hcompress1 {
         check_hcompress_sizes(&table, len)?;
     }
-    Ok(image.decompress().context(DAMAGED)?.pixels.to_bytes())
+    // The crate's own message may be a dump of all that it has decoded, so it is left out.
+    Ok(image.decompress().ok().context(DAMAGED)?.pixels.to_bytes())
 }
 
 /// Each such tile states its own size, and the crate allocates that before it compares.

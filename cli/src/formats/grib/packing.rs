@@ -6,7 +6,6 @@ use anyhow::{Context, anyhow, bail, ensure};
 use grib_reader::DataRepresentation;
 use grib_reader::data::decode_field;
 use grib_reader::grib1::{BinaryDataSection, decode_simple_field};
-use hayro_jpeg2000::{DecodeSettings, DecoderContext, Image};
 use rust_aec::{AecFlags, AecParams};
 
 use super::octets::Octets;
@@ -14,6 +13,9 @@ use crate::Result;
 use crate::formats::window::Window;
 
 const DAMAGED: &str = "its packed GRIB values are damaged";
+/// The markers SIZ and COD of JPEG 2000.
+const IMAGE_SIZE: u8 = 0x51;
+const CODING_STYLE: u8 = 0x52;
 
 pub struct Packed {
     pub method: Method,
@@ -63,8 +65,6 @@ impl Method {
                 Template::Plain
             }
             0 | 4 | 200 => Template::Plain,
-            // The decoder holds its samples as `f32`.
-            40 | 40000 if bits > 24 => bail!("GRIB JPEG 2000 of over 24 bits cannot be read"),
             40 | 40000 => Template::Jpeg2000,
             41 | 40010 => Template::Png,
             42 => Template::Ccsds,
@@ -125,7 +125,7 @@ impl Packed {
                 return decode_field(data, &packing, None, count).context(DAMAGED);
             }
             Template::Jpeg2000 => jpeg2000(&data[5..], count)?,
-            Template::Png => png(&data[5..], count).context(DAMAGED)?,
+            Template::Png => png(&data[5..], count)?,
             Template::Ccsds => ccsds(&data[5..], count, section)?,
         };
         ensure!(values.len() == count, DAMAGED);
@@ -152,26 +152,48 @@ fn check_pixels(width: u32, height: u32, count: usize) -> Result<()> {
 }
 
 fn jpeg2000(stream: &[u8], count: usize) -> Result<Vec<f64>> {
-    let image = Image::new(stream, &DecodeSettings::default()).context(DAMAGED)?;
-    check_pixels(image.width(), image.height(), count)?;
-    let mut context = DecoderContext::default();
-    let decoded = image.decode(&mut context).context(DAMAGED)?;
-    let [gray] = decoded.components() else { bail!(DAMAGED) };
-    // Decoders round a lossy image each in their own way.
-    let is_lossless = gray.samples().iter().all(|sample| sample.fract() == 0.0);
-    ensure!(is_lossless, "GRIB values in lossy JPEG 2000 cannot be read");
-    Ok(gray.samples().iter().map(|&sample| sample.into()).collect())
+    check_jpeg2000_header(stream, count)?;
+    let image = rust_j2k::decode(stream).map_err(|error| match error {
+        rust_j2k::Error::Unsupported(_) => anyhow!("this kind of JPEG 2000 in GRIB cannot be read"),
+        _ => anyhow!(DAMAGED),
+    })?;
+    let [gray] = &image.components[..] else { bail!(DAMAGED) };
+    Ok(gray.samples.iter().map(|&sample| sample.into()).collect())
+}
+
+/// The crate tells nothing of an image before it has decoded all of it.
+fn check_jpeg2000_header(stream: &[u8], count: usize) -> Result<()> {
+    let mut rest = stream.strip_prefix(b"\xff\x4f").context(DAMAGED)?;
+    // Each segment has a marker and a length. Those of the tiles follow the header.
+    while let [0xff, marker @ ..0x90, high, low, ..] = *rest {
+        let len = 2 + usize::from(u16::from_be_bytes([high, low]));
+        let (segment, later) = rest.split_at_checked(len).context(DAMAGED)?;
+        let segment = Octets(segment.to_vec());
+        let side = |end, start| segment.unsigned(end, 4).saturating_sub(segment.unsigned(start, 4));
+        match marker {
+            IMAGE_SIZE => check_pixels(side(7, 15) as u32, side(11, 19) as u32, count)?,
+            // Each decoder rounds the 9/7 wavelet in its own way.
+            CODING_STYLE if segment.octet(14) == 0 => {
+                bail!("GRIB values in the irreversible kind of JPEG 2000 cannot be read")
+            }
+            _ => {}
+        }
+        rest = later;
+    }
+    Ok(())
 }
 
 /// A value takes all the bits of a pixel, however few the message says that it needs.
 fn png(stream: &[u8], count: usize) -> Result<Vec<f64>> {
     let limits = png::Limits { bytes: count.saturating_mul(16).saturating_add(1 << 20) };
-    let mut reader = png::Decoder::new_with_limits(Cursor::new(stream), limits).read_info()?;
+    // The crate's own messages show its structs, so they are left out.
+    let decoder = png::Decoder::new_with_limits(Cursor::new(stream), limits);
+    let mut reader = decoder.read_info().ok().context(DAMAGED)?;
     let (width, height) = reader.info().size();
     check_pixels(width, height, count)?;
     let bits = reader.info().bits_per_pixel();
-    let mut pixels = filled(reader.output_buffer_size().context("it is too large")?, 0)?;
-    let row_len = reader.next_frame(&mut pixels)?.line_size;
+    let mut pixels = filled(reader.output_buffer_size().context(DAMAGED)?, 0)?;
+    let row_len = reader.next_frame(&mut pixels).ok().context(DAMAGED)?.line_size;
     let value = |row: &[u8], column: usize| match bits {
         ..8 => f64::from(row[column * bits / 8] << (column * bits % 8) >> (8 - bits)),
         _ => big_endian(&row[column * bits / 8..][..bits / 8]),

@@ -67,7 +67,7 @@ fn huge_counts_in_a_message_are_found_before_memory_is_taken() {
         (complex + 5, "claims"),
         (complex + 31, "values are damaged"),
         (complex + 42, "values are damaged"),
-        (jpeg + 8, "GRIB"),
+        (jpeg + 8, "claims"),
     ] {
         let mut file = whole.clone();
         file[offset] = 0xff;
