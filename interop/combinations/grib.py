@@ -50,7 +50,7 @@ def message(choose: Choices) -> bytes:
         keys["precision"] = choose.randint(1, 2)
     else:
         keys["decimalScaleFactor"] = choose.choice([0, 0, 1, 2, -1])
-        keys["bitsPerValue"] = choose.randint(1, 32 if packing in ["simple", "ccsds"] else 24)
+        keys["bitsPerValue"] = choose.randint(1, 32 if packing in ["simple", "ccsds"] else 28)
     if packing == "jpeg" and choose.chance(0.3):
         keys |= {"typeOfCompressionUsed": 1, "targetCompressionRatio": choose.randint(2, 20)}
     if packing == "ccsds":

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin
 import numpy as np
 from h5py import h5d, h5f, h5p, h5s, h5t, h5z
 
@@ -75,7 +76,8 @@ def add_any_type(choose: Choices, group: Any, name: str) -> None:
 
 
 def filters(choose: Choices, dtype: Any, chunk: tuple[int, ...]) -> dict[str, Any]:
-    methods = [None, None, "gzip", "lzf"] + (["szip"] if np.prod(chunk) >= 32 else [])
+    methods = [None, None, "gzip", "lzf", hdf5plugin.LZ4(), hdf5plugin.Zstd(), hdf5plugin.BZip2()]
+    methods += ["szip"] if np.prod(chunk) >= 32 else []
     options: dict[str, Any] = {"compression": choose.choice(methods), "shuffle": choose.chance()}
     if options["compression"] == "szip":
         options["compression_opts"] = (choose.choice(["ec", "nn"]), choose.choice([8, 16, 32]))

@@ -51,7 +51,7 @@ def add_variable(choose: Choices, group: Any, name: str, lens: dict[str, int]) -
         options["endian"] = choose.choice(["little", "big"])
         dtype = dtype.newbyteorder(options["endian"])
         if axes and choose.chance():
-            options["compression"] = choose.choice([None, "zlib"])
+            options["compression"] = choose.choice([None, "zlib", "zlib", "zstd", "bzip2"])
             options |= {"shuffle": choose.chance(), "fletcher32": choose.chance()}
             options["chunksizes"] = [choose.randint(1, lens[axis]) for axis in axes]
     fill = choose.choice([None, None, stored.flat[0]])

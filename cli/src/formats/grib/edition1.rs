@@ -75,7 +75,9 @@ fn values(sections: &Sections, grid: &Octets, data: Window) -> Result<(Grid, Pac
     match start.octet(4) {
         0x80.. => bail!("GRIB spherical harmonics cannot be read"),
         0x40.. => bail!("GRIB second-order packing cannot be read"),
-        flags if flags & 0x10 != 0 => bail!("GRIB matrices of values cannot be read"),
+        flags if flags & 0x10 != 0 => {
+            bail!("GRIB1 IEEE floats and matrices of values cannot be read")
+        }
         _ => {}
     }
     let (mut bitmap, mut bitmap_points) = (None, None);

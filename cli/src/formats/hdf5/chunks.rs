@@ -3,23 +3,16 @@
 use std::ops::Range;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use hdf5_reader::FilterRegistry;
 use hdf5_reader::btree_v1::{BTreeV1Key, collect_btree_v1_leaves_storage};
 use hdf5_reader::chunk_index::{self, ChunkEntry};
 use hdf5_reader::extensible_array::collect_extensible_array_chunk_entries_storage;
-use hdf5_reader::filters::{
-    FILTER_DEFLATE, FILTER_FLETCHER32, FILTER_LZ4, FILTER_NBIT, FILTER_SCALEOFFSET, FILTER_SHUFFLE,
-    FILTER_SZIP,
-};
 use hdf5_reader::fixed_array::collect_fixed_array_chunk_entries_storage;
 use hdf5_reader::messages::filter_pipeline::FilterDescription;
 use hdf5_reader::messages::layout::ChunkIndexing;
 
 use super::file::Space;
-use super::lengths;
+use super::{filters, lengths};
 use crate::Result;
-
-const FILTER_LZF: u16 = 32000;
 
 /// What a dataset's header says of its chunks.
 pub struct Layout {
@@ -48,7 +41,7 @@ pub struct Chunks {
 
 impl Chunks {
     pub fn new(layout: Layout) -> Result<Self> {
-        layout.filters.iter().try_for_each(check_filter)?;
+        layout.filters.iter().try_for_each(filters::check)?;
         let shape = lengths(&layout.chunk)?;
         let len = shape.iter().try_fold(layout.item_size, |len, &more| len.checked_mul(more));
         let fits = layout.extent.iter().zip(&layout.room).all(|(len, most)| len <= most);
@@ -200,23 +193,10 @@ impl Chunks {
         let skipped = if is_edge && *has_plain_edges { u32::MAX } else { entry.filter_mask };
         // An earlier filter may have made the chunk a little longer.
         let limit = self.len + self.len / 8 + 4096;
-        let registry = FilterRegistry::new();
         for (number, filter) in filters.iter().enumerate().rev() {
-            if skipped.checked_shr(number as u32).is_some_and(|bits| bits & 1 == 1) {
-                continue;
+            if skipped.checked_shr(number as u32).is_none_or(|bits| bits & 1 == 0) {
+                bytes = filters::undo(filter, &bytes, *item_size, limit)?;
             }
-            bytes = match filter.id {
-                // Three bytes of LZF make 264 at the most.
-                FILTER_LZF => lzf::decompress(&bytes, limit.min(88 * bytes.len()))
-                    .map_err(|_| anyhow!("it is not valid LZF"))?,
-                _ => {
-                    // Shuffling has the size of an item as its parameter.
-                    let own_size =
-                        filter.client_data.first().filter(|_| filter.id == FILTER_SHUFFLE);
-                    let size = own_size.map_or(*item_size, |&size| size as usize);
-                    registry.apply_with_limit(filter, &bytes, size, Some(limit))?
-                }
-            };
         }
         // Some writers end a last chunk where the dataset ends, and HDF5 reads that.
         let rows = (extent[0] - entry.offsets[0]).min(chunk[0].into()) as usize;
@@ -224,21 +204,4 @@ impl Chunks {
         ensure!(is_whole, "it has {} of {} bytes", bytes.len(), self.len);
         Ok(bytes)
     }
-}
-
-fn check_filter(filter: &FilterDescription) -> Result<()> {
-    let name = match filter.id {
-        FILTER_DEFLATE | FILTER_SHUFFLE | FILTER_FLETCHER32 | FILTER_SZIP | FILTER_NBIT
-        | FILTER_SCALEOFFSET | FILTER_LZF | FILTER_LZ4 => return Ok(()),
-        305 => "LZO".into(),
-        307 => "bzip2".into(),
-        32001 => "Blosc".into(),
-        32008 => "bitshuffle".into(),
-        32013 => "ZFP".into(),
-        32015 => "Zstandard".into(),
-        32020 => "VBZ".into(),
-        32026 => "Blosc2".into(),
-        id => format!("number {id}"),
-    };
-    bail!("data that is compressed with the HDF5 filter {name} cannot be read")
 }

@@ -9,6 +9,7 @@ mod chunks;
 mod dataset;
 mod datatype;
 mod file;
+mod filters;
 mod tree;
 mod widening;
 
