@@ -33,7 +33,7 @@ def check_formats() -> None:
         write(Path(file))
         arrays = other_formats.answers(Path(file))
         listing = json.loads(run(NPY, "info", file, "--json").stdout)
-        names = [one["name"] for one in listing if "error" not in one]
+        names = [one["name"] for one in listing if one.get("error") is None]
         if file.endswith(".grib2"):
             arrays = dict(zip(names, arrays.values(), strict=True))
         assert sorted(names) == sorted(arrays), (file, names)

@@ -37,6 +37,15 @@ fn safetensors_are_read_and_written_as_by_their_own_library() {
     assert_eq!(listing.as_array().unwrap().len(), 16);
 }
 
+#[test]
+fn the_metadata_of_safetensors_are_the_attributes_of_the_file() {
+    let shell = Shell::new();
+    let header = r#"{"__metadata__":{"format":"pt"}}"#;
+    let file = [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat();
+    fs::write(shell.path("a"), file).unwrap();
+    assert_eq!(listing(&shell, "a --attrs")[0]["attributes"][""]["format"], "pt");
+}
+
 fn bytes_of(file: &str) -> Vec<u8> {
     fs::read(fixture(&format!("formats/{file}"))).unwrap()
 }
