@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndnpy::{DType, ReadAt};
+use ndnpy::DType;
 
 use super::header::Header;
 use crate::Result;
@@ -110,8 +110,8 @@ pub fn decoded(
     data: Window,
     len: usize,
     [stored_size, size]: [usize; 2],
-    decode: Arc<dyn Fn(&[u8], &mut [u8]) -> Result<()> + Send + Sync>,
-) -> impl ReadAt + Send + Sync + use<> {
+    decode: Arc<impl Fn(&[u8], &mut [u8]) -> Result<()> + Send + Sync + 'static>,
+) -> Slabs {
     Slabs::flat(len, size, move |items, out| {
         let [start, len] = [items.start, items.len()].map(|n| n as u64 * stored_size as u64);
         decode(&data.read_range(start, len)?, out)
