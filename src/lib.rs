@@ -23,7 +23,7 @@
 //! | load or save a file | [`read_npy`], [`write_npy`] | `np.load`, `np.save` |
 //! | use any reader or writer | [`ReadNpyExt`], [`WriteNpyExt`] | the same, on a file object |
 //! | see the header, cast, or read a slice, rows or a column | [`NpyReader`] | `mmap_mode`, `astype` |
-//! | go through a file larger than memory | [`NpyReader::batches`] | |
+//! | go through a file larger than memory | [`Dataset::batches`] | |
 //! | serve shuffled rows from shards, on disk or in a bucket | [`Dataset`] | `mmap_mode`, `np.concatenate` |
 //! | read from a source of your own | [`ReadAt`] | |
 //! | load a dtype that you do not know | [`AnyArray`] | `np.load` |
@@ -34,7 +34,8 @@
 //! | pass data to another crate than ndarray | [`FlatArray`] | |
 //! | grow a file frame by frame | [`NpyAppender`] | |
 //! | use bytes or a mapped file in place | [`ViewNpyExt`], `MappedArray` | `open_memmap` |
-//! | read pickled objects without running them | `NpyReader::unpickle`, `read_object` | `allow_pickle` |
+//! | list any NumPy file by name, saved dicts included | `Tree` | `np.load` |
+//! | read pickled objects without running them | `Dataset::unpickle`, `read_object` | `allow_pickle` |
 //!
 //! [`Element`](trait@Element) lists the Rust type for each dtype.
 //!
@@ -44,22 +45,21 @@
 //! - **Writes are NumPy's.** An `.npy` file has the bytes that `np.save` gives.
 //! - **Saves are all or nothing.** A full disk, an error or a kill leaves the earlier file whole.
 //! - **Bad input is an error** that names the file, the cause and, where there is one, the call that
-//!   would work. For files that you do not trust, also set [`NpyReader::max_bytes`].
+//!   would work. For files that you do not trust, also set [`Dataset::max_bytes`].
 //!
 //! # Features
 //!
 //! | Feature | Adds | Default |
 //! |---|---|---|
 //! | `npz` | archives | yes |
-//! | `compressed_npz` | deflated members | yes |
+//! | `compressed_npz` | members packed with deflate or Deflate64, and `.npy.gz` | yes |
 //! | `num-complex-0_4` | `Complex<f32>` and `Complex<f64>` | yes |
 //! | `half` | `half::f16` and `half::bf16`; casting those files to `f32` needs no feature | |
 //! | `derive` | `#[derive(Element)]` for records, and `#[derive(Npz)]` for archives | |
 //! | `mmap` | `MappedArray`, `MappedArrayMut`, `Dataset::map` and `NpzReader::map` | |
-//! | `pickle` | object arrays, and Python's values | |
-//! | `npz-methods` | members packed with bzip2, LZMA or Zstandard | |
+//! | `pickle` | object arrays, Python's values and `Tree` | |
+//! | `npz-methods` | members packed with bzip2, LZMA, xz or Zstandard | |
 //! | `remote` | files on web servers and in buckets; needs a C compiler | |
-//! | `cli`, `import` | the `npy` command, and its readers for other formats | |
 
 #![cfg_attr(not(feature = "npz"), allow(rustdoc::broken_intra_doc_links))]
 
@@ -102,14 +102,21 @@ mod npz;
 #[cfg(feature = "remote")]
 pub mod remote;
 
-mod dataset;
+#[cfg(feature = "remote")]
+mod awaited;
+
+mod join;
+
+mod slice_text;
+
+#[cfg(all(feature = "npz", feature = "pickle"))]
+mod tree;
 
 #[cfg(feature = "npz")]
 mod sparse;
 
 pub use atomic_file::AtomicFile;
 pub use cast::{Assume, Cast};
-pub use dataset::Dataset;
 /// [`Element`](trait@Element), by the name that ndarray-npy has for it.
 pub use element::Element as ReadableElement;
 /// [`ViewElement`], by the name that ndarray-npy has for mutable views.
@@ -200,9 +207,9 @@ pub use ndnpy_derive::Element;
 #[cfg(all(feature = "derive", feature = "npz"))]
 pub use ndnpy_derive::Npz;
 pub use npy::{
-    AnyArray, Arrays, Batches, BorrowedInput, FlatArray, Frame, FromNpy, LazyArray, NpyAppender,
-    NpyReader, ReadNpyExt, SliceWriter, ViewMutNpyExt, ViewNpyExt, WriteNpyExt, WriteOptions,
-    create_new_npy, read_npy, write_npy, write_zeroed_npy,
+    AnyArray, AnyView, Arrays, Batches, Dataset, FlatArray, Frame, FromNpy, Input, LazyArray,
+    NpyAppender, NpyReader, ReadNpyExt, SliceWriter, ViewMutNpyExt, ViewNpyExt, WriteNpyExt,
+    WriteOptions, create_new_npy, read_npy, write_npy, write_zeroed_npy,
 };
 #[cfg(feature = "mmap")]
 pub use npy::{MappedArray, MappedArrayMut};
@@ -212,11 +219,17 @@ pub use npz::{
     read_npz, write_npz,
 };
 #[cfg(feature = "pickle")]
-pub use pickle::{Instance, Object};
+pub use pickle::{Instance, Object, Record};
 pub use print::PrintOptions;
-pub use source::{ReadAt, SourceReader};
+pub use slice_text::numpy_slice;
+pub use source::{ReadAt, Window};
 #[cfg(feature = "npz")]
 pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};
+#[cfg(all(feature = "npz", feature = "pickle"))]
+pub use {
+    sparse::{AnySparse, SparseEntries},
+    tree::{Entry, Layout, Loss, Tree, Unfold},
+};
 
 /// For the code that the derive writes. Not part of the API.
 #[cfg(feature = "derive")]

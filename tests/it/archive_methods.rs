@@ -12,7 +12,7 @@ fn members_in_other_methods_read_within_the_cap_and_show_damage() {
     let wanted: Vec<i64> = (0..100_000).map(|n| n % 7).collect();
     for name in ["bzip2", "lzma", "zstd"] {
         let npz = NpzReader::from_bytes(&sound).unwrap();
-        let mut member = npz.array(name).unwrap();
+        let member = npz.array(name).unwrap();
         assert_eq!(member.read::<Vec<i64>>().unwrap(), wanted);
         assert_eq!(member.read_rows::<Vec<i64>>(&[99_999, 9_999]).unwrap(), [4, 3]);
         let capped = NpzReader::from_bytes(&sound).unwrap().max_bytes(100_000);

@@ -1,12 +1,12 @@
 //! The types of ml_dtypes that take one byte.
 
-use ndnpy::{Assume, Cast, NpzReader};
+use ndnpy::{AnyArray, Assume, Cast, NpzReader};
 
 use crate::support::{fixture, saved, says, storing};
 
 #[test]
 fn every_value_of_each_one_byte_type_reads_as_in_ml_dtypes() {
-    let mut npz = NpzReader::open(fixture("narrow.npz")).unwrap();
+    let npz = NpzReader::open(fixture("narrow.npz")).unwrap();
     let names = npz.names().unwrap();
     assert_eq!(names.len(), 30);
     for name in names.iter().filter(|name| !name.ends_with("_as_f4")) {
@@ -17,11 +17,15 @@ fn every_value_of_each_one_byte_type_reads_as_in_ml_dtypes() {
             format!("{wanted:?}"),
             "{name}"
         );
-        assert_eq!(saved(&open().read_any().unwrap()), npz.read_bytes(name).unwrap(), "{name}");
+        assert_eq!(
+            saved(&open().read::<AnyArray>().unwrap()),
+            npz.read_bytes(name).unwrap(),
+            "{name}"
+        );
     }
     says(npz.read::<Vec<i8>>("int4"), &["V1", "assume"]);
     says(npz.read::<Vec<f32>>("float8_e5m2"), &["float8_e5m2", "Lossless"]);
-    let int4 = npz.array("int4").unwrap().assume(ndnpy::Assume::Int4).read_any().unwrap();
+    let int4 = npz.array("int4").unwrap().assume(ndnpy::Assume::Int4).read::<AnyArray>().unwrap();
     assert!(int4.view::<i8>().is_err());
     says(storing("int4").write(Vec::new(), &1i8), &["nothing converts"]);
 }

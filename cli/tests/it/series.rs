@@ -57,7 +57,7 @@ fn a_damaged_array_in_a_series_fails_without_hiding_the_others() {
     let (whole, last) = (log("f8"), array("f8").len());
     for cut in [3, last - 20] {
         fs::write(shell.path("a.npy"), &whole[..whole.len() - cut]).unwrap();
-        assert!(shell.run("check a.npy", 1).contains("a.npy: arr_2"));
+        assert!(shell.run("check a.npy", 1).contains("a.npy: member \"arr_2\""));
         shell.run("convert a.npy b.npz", 2);
         shell.run("diff a.npy a.npy", 2);
         shell.run("show a.npy arr_1", 0);
@@ -74,7 +74,7 @@ fn a_long_array_from_a_pipe_tells_what_follows_it() {
     assert!(String::from_utf8(output.stderr).unwrap().contains("more arrays follow"));
     let output = shell.feed("convert - a.npy", &[&long[..], &[0; 17]].concat());
     assert!(String::from_utf8(output.stderr).unwrap().contains("2 whole rows"));
-    assert_eq!(NpyReader::open(shell.path("a.npy")).unwrap().header().len(), 8 << 20);
+    assert_eq!(NpyReader::open(shell.path("a.npy")).unwrap().header().item_count(), 8 << 20);
 }
 
 #[test]
