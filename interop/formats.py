@@ -44,7 +44,7 @@ def check_formats() -> None:
                 npy("convert", file, "out.npy", "--member", name, "--slice", "::-2, 7:, ::5")
                 check_equal(np.load("out.npy"), theirs[::-2, 7:, ::5], (file, name))
     npy("convert", "model.safetensors", "model.npz")
-    npy("convert", "model.npz", "copy.safetensors", "--bfloat16")
+    npy("convert", "model.npz", "copy.safetensors", "--assume", "bfloat16")
     assert Path("copy.safetensors").read_bytes() == Path("model.safetensors").read_bytes()
 
 

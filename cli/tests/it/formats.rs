@@ -11,7 +11,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::shell::Shell;
-use crate::support::{fixture, names_in};
+use crate::support::{fixture, names_in, unzip};
 
 #[test]
 fn safetensors_are_read_and_written_as_by_their_own_library() {
@@ -44,6 +44,30 @@ fn the_metadata_of_safetensors_are_the_attributes_of_the_file() {
     let file = [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat();
     fs::write(shell.path("a"), file).unwrap();
     assert_eq!(listing(&shell, "a --attrs")[0]["attributes"][""]["format"], "pt");
+}
+
+#[test]
+fn one_flag_converts_all_that_can_be_read() {
+    let shell = Shell::new();
+    let [_, errors] = shell.outputs("convert @formats/layouts.h5 a.npz", 2);
+    assert!(errors.contains("`--skip-unreadable`"), "{errors}");
+    let [_, warnings] = shell.outputs("convert @formats/layouts.h5 a.npz --skip-unreadable", 0);
+    for member in ["refused_filter", "refused_link", "refused_virtual"] {
+        assert!(warnings.contains(member), "{warnings}");
+    }
+    shell.outputs("diff a.npz @formats/layouts.h5.npz", 0);
+}
+
+#[test]
+fn a_conversion_keeps_the_attributes_or_says_that_it_does_not() {
+    let (shell, wanted) = (Shell::new(), attributes("radar.h5"));
+    shell.run("convert @formats/radar.h5 a.npz", 0);
+    shell.run("convert @formats/radar.h5 folder/", 0);
+    let in_archive = unzip(&fs::read(shell.path("a.npz")).unwrap(), "attributes.json");
+    for kept in [in_archive, fs::read(shell.path("folder/attributes.json")).unwrap()] {
+        assert_eq!(serde_json::from_slice::<Value>(&kept).unwrap(), wanted);
+    }
+    assert!(notes("radar.h5", "scan/data").contains("attributes are left out"));
 }
 
 fn bytes_of(file: &str) -> Vec<u8> {
