@@ -70,7 +70,17 @@ def check_concat() -> None:
         np.savez_compressed("2.npz", parts[2])
         for axis in [0, 1, -1]:
             for flags, join in joins:
-                npy("concat", "0.npy", "1.npy", "2.npz", "out.npy", "--axis", axis, *flags)
+                npy(
+                    "concat",
+                    "0.npy",
+                    "1.npy",
+                    "2.npz",
+                    "out.npy",
+                    "--force",
+                    "--axis",
+                    axis,
+                    *flags,
+                )
                 check_equal(np.load("out.npy"), join(parts, axis), (dtypes, axis, flags))
 
 
@@ -137,7 +147,7 @@ def on_terminal(*arguments: str) -> bytes:
 def check_terminal() -> None:
     np.save("long.npy", np.zeros(80 << 20, "u1"))
     np.save("short.npy", np.eye(3))
-    for line in ["convert long.npy out.npy", "concat long.npy long.npy out.npy"]:
+    for line in ["convert long.npy out.npy", "concat long.npy long.npy joined.npy"]:
         shown = on_terminal(*line.split())
         assert b"0.00 MiB" in shown and shown.endswith(b"\x1b[2K"), shown
     assert on_terminal("check", "long.npy").endswith(b"\x1b[2Kok: long.npy\r\n")
