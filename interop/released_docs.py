@@ -1,6 +1,6 @@
 """Makes a crate of the Rust in a release's README, manual, examples and API reference.
 
-`released_docs.py RELEASE CRATE` takes a checkout of the release. `.ci/compatibility` runs the result.
+`released_docs.py RELEASE CRATE` takes a checkout of the release. `.ci/compatibility` uses it.
 """
 
 import re

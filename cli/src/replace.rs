@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Result, bail};
-use ndnpy::{AtomicFile, Window};
+use ndnpy::{AtomicFile, NpzReader, Window};
 
 use crate::formats::detect::{Detected, detect};
 use crate::formats::foreign::has_bytes;
 use crate::formats::scientific;
-use crate::location::{is_standard_stream, real_path};
+use crate::location::{extension, is_standard_stream, real_path};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Saving {
@@ -82,7 +82,12 @@ impl Saving {
 pub fn has_format(path: &Path, written: Written) -> Result<bool> {
     let file = Window::new(File::open(path)?)?;
     Ok(match (written, detect(&file, path, false)?) {
-        (Written::Npy, Detected::Npy) | (Written::Npz, Detected::Npz) => true,
+        (Written::Npy, Detected::Npy) => true,
+        // Many documents are ZIP files too. Of one that is damaged, only the name can tell.
+        (Written::Npz, Detected::Npz) => match NpzReader::from_source(file) {
+            Ok(zip) => zip.is_empty() || zip.members().any(|member| member.is_array()),
+            Err(_) => extension(path) == "npz",
+        },
         (Written::Safetensors, Detected::Scientific(scientific::Format::Safetensors)) => {
             has_bytes(&file, 8, b"{")?
         }

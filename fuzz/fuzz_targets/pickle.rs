@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ndnpy::{AnyArray, NpyReader, Object, ReadNpyError, WriteNpyExt};
+use ndnpy::{AnyArray, NpyReader, Object, WriteNpyExt};
 
 const HEADER: &[u8] = include_bytes!("../../fixtures/objects/none.npy").split_at(128).0;
 
@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let from_stream =
         NpyReader::new(&file[..]).unwrap().max_bytes(1 << 20).read_objects().map(shown);
     let open = || NpyReader::from_bytes(&file).unwrap().max_bytes(1 << 20).keep_state(true);
-    if let Ok(mut plain) = open().unpickle() {
+    if let Ok(plain) = open().unpickle() {
         let _ = (plain.read::<AnyArray>(), plain.read::<Vec<String>>(), plain.read::<Vec<f64>>());
         let _ = (plain.read_objects(), plain.preview(), plain.read_rows::<AnyArray>(&[1, 0]));
         for field in plain.header().dtype().clone().fields().iter().take(3) {
@@ -29,7 +29,10 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         if value.write_npy(&mut copy).is_ok() {
             // Only a value that nests to the very limit may grow past it when it is saved.
             let read = NpyReader::from_bytes(&copy).unwrap().read_objects();
-            assert!(matches!(read, Ok(_) | Err(ref error) if error.kind() == ndnpy::ErrorKind::Limit), "{read:?}");
+            assert!(
+                read.as_ref().err().is_none_or(|error| error.kind() == ndnpy::ErrorKind::Limit),
+                "{read:?}"
+            );
         }
     }
     // A stream believes the length of a frame, so it alone fails on one that is too long.

@@ -175,6 +175,27 @@ impl<'a> Entry<'a> {
         (self.crc, sizes, self.method, self.modified, self.external_attributes, self.comment)
     }
 
+    /// Whether its name is marked as UTF-8 but is not. Python then refuses the whole archive.
+    pub fn has_broken_name(&self) -> bool {
+        self.flags & UTF8_NAME != 0 && str::from_utf8(self.name).is_err()
+    }
+
+    /// Without the flags and versions that a member has proved not to need, by being read without them.
+    pub fn without_false_demands(self) -> Self {
+        const NEWEST_VERSION: u16 = 63;
+        const OPTIONS_OF_METHOD: u16 = 0b110;
+        let flags = self.flags & (OPTIONS_OF_METHOD | HAS_DESCRIPTOR | UTF8_NAME);
+        Self {
+            flags,
+            needs_version: if self.needs_version > NEWEST_VERSION {
+                ZIP64_VERSION
+            } else {
+                self.needs_version
+            },
+            ..self
+        }
+    }
+
     pub fn moved_by(self, bytes: u64) -> Self {
         Self { offset: self.offset.saturating_add(bytes), ..self }
     }

@@ -92,6 +92,12 @@ fn check_replaceable(input: &Input, args: &Args) -> Result<()> {
 
 fn chosen_entries(input: &Input, names: &[String]) -> Result<Vec<Entry>> {
     if names.is_empty() {
+        if !input.tree.sparse_matrices().is_empty() {
+            bail!(
+                "{}: sparse matrices cannot be joined; `npy convert` makes a dense .npy file of one",
+                input.path.display()
+            );
+        }
         return Ok(input.arrays().into_iter().cloned().collect());
     }
     let mut entries = Vec::new();
@@ -148,6 +154,10 @@ fn piece(input: &Input, entry: &Entry, args: &Args) -> Result<Dataset> {
     let within_limit = args.reading.opening.limits.check(array.selected_header()?.data_len());
     within_limit.map_err(|error| in_context(input.label(entry), error))?;
     entry.check_len()?;
+    // A slice of the join would skip the CRC.
+    if args.output.slice.is_some() && !input.is_remote() {
+        entry.verify()?;
+    }
     Ok(array.cast(args.output.cast()))
 }
 

@@ -74,3 +74,12 @@ fn neither_memory_nor_open_files_limit_a_join() {
         .output();
     assert_eq!(output.unwrap().stdout, format!("{}\n", 128 + (300 << 20)).as_bytes());
 }
+
+#[test]
+fn a_slice_of_a_join_hides_no_damage() {
+    let shell = Shell::new();
+    let mut archive = fs::read(crate::support::fixture("archives/stored.npz")).unwrap();
+    archive[200] ^= 1;
+    fs::write(shell.path("a.npz"), archive).unwrap();
+    assert!(shell.run("concat a.npz a.npz b.npy --member x --slice :1", 2).contains("CRC"));
+}

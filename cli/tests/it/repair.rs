@@ -206,3 +206,25 @@ fn the_input_is_never_the_output_and_the_format_stays() {
     assert!(shell.run("repair @archives/stored.npz b.npy", 2).contains("name it .npz"));
     assert_eq!(fs::read(shell.path("a.npy")).unwrap().len(), 200);
 }
+
+#[test]
+fn what_a_repair_writes_needs_no_method_that_python_lacks() {
+    let shell = Shell::new();
+    shell.run("repair @libraries/more_methods.npz a.npz", 0);
+    shell.run("diff @libraries/more_methods.npz a.npz", 0);
+    assert!(
+        ndnpy::NpzReader::open(shell.path("a.npz"))
+            .unwrap()
+            .members()
+            .all(|member| member.is_deflated())
+    );
+}
+
+#[test]
+fn an_archive_after_an_array_is_not_taken_for_more_rows() {
+    let (shell, array) = (Shell::new(), crate::support::saved(&[1u8, 2]));
+    let archive = fs::read(crate::support::fixture("archives/stored.npz")).unwrap();
+    fs::write(shell.path("a.npy"), [&array[..], &archive].concat()).unwrap();
+    assert!(shell.run("repair a.npy b.npy", 0).contains("lost: "));
+    assert_eq!(fs::read(shell.path("b.npy")).unwrap(), array);
+}

@@ -122,5 +122,27 @@ fn only_the_values_of_a_sparse_matrix_are_cast() {
         read_npz::<_, SparseMatrix<f32>>(shell.path("m.npz")).unwrap().triplets().unwrap(),
         [(1, 2, 0.1)]
     );
-    shell.run("convert m.npz part.npz --slice :1", 2);
+    for line in [
+        "convert m.npz part.npz --slice :1",
+        "convert m.npz half.npz --dtype f2 --cast round",
+        "concat m.npz m.npz two.npz --stack",
+    ] {
+        assert!(shell.run(line, 2).contains("sparse"));
+    }
+}
+
+#[test]
+fn a_document_that_is_a_zip_file_is_no_archive_to_replace() {
+    let shell = Shell::new();
+    let mut document = NpzWriter::create(shell.path("a.zip")).unwrap();
+    document.add_file("thesis.txt", &b"years of work"[..]).unwrap();
+    document.finish().unwrap();
+    assert!(shell.run("convert @example.npy a.zip", 2).contains("`--force`"));
+}
+
+#[test]
+fn naming_a_key_does_not_take_its_dict_apart_in_place() {
+    let shell = Shell::new();
+    fs::copy(fixture("libraries/tables.npz"), shell.path("a.npz")).unwrap();
+    assert!(shell.run("convert a.npz a.npz --member in_dict/t", 2).contains("apart"));
 }

@@ -44,6 +44,10 @@ fn promote_distinct(dtypes: &[&DType]) -> Option<DType> {
     if first.kind() == Kind::Record {
         return promote_records(dtypes);
     }
+    // Opaque bytes of two widths may mean anything, so padding would make neither the other.
+    if dtypes.iter().any(|dtype| dtype.kind() == Kind::Void) {
+        return None;
+    }
     let mut candidates: Vec<DType> =
         dtypes.iter().map(|dtype| dtype.with_byte_order(ByteOrder::NATIVE)).collect();
     // Any width of text passes for lossless until a value is too long, so the widest goes first.

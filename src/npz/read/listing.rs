@@ -3,6 +3,7 @@
 use crate::error::{Error, ErrorKind};
 use crate::format::Header;
 use crate::npz::names::key;
+use crate::npz::records::{DEFLATED, STORED};
 
 /// One line of an archive's listing, from [`NpzReader::members`](crate::NpzReader::members):
 /// Python's `ZipInfo`, with the array's header.
@@ -11,7 +12,7 @@ pub struct Member {
     pub(super) file_name: String,
     pub(super) size: u64,
     pub(super) compressed_size: u64,
-    pub(super) is_compressed: bool,
+    pub(super) method: u16,
     pub(crate) header: Result<Header, Error>,
 }
 
@@ -38,7 +39,12 @@ impl Member {
 
     /// Whether it is compressed by any method but "stored".
     pub fn is_compressed(&self) -> bool {
-        self.is_compressed
+        self.method != STORED
+    }
+
+    /// Whether it is compressed as NumPy does it, which every reader of ZIP can unpack.
+    pub fn is_deflated(&self) -> bool {
+        self.method == DEFLATED
     }
 
     /// Whether it is an NPY file at all, rather than a folder or some other file. One that cannot

@@ -159,7 +159,7 @@ impl<R: Read + Seek> NpzReader<R> {
             file_name: self.directory.file_names()[index].to_string(),
             size: entry.len,
             compressed_size: entry.compressed_len,
-            is_compressed: entry.method != STORED,
+            method: entry.method,
             header: self.array_at(index).map(|npy| npy.header().clone()),
         })
     }

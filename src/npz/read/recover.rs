@@ -337,7 +337,7 @@ impl Search<'_> {
         for (&offset, found) in &self.found {
             let Some((mut entry, _)) = Entry::parse(&found.encoded) else { continue };
             let mut extra = Vec::new();
-            if !self.keeps_name(offset, found) {
+            if entry.has_broken_name() || !self.keeps_name(offset, found) {
                 let (stem, suffix) = found.name.split_at(key(&found.name).len());
                 let number = numbers.entry(&found.name).or_insert(0u64);
                 let new_name = loop {
@@ -355,7 +355,7 @@ impl Search<'_> {
                 );
                 entry.extra = &extra;
             }
-            joined.extend(entry.encode());
+            joined.extend(entry.without_false_demands().encode());
         }
         joined
     }

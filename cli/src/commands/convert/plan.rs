@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail};
-use ndnpy::{AnySparse, Entry, ErrorKind, Kind, Layout, Loss, Unfold};
+use ndnpy::{AnySparse, DType, Entry, ErrorKind, Kind, Layout, Loss, Unfold};
 
 use super::args::Args;
 use crate::error::{in_context, kind_of};
@@ -125,7 +125,21 @@ impl Planner<'_> {
             return Ok(());
         }
         if !names.is_empty() {
-            return input.unfold_dicts(names);
+            input.unfold_dicts(names)?;
+            if let Some(pickle) = input
+                .tree
+                .entries()
+                .iter()
+                .find_map(Entry::pickle)
+                .filter(|_| fate == Fate::Replaced)
+            {
+                bail!(
+                    "{}: this would take the pickle {:?} apart; write to another file, or give `--unpickle`",
+                    input.path.display(),
+                    pickle.name()
+                );
+            }
+            return Ok(());
         }
         if self.args.inputs.len() > 1 || input.has_members() || fate == Fate::Replaced {
             return Ok(());
@@ -196,6 +210,16 @@ impl Planner<'_> {
             return Ok(vec![Job { name: entry.name().to_owned(), entry, action: Action::Convert }]);
         }
         let matrices = input.tree.sparse_matrices();
+        if let Some(dtype) = &self.args.output.dtype
+            && !suits_scipy(dtype)
+            && matrices.iter().any(|own| {
+                choices.iter().any(|&(entry, choice)| {
+                    choice == Choice::Included && entry.name() == own.data().name()
+                })
+            })
+        {
+            bail!("{}: SciPy has no sparse matrices of {dtype}", input.path.display());
+        }
         let structure: HashSet<&str> = matrices
             .iter()
             .flat_map(|matrix: &AnySparse| matrix.parts().skip(1))
@@ -358,6 +382,13 @@ impl Planner<'_> {
 /// Names a value in a few words.
 fn describe(entry: &Entry) -> Result<String> {
     Ok(console::truncate_str(&entry.value()?.to_string(), 60, "...").into_owned())
+}
+
+fn suits_scipy(dtype: &DType) -> bool {
+    matches!(
+        (dtype.kind(), dtype.item_size()),
+        (Kind::Bool | Kind::Int | Kind::UInt, _) | (Kind::Float | Kind::Complex, 4..)
+    ) && dtype.ml_dtypes_name().is_none()
 }
 
 fn kind(entry: &Entry) -> Option<Kind> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
-use ndnpy::{NpzReader, NpzWriter, ReadNpzError, Window};
+use ndnpy::{Compression, NpzReader, NpzWriter, ReadNpzError, Window};
 
 use super::text::CHANGES;
 use super::{Args, Report, counted};
@@ -73,7 +73,13 @@ fn save(
     let mut out =
         args.saving.sync().into_iter().fold(NpzWriter::create(&args.output)?, NpzWriter::sync);
     for member in npz.members() {
-        out.copy_member(npz, member.file_name())?;
+        if member.is_compressed() && !member.is_deflated() {
+            // Python lacks some of the other methods, and is stricter about the ends of the rest.
+            out = out.compression(Compression::deflate());
+            out.add_file(member.file_name(), npz.open_member(member.file_name())?)?;
+        } else {
+            out.copy_member(npz, member.file_name())?;
+        }
         let is_new = listed.as_ref().is_some_and(|listed| !listed.contains(member.file_name()));
         let note = if is_new { ", which NumPy could not reach" } else { "" };
         report.say(format!("kept: member {:?}{note}", member.name()));

@@ -43,10 +43,13 @@ impl Found {
         })
     }
 
-    /// Where it ends, if the file ends there too or goes on with another array.
+    /// Where it ends, if the file ends there too or goes on with another array or an archive.
     fn clean_end(&self, file: &Window) -> io::Result<Option<u64>> {
         let Some(end) = self.end.filter(|&end| end <= file.len()) else { return Ok(None) };
         let next = file.read_range(end, (file.len() - end).min(NPY_MAGIC.len() as u64))?;
+        if next.starts_with(b"PK\x03\x04") {
+            return Ok(Some(end));
+        }
         // One or two bytes of the signature are as likely to be data.
         Ok((next.is_empty() || next.len() > 2 && NPY_MAGIC.starts_with(&next)).then_some(end))
     }
