@@ -2,12 +2,7 @@
 
 #![no_main]
 
-#[path = "../../cli/src/slice.rs"]
-mod slice;
-
 use ndnpy::DType;
-
-type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(dtype) = text.parse::<DType>() {
@@ -15,10 +10,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(written.parse::<DType>().unwrap().to_string(), written);
     }
     for shape in [&[3, 1, 4][..], &[0, 2]] {
-        if let Ok(Ok(axis)) = text.parse().map(|axis| slice::axis(axis, shape.len())) {
-            assert!(axis < shape.len());
-        }
-        if let Ok(slice) = slice::parse(text, shape) {
+        if let Ok(slice) = ndnpy::numpy_slice(text, shape) {
             ndarray::ArrayD::<u8>::zeros(shape).slice(&slice[..]);
         }
     }

@@ -14,17 +14,16 @@ use crate::replace::Saving;
 
 /// Where arrays are written, and how.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("conversion").multiple(true))]
 pub struct Output {
     /// An .npy, .npz, .safetensors, .csv or .tsv file, a folder (one that exists, or a name that ends
     /// in /), or -
     #[arg(value_name = "OUT")]
     pub path: PathBuf,
     /// Store this dtype, such as f4, '>i2' or U12. U, S and M8 keep the width or the unit
-    #[arg(long, group = "conversion")]
+    #[arg(long)]
     pub dtype: Option<DType>,
-    /// How values may change on the way to --dtype
-    #[arg(long, value_enum, default_value_t = CastFlag::Checked, requires = "conversion")]
+    /// How values may change on the way to --dtype, or out of a pickle
+    #[arg(long, value_enum, default_value_t = CastFlag::Checked)]
     cast: CastFlag,
     /// Store in C or Fortran order
     #[arg(long, value_enum, ignore_case = true)]

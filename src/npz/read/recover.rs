@@ -284,7 +284,10 @@ impl Search<'_> {
         while start < end {
             let bytes = self
                 .bytes_at(start, Entry::LEN.min((end - start).min(u64::from(u16::MAX)) as usize))?;
-            let Some(len) = directory_record_len(&bytes) else {
+            let is_cut_short = self.directory.is_none();
+            let Some(len) = directory_record_len(&bytes)
+                .filter(|_| is_cut_short || bytes.len() >= END_SIGNATURE.len())
+            else {
                 self.lose(
                     None,
                     error!(Archive, "bytes {start} to {end} belong to no whole member"),
@@ -332,6 +335,7 @@ impl Search<'_> {
             .values()
             .map(|found| &*found.name)
             .chain(listed.map(|name| &**name))
+            .chain(self.last_named.keys().map(String::as_str))
             .collect();
         let (mut numbers, mut joined) = (HashMap::new(), Vec::new());
         for (&offset, found) in &self.found {

@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long)]
     pub skip_unreadable: bool,
     /// Turn Python objects into arrays that load without allow_pickle
-    #[arg(long, group = "conversion")]
+    #[arg(long)]
     pub unpickle: bool,
     #[command(flatten)]
     pub reading: ReadOptions,

@@ -112,6 +112,11 @@ fn save(file: &Window, args: &Args, report: &mut Report) -> Result<()> {
         let found = match Found::at(file, start) {
             Ok(found) => found,
             Err(ReadNpyError::Io(error)) => return Err(error.into()),
+            // Its members would pass for arrays, and its records for more of their rows.
+            Err(_) if has_bytes(file, start, b"PK\x03\x04")? => {
+                report.lose(format!("an archive, at bytes {start} to {}", file.len()));
+                break;
+            }
             Err(error) => {
                 let (end, why) = (next_header(file, start + 1)?, terminal::message(&error.into()));
                 report.lose(format!("arr_{number}, at bytes {start} to {end}: {why}"));
