@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // SAFETY: no other program uses this file.
     let mut grid = unsafe { MappedArrayMut::<f32, _>::create(&path, (1000, 1000), Order::C)? };
     grid.view_mut().diag_mut().fill(1.0);
-    grid.sync_all()?;
+    grid.sync()?;
     drop(grid);
 
     // SAFETY: as above, and the writable mapping is gone.

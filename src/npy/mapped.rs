@@ -48,7 +48,7 @@ pub struct MappedArray<A, D> {
 /// // SAFETY: the file is new, and nothing else knows of it.
 /// let mut grid = unsafe { MappedArrayMut::<f32, _>::create(&path, (1000, 3), Order::C)? };
 /// grid.view_mut().row_mut(7).fill(1.0);
-/// grid.sync_all()?;
+/// grid.sync()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
@@ -157,13 +157,7 @@ impl<A: ViewElement, D: Dimension> MappedArrayMut<A, D> {
     /// # Errors
     ///
     /// If the disk fails.
-    pub fn sync_all(&self) -> io::Result<()> {
-        self.0.mapped.sync()
-    }
-
-    /// An older name of [`sync_all`](Self::sync_all).
-    #[doc(hidden)]
     pub fn sync(&self) -> io::Result<()> {
-        self.sync_all()
+        self.0.mapped.sync()
     }
 }

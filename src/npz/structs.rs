@@ -17,7 +17,7 @@ use crate::error::{ReadNpzError, WriteNpzError};
 /// let mut out = NpzWriter::new(Vec::new());
 /// SparseMatrix::new(&[2, 3], parts)?.to_npz(&mut out)?;
 ///
-/// let npz = NpzReader::from_bytes(out.finish()?)?.cast(Cast::Lossy);
+/// let npz = NpzReader::from_bytes(out.finish()?)?.cast(Cast::Round);
 /// assert_eq!(SparseMatrix::<f32>::from_npz(&npz)?.triplets()?, [(1, 2, 0.5)]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

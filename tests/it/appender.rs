@@ -29,7 +29,7 @@ fn frames_and_batches_make_the_file_that_numpy_saves() {
     let mut log = NpyAppender::<u32>::open(&path).unwrap();
     assert_eq!((log.len(), log.frame_shape()), (9, &[2, 3][..]));
     log.push_batch(&frames.slice(s![9.., .., ..])).unwrap();
-    log.sync_all().unwrap();
+    log.sync().unwrap();
     log.finish().unwrap();
     assert_eq!(fs::read(&path).unwrap(), native(special("frames")));
 
@@ -214,10 +214,10 @@ fn after_a_sync_only_the_caller_makes_frames_count() {
     let path = folder.path().join("log.npy");
     let counted = || ndnpy::NpyReader::open(&path).unwrap().header().item_count();
     let mut log = NpyAppender::<u8>::create(&path, &[]).unwrap();
-    log.sync_all().unwrap();
+    log.sync().unwrap();
     log.push_batch(&vec![1; 1 << 20]).unwrap();
     assert_eq!(counted(), 0);
-    log.sync_all().unwrap();
+    log.sync().unwrap();
     assert_eq!(counted(), 1 << 20);
 }
 

@@ -51,7 +51,7 @@ fn a_file_from_numpy_is_filled_in_its_own_byte_order() {
         (read(&wanted), SliceWriter::<i32>::open(&path).unwrap());
     (0..3)
         .for_each(|at| writer.write_slice(s![.., at, ..], &values.slice(s![.., at, ..])).unwrap());
-    writer.sync_all().unwrap();
+    writer.sync().unwrap();
     assert_eq!(fs::read(&path).unwrap(), wanted);
 }
 

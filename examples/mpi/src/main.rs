@@ -30,14 +30,14 @@ fn run(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
     let (rank, ranks) = (world.rank() as usize, world.size() as usize);
 
     if rank == 0 {
-        SliceWriter::<f64>::create(&path, &[ROWS, COLUMNS], Order::C)?.sync_all()?;
+        SliceWriter::<f64>::create(&path, &[ROWS, COLUMNS], Order::C)?.sync()?;
     }
     world.barrier();
 
     let grid = SliceWriter::<f64>::open(&path)?;
     grid.write_slice(s![rows_of(rank, ranks), ..], &compute(rank, ranks))?;
     // On a network file system, other machines may not see the block before this.
-    grid.sync_all()?;
+    grid.sync()?;
     world.barrier();
 
     let next = (rank + 1) % ranks;

@@ -196,15 +196,9 @@ impl<A> NpyAppender<A> {
     /// # Errors
     ///
     /// If the disk fails.
-    pub fn sync_all(&mut self) -> Result<(), WriteNpyError> {
+    pub fn sync(&mut self) -> Result<(), WriteNpyError> {
         let outcome = self.file.sync();
         self.report(outcome)
-    }
-
-    /// An older name of [`sync_all`](Self::sync_all).
-    #[doc(hidden)]
-    pub fn sync(&mut self) -> Result<(), WriteNpyError> {
-        self.sync_all()
     }
 
     /// Flushes, cuts off whatever follows the last frame, and closes the file.

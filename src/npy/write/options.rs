@@ -24,7 +24,7 @@ use crate::threads::Threads;
 /// use ndarray::{Order, array};
 /// use ndnpy::{Cast, NpyReader, WriteOptions};
 ///
-/// let options = WriteOptions::new().dtype(">f4".parse()?).cast(Cast::Lossy).order(Order::F);
+/// let options = WriteOptions::new().dtype(">f4".parse()?).cast(Cast::Round).order(Order::F);
 /// let mut bytes = Vec::new();
 /// options.write(&mut bytes, &array![[0.1f64, 0.2], [0.3, 0.4]])?;
 ///
@@ -53,7 +53,7 @@ impl WriteOptions {
     }
 
     /// How values may change on the way to [`dtype`](Self::dtype). The default, [`Cast::Checked`],
-    /// lets none change, so rounding floats takes [`Cast::Lossy`].
+    /// lets none change, so rounding floats takes [`Cast::Round`].
     pub fn cast(mut self, cast: Cast) -> Self {
         self.settings.rules.cast = cast;
         self

@@ -40,7 +40,7 @@ use crate::sys::{self, Existing, PendingFile};
 /// let grid = SliceWriter::<i32>::open(&path)?;
 /// assert_eq!(grid.header().shape(), [4, 3]);
 /// grid.write_slice(s![0, ..], &[0, 0, 0])?;
-/// grid.sync_all()?;
+/// grid.sync()?;
 /// assert_eq!(ndnpy::read_npy::<_, Array2<i32>>(&path)?.sum(), 15);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -82,7 +82,7 @@ impl<A: WritableElement> SliceWriter<A> {
     /// # let folder = tempfile::tempdir()?;
     /// # let path = folder.path().join("small.npy");
     ///
-    /// let as_f32 = WriteOptions::new().dtype("f4".parse()?).cast(Cast::Lossy);
+    /// let as_f32 = WriteOptions::new().dtype("f4".parse()?).cast(Cast::Round);
     /// SliceWriter::<f64>::create_with(&path, &[3], &as_f32)?;
     /// SliceWriter::<f64>::open_with(&path, &as_f32)?.write_slice(ndarray::s![1..], &[0.1, 0.2])?;
     /// assert_eq!(ndnpy::read_npy::<_, Vec<f32>>(&path)?, [0.0, 0.1, 0.2]);
@@ -166,16 +166,10 @@ impl<A> SliceWriter<A> {
     /// # Errors
     ///
     /// If the disk fails.
-    pub fn sync_all(&self) -> Result<(), WriteNpyError> {
+    pub fn sync(&self) -> Result<(), WriteNpyError> {
         let SlicedFile { file, path, .. } = &self.file;
         let synced = sys::disk::sync(file).and_then(|()| sys::disk::sync_name(file, path));
         synced.map_err(|error| self.file.report(error.into()))
-    }
-
-    /// An older name of [`sync_all`](Self::sync_all).
-    #[doc(hidden)]
-    pub fn sync(&self) -> Result<(), WriteNpyError> {
-        self.sync_all()
     }
 }
 
