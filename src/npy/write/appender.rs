@@ -67,8 +67,8 @@ impl<A: WritableElement> NpyAppender<A> {
     /// # Errors
     ///
     /// [`WriteNpyError::WrongDescriptor`] if the file has another dtype, and
-    /// [`WriteNpyError::NotAppendable`] if it is damaged, in Fortran order or in use. The file is
-    /// then left as it was.
+    /// [`ErrorKind::NotAppendable`](crate::ErrorKind::NotAppendable) if it is damaged, in Fortran
+    /// order or in use. The file is then left as it was.
     pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpyError> {
         Self::start(path.as_ref(), Mode::Open, &[], None)
     }
@@ -77,8 +77,8 @@ impl<A: WritableElement> NpyAppender<A> {
     ///
     /// # Errors
     ///
-    /// As [`open`](Self::open) and [`create`](Self::create), and [`WriteNpyError::WrongShape`] if
-    /// the file's frames have another shape.
+    /// As [`open`](Self::open) and [`create`](Self::create), and
+    /// [`ErrorKind::Shape`](crate::ErrorKind::Shape) if the file's frames have another shape.
     pub fn open_or_create<P: AsRef<Path>>(
         path: P,
         frame_shape: &[usize],
@@ -171,8 +171,8 @@ impl<A> NpyAppender<A> {
     ///
     /// # Errors
     ///
-    /// [`WriteNpyError::WrongShape`] if there are fewer frames than `len`, which means that the file
-    /// is older than the checkpoint; otherwise as [`flush`](Self::flush).
+    /// [`ErrorKind::Shape`](crate::ErrorKind::Shape) if there are fewer frames than `len`, which
+    /// means that the file is older than the checkpoint; otherwise as [`flush`](Self::flush).
     pub fn truncate(&mut self, len: usize) -> Result<(), WriteNpyError> {
         let outcome = self.file.truncate(len);
         self.report(outcome)

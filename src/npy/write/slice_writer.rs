@@ -141,7 +141,8 @@ impl<A: WritableElement> SliceWriter<A> {
     ///
     /// # Errors
     ///
-    /// [`WriteNpyError::WrongShape`], before a byte changes, if the slice is out of range or has
+    /// [`ErrorKind::Shape`](crate::ErrorKind::Shape), before a byte changes, if the slice is out of
+    /// range or has
     /// another shape than `part`. If a value does not fit or the disk fails, some of the slice may
     /// have been written.
     pub fn write_slice<T: Frame<A> + ?Sized>(

@@ -277,8 +277,8 @@ impl<W: Write> NpzWriter<W> {
     ///
     /// # Errors
     ///
-    /// [`WriteNpzError::InvalidName`] if there is no such member, or it has already been written
-    /// to the writer given to [`new`](Self::new), which cannot take bytes back.
+    /// [`ErrorKind::Name`](crate::ErrorKind::Name) if there is no such member, or it has already
+    /// been written to the writer given to [`new`](Self::new), which cannot take bytes back.
     pub fn remove(&mut self, name: &str) -> Result<(), WriteNpzError> {
         let archive = self.archive();
         let mut remove = || {
