@@ -12,7 +12,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # The upgrade steps: a pattern, what replaces it, and words that the changelog must have for it.
-UPGRADES: list[tuple[str, str, str]] = []
+UPGRADES = [
+    (r"\.read_any\(\)", ".read::<ndnpy::AnyArray>()", "`read_any()`"),
+    (r"([\w.()]+\(\))\.preview_with\(&(\w+)\)", r"\2.print(&\1)", "`preview_with(&options)`"),
+    (r"ndnpy::ParseDTypeError", "ndnpy::Error", "`ParseDTypeError`"),
+    (r"npy\.into_inner\(\)\.into_inner\(\)", "file.clone()", "`NpyReader::into_inner()`"),
+]
+
+# Its blocks are the parts of one program that needs other crates. `.ci/other-crates` runs them.
+LEFT_OUT = "other-crates.md"
 
 MANIFEST = f"""
 [package]
@@ -39,7 +47,8 @@ def examples_in(text: str) -> Iterator[str]:
 
 def documentation(release: Path) -> Iterator[tuple[Path, str]]:
     for page in [release / "README.md", *sorted(release.glob("docs/*.md"))]:
-        yield page, page.read_text()
+        if page.name != LEFT_OUT:
+            yield page, page.read_text()
     for source in sorted(release.glob("src/**/*.rs")):
         lines = re.findall(r"^ *//[/!] ?(.*)$", source.read_text(), re.MULTILINE)
         yield source, "\n".join(lines)

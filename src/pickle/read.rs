@@ -19,7 +19,7 @@ use crate::npy::{AnyArray, Dataset, Input};
 use crate::source::Access;
 
 impl<I: Input + ?Sized> Dataset<I> {
-    /// Makes an instance of an unknown class an [`Instance`] with the state that was pickled, in place
+    /// Makes an instance of an unknown class an [`Instance`](crate::Instance) with the state that was pickled, in place
     /// of an [`Object::Opaque`]. That is the way to the arrays inside it.
     ///
     /// The value is the instance's state, which is usually a dict of its attributes. If the class is

@@ -66,7 +66,7 @@ impl<A: WritableElement> NpyAppender<A> {
     ///
     /// # Errors
     ///
-    /// [`WriteNpyError::WrongDescriptor`] if the file has another dtype, and
+    /// [`ErrorKind::DType`](crate::ErrorKind::DType) if the file has another dtype, and
     /// [`ErrorKind::NotAppendable`](crate::ErrorKind::NotAppendable) if it is damaged, in Fortran
     /// order or in use. The file is then left as it was.
     pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpyError> {

@@ -142,9 +142,8 @@ impl<A: WritableElement> SliceWriter<A> {
     /// # Errors
     ///
     /// [`ErrorKind::Shape`](crate::ErrorKind::Shape), before a byte changes, if the slice is out of
-    /// range or has
-    /// another shape than `part`. If a value does not fit or the disk fails, some of the slice may
-    /// have been written.
+    /// range or has another shape than `part`. If a value does not fit or the disk fails, some of the
+    /// slice may have been written.
     pub fn write_slice<T: Frame<A> + ?Sized>(
         &self,
         slice: impl AsRef<[SliceInfoElem]>,
