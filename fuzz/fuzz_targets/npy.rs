@@ -11,7 +11,7 @@ use ndnpy::{
 const CAP: u64 = 1 << 18;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    let Ok(mut stream) = NpyReader::new(file).map(|npy| npy.max_bytes(CAP)) else { return };
+    let Ok(stream) = NpyReader::new(file).map(|npy| npy.max_bytes(CAP)) else { return };
     let open = || NpyReader::from_bytes(file).unwrap().max_bytes(CAP).cast(Cast::Lossy);
     let any = stream.read::<AnyArray>().ok();
     assert_eq!(any, open().read().ok());
