@@ -317,7 +317,7 @@ impl Instance {
 /// let table = NpyReader::open("fixtures/objects/table.npy")?.read_objects()?;
 /// assert_eq!(table[0]["city"].as_str(), Some("Oslo"));
 /// let Object::Record(row) = &table[0] else { unreachable!() };
-/// assert_eq!((row.dtype().fields()[0].name(), &row.values()[0]), ("city", &"Oslo".into()));
+/// assert_eq!((row.dtype().fields()[1].name(), &row.values()[1]), ("city", &"Oslo".into()));
 /// # Ok::<(), ndnpy::ReadNpyError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]

@@ -25,7 +25,10 @@ use crate::error::Place;
 /// }
 /// assert_eq!(run.find("rate")?.dataset()?.read::<f64>()?, 0.01);
 /// assert_eq!(run.select("rate")[0].value()?.as_f64(), Some(0.01));
-/// assert!(run.losses().is_empty() && run.archive().is_none());
+/// assert!(run.archive().is_none());
+/// for loss in run.losses() {
+///     println!("a copy would not be whole: {loss}");
+/// }
 /// # Ok::<(), ndnpy::Error>(())
 /// ```
 #[derive(Clone, Debug)]

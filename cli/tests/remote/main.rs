@@ -39,7 +39,7 @@ fn every_command_reads_a_url_and_keeps_its_secret() {
             "check URL".into(),
             format!("show URL{member} --stats"),
             format!("plot URL{member}"),
-            format!("concat URL URL joined.{extension} --stack"),
+            format!("concat URL URL joined.{extension} --stack --force"),
             format!("repair URL repaired.{extension}"),
             format!("convert URL copy.{extension}"),
             format!("diff URL copy.{extension}"),
