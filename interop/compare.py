@@ -29,7 +29,7 @@ Check = tuple[str, Callable[[], None]]
 def build() -> dict[str, str]:
     """Builds the Rust programs, and returns the path of each."""
     targets = ["--bin", "npy", "--example", "interop", "--example", "sparse"]
-    command = ["cargo", "build", "--profile", "test", "--all-features", *targets]
+    command = ["cargo", "build", "--profile", "test", "--workspace", "--all-features", *targets]
     output = subprocess.check_output([*command, "--quiet", "--message-format", "json"], cwd=ROOT)
     messages = [json.loads(line) for line in output.splitlines()]
     return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
