@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # The upgrade steps: a pattern, what replaces it, and words that the changelog must have for it.
 UPGRADES = [
     (r"\.read_any\(\)", ".read::<ndnpy::AnyArray>()", "`read_any()`"),
-    (r"([\w.()]+\(\))\.preview_with\(&(\w+)\)", r"\2.print(&\1)", "`preview_with(&options)`"),
+    (r"(\w+\.reader\(\))\.preview_with\(&(\w+)\)", r"\2.print(&\1)", "`preview_with(&options)`"),
     (r"ndnpy::ParseDTypeError", "ndnpy::Error", "`ParseDTypeError`"),
     (r"npy\.into_inner\(\)\.into_inner\(\)", "file.clone()", "`NpyReader::into_inner()`"),
 ]

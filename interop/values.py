@@ -24,6 +24,8 @@ NPY = Path(sys.argv[1]).resolve()
 SUFFIXES = [".npy", ".npz", ".pkl"]
 # The stem of each input, and the member of an archive. The command names a nameless value after it.
 ROOT = "root"
+# The member for the array of a subclass that is the whole file.
+OWN_ARRAY = "value"
 # These stand for values that no array need hold.
 MISSING, EMPTY_DICT = ("missing",), ("empty dict",)
 
@@ -221,7 +223,7 @@ class Place(NamedTuple):
             # The columns of a table without names are `f0`, `f1` and so on.
             if re.fullmatch(r"f?\d{1,3}", step):
                 indices += (int(step.removeprefix("f")),)
-            elif step != ROOT:
+            elif step not in (ROOT, OWN_ARRAY):
                 names += (step,)
         return Place(names, indices)
 
