@@ -4,6 +4,7 @@ mod blocks;
 mod commands;
 mod dtypes;
 mod error;
+mod folder;
 mod formats;
 mod input;
 mod json;

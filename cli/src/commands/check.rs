@@ -7,6 +7,7 @@ use ndnpy::Entry;
 
 use crate::blocks::for_each_block;
 use crate::error::is_system_error;
+use crate::folder;
 use crate::input::{Input, has_objects};
 use crate::location::Location;
 use crate::options::OpenOptions;
@@ -14,6 +15,7 @@ use crate::terminal::{self, Status, escape};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Files, or folders of them
     #[arg(required = true, value_name = "FILE")]
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     files: Vec<Location>,
@@ -22,8 +24,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let mut worst = Status::Success;
-    for path in &args.files {
+    let (files, mut worst) = folder::expand(&args.files);
+    for path in &files {
         worst = worst.max(check_file(path, &args.opening, out)?);
         out.flush()?;
     }

@@ -11,10 +11,11 @@ use crate::input::{Input, has_objects};
 use crate::location::Location;
 use crate::options::OpenOptions;
 use crate::terminal::{self, Status, escape, tuple};
-use crate::{json, matrix};
+use crate::{folder, json, matrix};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Files, or folders of them
     #[arg(required = true, value_name = "FILE")]
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     files: Vec<Location>,
@@ -31,6 +32,7 @@ pub struct Args {
 /// What is printed once all files have been seen.
 #[derive(Default)]
 struct Listing {
+    has_one_file: bool,
     rows: Vec<Vec<String>>,
     /// What follows the table.
     lines: Vec<String>,
@@ -38,8 +40,10 @@ struct Listing {
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
-    let (mut status, mut listing) = (Status::Success, Listing::default());
-    for path in &args.files {
+    let (files, mut status) = folder::expand(&args.files);
+    let has_one_file = matches!(&args.files[..], [only] if !folder::is_folder(only));
+    let mut listing = Listing { has_one_file, ..Listing::default() };
+    for path in &files {
         let listed = Input::open(path, &args.opening).and_then(|input| listing.add(input, args));
         status = status.max(listed.unwrap_or_else(|error| terminal::report(&error)));
     }
@@ -70,7 +74,7 @@ impl Listing {
                 status = terminal::report(error);
             }
             if !args.json {
-                let is_alone = args.files.len() == 1 && input.has_members();
+                let is_alone = self.has_one_file && input.has_members();
                 self.rows.push(row(
                     if is_alone { escape(entry.unique_name()) } else { input.label(entry) },
                     entry,

@@ -34,6 +34,10 @@ impl Input {
         Self::new(path, tree, Origin::NumPy, ReadOptions::default())
     }
 
+    pub fn with_options(self, options: ReadOptions) -> Self {
+        Self::new(&self.path, self.tree, self.origin, options)
+    }
+
     fn new(path: &Path, tree: Tree, origin: Origin, options: ReadOptions) -> Self {
         let tree = options.opening.limits.max_bytes.into_iter().fold(tree, Tree::max_bytes);
         let (attributes, notes) = Default::default();

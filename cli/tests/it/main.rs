@@ -15,6 +15,7 @@ mod csv_invariants;
 mod csv_size;
 mod csv_write;
 mod diff;
+mod folders;
 mod formats;
 mod interface;
 mod limits;

@@ -83,3 +83,51 @@ fn odd_values_are_drawn_and_other_things_are_refused() {
     assert!(shell.run("plot @archives/stored.npz", 2).contains("name one"));
     assert!(shell.run("plot a.npy --output a.jpg", 2).contains("PNG"));
 }
+
+/// The leftmost and the rightmost pixel of a colour in the frame, each as its column and row.
+fn ends(pixels: &Array2<[u8; 3]>, colour: [u8; 3]) -> Option<[(usize, usize); 2]> {
+    let left = pixels.row(59).iter().position(|&pixel| pixel == [30; 3]).unwrap() + 1;
+    let inside = pixels.slice(s![60..510, left..left + 720]).reversed_axes();
+    let found =
+        Vec::from_iter(inside.indexed_iter().filter(|dot| *dot.1 == colour).map(|dot| dot.0));
+    Some([*found.first()?, *found.last()?])
+}
+
+#[test]
+fn a_tall_narrow_matrix_is_a_line_for_each_column() {
+    const LINES: [[u8; 3]; 3] = [[31, 119, 180], [255, 127, 14], [44, 160, 44]];
+    let shell = Shell::new();
+    // The first column falls, the second is 0, and the third is 100 in the first half and then NaN.
+    let table = Array2::from_shape_fn((101, 3), |(row, column)| {
+        [100.0 - row as f64, 0.0, if row <= 50 { 100.0 } else { f64::NAN }][column]
+    });
+    write_npy(shell.path("a.npy"), &table).unwrap();
+    let near = |(column, row): (usize, usize), x: usize, y: usize| {
+        column.abs_diff(x) < 14 && row.abs_diff(y) < 8
+    };
+    let (top, bottom) = (17, 433);
+
+    let pixels = picture(&shell, "a.npy");
+    let [falling, low, high] = LINES.map(|colour| ends(&pixels, colour).unwrap());
+    assert!(near(falling[0], 5, top) && near(falling[1], 715, bottom), "{falling:?}");
+    assert!(near(low[0], 0, bottom) && near(high[1], 360, top), "{low:?} {high:?}");
+    let text = shell.run("plot a.npy", 0);
+    assert!(text.contains("c column 2") && text.contains("50 NaN"), "{text}");
+    assert!(!shell.run("plot a.npy --heat-map", 0).contains("column"));
+
+    // Against the falling column, the first half lies on the right.
+    let mut npz = ndnpy::NpzWriter::create(shell.path("a.npz"))
+        .unwrap()
+        .compression(ndnpy::Compression::deflate());
+    npz.add_array("t", &table.column(0)).unwrap();
+    npz.add_array("y", &table.slice(s![.., 1..])).unwrap();
+    npz.finish().unwrap();
+    for line in ["a.npy --x 0", "a.npy --x -3", "a.npz y --x t", "a.npz y --x t --slice ::-2"] {
+        let pixels = picture(&shell, line);
+        let high = ends(&pixels, LINES[1]).unwrap();
+        assert!(near(high[0], 360, top) && near(high[1], 719, top), "{line}: {high:?}");
+        assert_eq!(ends(&pixels, LINES[2]), None);
+    }
+    assert!(shell.run("plot a.npy --x 3", 2).contains("no column 3"));
+    assert!(shell.run("plot a.npz t --x y", 2).contains("(101,)"));
+}

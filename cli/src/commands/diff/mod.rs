@@ -1,7 +1,9 @@
 //! `npy diff`
 
+mod folders;
 mod pair;
 mod parts;
+mod report;
 mod sparse;
 mod tally;
 mod tolerance;
@@ -13,15 +15,15 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use ndnpy::{Entry, Layout};
-use serde_json::Value;
 
 use crate::blocks::same_bytes;
 use crate::input::Input;
 use crate::location::{Location, is_standard_stream};
 use crate::options::ReadOptions;
-use crate::terminal::{self, Status, escape};
-use crate::{json, matrix};
+use crate::terminal::{self, Status};
+use crate::{folder, matrix};
 use parts::Side;
+use report::Report;
 use tolerance::Tolerance;
 use verdict::Verdict;
 
@@ -61,46 +63,36 @@ enum Pairing {
     ByName,
 }
 
-/// The verdicts so far.
-struct Report<'a> {
-    out: &'a mut dyn Write,
-    /// `None` if lines are printed instead.
-    objects: Option<Vec<Value>>,
-    pairing: Pairing,
-    status: Status,
-}
-
-impl Report<'_> {
-    fn add(&mut self, name: &str, verdict: Verdict) -> Result<()> {
-        self.status =
-            self.status.max(if verdict.is_equal { Status::Success } else { Status::Mismatch });
-        let name = (self.pairing != Pairing::Lone).then_some(name);
-        if let Some(objects) = &mut self.objects {
-            objects.push(verdict.json(name));
-            return Ok(());
-        }
-        let prefix = name.map(|name| format!("{name}: ")).unwrap_or_default();
-        writeln!(self.out, "{}", escape(prefix + &verdict.text))?;
-        Ok(self.out.flush()?)
-    }
-}
-
 pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
     if is_standard_stream(&args.a) && is_standard_stream(&args.b) {
         bail!("only one of the two can be standard input");
     }
+    let mut report = Report::new(out, args.json);
+    let compare =
+        |a: &Location, b: &Location, report: &mut Report<'_>| compare_files(a, b, args, report);
+    if folder::is_folder(&args.a) && folder::is_folder(&args.b) {
+        folders::compare([&args.a, &args.b], &mut report, compare)?;
+    } else {
+        compare(&args.a, &args.b, &mut report)?;
+    }
+    report.finish()
+}
+
+fn compare_files(a: &Location, b: &Location, args: &Args, report: &mut Report<'_>) -> Result<()> {
     let open = |path| {
-        let mut input = Input::open(path, args.reading.clone())?;
+        let mut input = match folder::is_folder(path) {
+            true => folder::as_archive(path, &args.reading)?,
+            false => Input::open(path, args.reading.clone())?,
+        };
         input.unfold_dicts(&args.members).map(|()| input)
     };
-    let inputs @ [a, b] = [&open(&args.a)?, &open(&args.b)?];
+    let inputs @ [a, b] = [&open(a)?, &open(b)?];
     let tolerance = Tolerance { relative: args.rtol, absolute: args.atol };
     let mut entries = choose_entries(inputs, &args.members)?;
     let pairing = choose_pairing(inputs, &mut entries, args)?;
-    let mut report =
-        Report { out, objects: args.json.then(Vec::new), pairing, status: Status::Success };
+    report.shows_names = pairing != Pairing::Lone;
     if !a.selects_field() {
-        compare_matrices(inputs, &mut entries, tolerance, &mut report)?;
+        compare_matrices(inputs, &mut entries, tolerance, report)?;
     }
     // Equal bytes are the only proof that two opaque objects are equal.
     let are_copies = match (a.saved_dict(), b.saved_dict()) {
@@ -139,18 +131,13 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Result<Status> {
         report.add(entry.unique_name(), only_in(b))?;
     }
     if report.status == Status::Success && !are_copies && !args.reading.reinterprets() {
-        compare_containers(inputs, &args.members, tolerance, &mut report)?;
-    }
-
-    if let Some(objects) = &report.objects {
-        json::write(objects, report.out)?;
-        writeln!(report.out)?;
+        compare_containers(inputs, &args.members, tolerance, report)?;
     }
     if report.status != Status::Error {
         a.warn(entries_a)?;
         b.warn(entries_b)?;
     }
-    Ok(report.status)
+    Ok(())
 }
 
 /// The members with these names, or all if there is no name. A lone array is always taken.

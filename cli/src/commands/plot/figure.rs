@@ -3,6 +3,7 @@
 use ndarray::{Array2, Axis};
 use ndnpy::{Cast, Dataset, Kind};
 
+use super::ink::Ink;
 use super::reduce::{Summary, reduce};
 use super::ticks::Scale;
 use crate::Result;
@@ -12,7 +13,6 @@ pub type Colour = [u8; 3];
 
 /// Marks NaN and infinity. The colour map has nothing like it.
 pub const GAP_COLOUR: Colour = [230, 30, 60];
-pub const INK: Colour = [31, 119, 180];
 const HISTOGRAM_BINS: usize = 50;
 
 pub struct Figure {
@@ -25,10 +25,8 @@ pub struct Figure {
 }
 
 pub enum Marks {
-    /// From left to right.
-    Line(Vec<Summary>),
-    /// Their heights.
-    Bars(Vec<u64>),
+    Lines(Ink),
+    Bars(Ink),
     /// Rows from the top, and for a heat map the scale of its colours.
     Cells(Array2<Shade>, Option<Scale>),
 }
@@ -54,8 +52,8 @@ impl Shade {
 /// How much detail the output can show.
 #[derive(Clone, Copy)]
 pub struct Resolution {
-    /// Along a line.
-    pub points: usize,
+    /// The width and the height, for lines and bars.
+    pub dots: [usize; 2],
     pub rows: usize,
     pub columns: usize,
 }
@@ -91,6 +89,13 @@ impl ArrayAxis {
         Scale { name: format!("axis {}", self.number), ends, is_whole: true }
     }
 
+    /// The indices in the whole array, as the names of lines.
+    pub fn names(self) -> Vec<String> {
+        (0..self.len)
+            .map(|index| format!("column {}", self.first + index as f64 * self.step))
+            .collect()
+    }
+
     /// With the first item at the top.
     fn downward_scale(self) -> Scale {
         let mut scale = self.scale();
@@ -116,11 +121,25 @@ fn usual_value<'a>(cells: impl IntoIterator<Item = &'a Summary>) -> f64 {
 }
 
 impl Figure {
-    pub fn line(title: String, array: &Dataset, x: ArrayAxis, size: Resolution) -> Result<Self> {
-        let points = reduce(array, &[x.cells(size.points)])?.into_raw_vec_and_offset().0;
+    /// A line for each index on `series`, or only one.
+    pub fn lines(
+        title: String,
+        array: &Dataset,
+        x: ArrayAxis,
+        series: Option<ArrayAxis>,
+        size: Resolution,
+    ) -> Result<Self> {
+        let axes = Vec::from_iter(
+            [x.cells(size.dots[0])].into_iter().chain(series.map(|axis| axis.cells(axis.len))),
+        );
+        let points = reduce(array, &axes)?.remove_axis(Axis(2));
         let total = total(&points);
         let y = Scale::of_values("value", total.least, total.most, 0.04);
-        Ok(Self { title, x: x.scale(), y, marks: Marks::Line(points), total })
+        let mut ink = Ink::new(size.dots, series.map(ArrayAxis::names).unwrap_or_default());
+        for (number, points) in points.columns().into_iter().enumerate() {
+            ink.add_line(number, points, &y);
+        }
+        Ok(Self { title, x: x.scale(), y, marks: Marks::Lines(ink), total })
     }
 
     pub fn heat_map(
@@ -186,7 +205,7 @@ impl Figure {
         })
     }
 
-    pub fn histogram(title: String, array: &Dataset, kind: Kind) -> Result<Self> {
+    pub fn histogram(title: String, array: &Dataset, kind: Kind, size: Resolution) -> Result<Self> {
         let total = total(&reduce(array, &[])?);
         let (mut x, mut bins) =
             (Scale::of_values("value", total.least, total.most, 0.0), HISTOGRAM_BINS);
@@ -210,7 +229,8 @@ impl Figure {
         })?;
         let highest = counts.iter().copied().max().unwrap_or(0).max(1) as f64;
         let y = Scale { name: "count".into(), ends: [0.0, 1.04 * highest], is_whole: true };
-        Ok(Self { title, x, y, marks: Marks::Bars(counts), total })
+        let marks = Marks::Bars(Ink::of_bars(size.dots, &counts, &y));
+        Ok(Self { title, x, y, marks, total })
     }
 
     /// How many values are NaN or infinite, if any is.
@@ -219,58 +239,5 @@ impl Figure {
         let parts =
             counts.iter().filter(|part| part.0 != 0).map(|(count, what)| format!("{count} {what}"));
         Some(parts.collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
-    }
-
-    /// A line or bars on a grid of this size: for each column, the rows from the bottom that are
-    /// inked, and whether a gap falls on it.
-    pub fn strokes(&self, [width, height]: [usize; 2]) -> Vec<Stroke> {
-        let row = |value: f64| ((self.y.fraction(value) * height as f64) as usize).min(height - 1);
-        let mut strokes = vec![Stroke::default(); width];
-        match &self.marks {
-            Marks::Bars(counts) => {
-                for (column, stroke) in strokes.iter_mut().enumerate() {
-                    let count = counts[column * counts.len() / width];
-                    stroke.rows = (count != 0).then(|| (0, row(count as f64)));
-                }
-            }
-            Marks::Line(points) => {
-                let mut previous = None;
-                for (number, point) in points.iter().enumerate() {
-                    let column = (2 * number + 1) * width / (2 * points.len());
-                    strokes[column].has_gap = point.has_gaps();
-                    let here = (point.finite != 0).then(|| (row(point.least), row(point.most)));
-                    strokes[column].rows = here;
-                    if let Some((from, to)) = previous.zip(here.map(|rows| (column, rows))) {
-                        connect(&mut strokes, from, to);
-                    }
-                    previous = here.map(|rows| (column, rows));
-                }
-            }
-            Marks::Cells(..) => {}
-        }
-        strokes
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Stroke {
-    /// The lowest and the highest.
-    pub rows: Option<(usize, usize)>,
-    pub has_gap: bool,
-}
-
-/// Inks a straight line between the nearest ends of the rows of two columns.
-fn connect(strokes: &mut [Stroke], from: (usize, (usize, usize)), to: (usize, (usize, usize))) {
-    let ((left, left_rows), (right, right_rows)) = (from, to);
-    let start = right_rows.0.clamp(left_rows.0, left_rows.1);
-    let end = start.clamp(right_rows.0, right_rows.1);
-    let row_at = |column: f64| {
-        let part = ((column - left as f64) / (right - left) as f64).clamp(0.0, 1.0);
-        (start as f64 + part * (end as f64 - start as f64)).round() as usize
-    };
-    for (column, stroke) in strokes.iter_mut().enumerate().take(right + 1).skip(left) {
-        let (a, b) = (row_at(column as f64 - 0.5), row_at(column as f64 + 0.5));
-        let (low, high) = stroke.rows.unwrap_or((a, a));
-        stroke.rows = Some((low.min(a).min(b), high.max(a).max(b)));
     }
 }

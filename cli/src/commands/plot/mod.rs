@@ -1,6 +1,8 @@
 //! `npy plot`
 
+mod curves;
 mod figure;
+mod ink;
 mod picture;
 mod reduce;
 mod text;
@@ -10,16 +12,19 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
-use ndarray::SliceInfoElem;
-use ndnpy::{Cast, Entry, Kind, numpy_slice};
+use ndarray::{NewAxis, Slice, SliceInfoElem, s};
+use ndnpy::{Cast, Dataset, Entry, Kind, numpy_slice};
 
 use crate::input::Input;
 use crate::location::{Location, extension};
 use crate::options::ReadOptions;
 use crate::replace::{MadeFrom, Saving, Written};
 use crate::terminal::{Status, escape, tuple};
-use crate::{Result, spool};
+use crate::{Result, blocks, spool};
+use curves::Curves;
 use figure::{ArrayAxis, Figure, Resolution};
+
+const MAX_LINES: usize = ink::COLOURS.len();
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +38,13 @@ pub struct Args {
     /// Draw how often each value occurs, for an array of any shape
     #[arg(long)]
     histogram: bool,
+    /// Draw a matrix as a heat map, even if it is tall and narrow
+    #[arg(long, conflicts_with = "histogram")]
+    heat_map: bool,
+    /// Draw lines against this column, field or member, instead of the index
+    #[arg(long, value_name = "NUMBER|NAME", allow_negative_numbers = true)]
+    #[arg(conflicts_with_all = ["histogram", "heat_map"])]
+    x: Option<String>,
     /// Save a PNG picture, instead of drawing in the terminal
     #[arg(long, short, value_name = "PNG")]
     output: Option<PathBuf>,
@@ -80,10 +92,7 @@ fn figure(input: &Input, entry: &Entry, size: Resolution, args: &Args) -> Result
     let array = input.plain(entry, args.slice.as_deref(), Cast::Checked)?;
     let header = array.selected_header()?;
     let (dtype, shape) = (header.dtype(), tuple(header.shape()));
-    if !matches!(dtype.kind(), Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16) {
-        let advice = if dtype.fields().is_empty() { "" } else { "; choose one with `--field`" };
-        bail!("a plot needs real numbers, but the dtype is {dtype}{advice}");
-    }
+    check_is_real(&array)?;
     if header.item_count() == 0 {
         bail!("an array of the shape {shape} has nothing to plot");
     }
@@ -92,14 +101,28 @@ fn figure(input: &Input, entry: &Entry, size: Resolution, args: &Args) -> Result
     title.extend(args.slice.as_ref().map(|slice| format!("[{slice}]")));
     let title = escape(format_args!("{title}  {dtype} {shape}"));
 
+    // These read the values twice, first for their range.
+    let is_copied = (args.histogram || args.x.is_some()) && input.is_sequential(entry);
+    let array = if is_copied { spool::copy_array(&array)? } else { array };
     if args.histogram {
-        // The values are read twice, first for their range.
-        let array = if input.is_sequential(entry) { spool::copy_array(&array)? } else { array };
-        return Figure::histogram(title, &array, dtype.kind());
+        return Figure::histogram(title, &array, dtype.kind(), size);
     }
-    match axes.iter().filter(|axis| axis.len != 1).copied().collect::<Vec<_>>()[..] {
-        [] => Figure::line(title, &array, axes.first().copied().unwrap_or(ArrayAxis::LONE), size),
-        [x] => Figure::line(title, &array, x, size),
+    let long_axes = Vec::from_iter(axes.iter().filter(|axis| axis.len != 1).copied());
+    if let Some(x) = &args.x {
+        return curves(input, entry, array, &long_axes, x)?.figure(title, size);
+    }
+    match long_axes[..] {
+        [] => Figure::lines(
+            title,
+            &array,
+            axes.first().copied().unwrap_or(ArrayAxis::LONE),
+            None,
+            size,
+        ),
+        [x] => Figure::lines(title, &array, x, None, size),
+        [x, series] if series.len <= MAX_LINES && x.len >= 4 * series.len && !args.heat_map => {
+            Figure::lines(title, &array, x, Some(series), size)
+        }
         [y, x] => Figure::heat_map(title, &array, [x, y], size),
         [y, x, channels] if matches!(channels.len, 3 | 4) => {
             Figure::image(title, &array, [x, y, channels], size)
@@ -109,6 +132,76 @@ fn figure(input: &Input, entry: &Entry, size: Resolution, args: &Args) -> Result
             Err(anyhow!("the shape {shape} is no line, heat map or image; {advice}"))
         }
     }
+}
+
+fn check_is_real(array: &Dataset) -> Result<()> {
+    let dtype = array.selected_header()?.dtype().clone();
+    if !matches!(dtype.kind(), Kind::Bool | Kind::Int | Kind::UInt | Kind::Float | Kind::BFloat16) {
+        let advice = if dtype.fields().is_empty() { "" } else { "; choose one with `--field`" };
+        bail!("a plot needs real numbers, but the dtype is {dtype}{advice}");
+    }
+    Ok(())
+}
+
+/// The columns of `array` against `x`, which is the number of one of them, or names a field or a member.
+fn curves(
+    input: &Input,
+    entry: &Entry,
+    array: Dataset,
+    axes: &[ArrayAxis],
+    x: &str,
+) -> Result<Curves> {
+    let (rows, series) = match *axes {
+        [rows] => (rows, None),
+        [rows, series] => (rows, Some(series)),
+        _ => bail!("`--x` needs a line or a matrix, but the shape is {}", tuple(array.shape())),
+    };
+    let kept = array.shape().iter().map(|&len| if len == 1 { 0.into() } else { (..).into() });
+    let matrix: Vec<SliceInfoElem> =
+        kept.chain(series.is_none().then_some(NewAxis.into())).collect();
+    let y = array.slice(matrix);
+    let names = series.map_or(vec![String::new()], ArrayAxis::names);
+    let mut lines = Vec::from_iter(names.into_iter().enumerate());
+    let (x, x_column, x_name) = match (x.parse(), series) {
+        (Ok(number), Some(series)) => {
+            let column = blocks::axis(number, series.len)
+                .map_err(|_| anyhow!("there is no column {number} among {}", series.len))?;
+            (y.clone(), column, lines.remove(column).1)
+        }
+        _ => (abscissa(input, entry, rows, x)?, 0, escape(x)),
+    };
+    if lines.len() > MAX_LINES {
+        bail!(
+            "{} lines are over the limit of {MAX_LINES}; choose columns with `--slice`",
+            lines.len()
+        );
+    }
+    Ok(Curves { x, x_column, x_name, y, lines })
+}
+
+/// The field or member `name` as one column, with the rows that are plotted.
+fn abscissa(input: &Input, entry: &Entry, rows: ArrayAxis, name: &str) -> Result<Dataset> {
+    let is_field = entry.header()?.dtype().field(name).is_some();
+    let owner = if is_field { entry.clone() } else { input.tree.find(name)? };
+    let mut x = owner.dataset()?;
+    if x.dtype().has_objects() {
+        x = x.unpickle()?;
+    }
+    if is_field {
+        x = x.field(name);
+    }
+    if x.dtype().has_objects() {
+        x = x.read::<ndnpy::AnyArray>()?.into();
+    }
+    check_is_real(&x)?;
+    let len = input.array(entry)?.shape()[rows.number];
+    if x.shape() != [len] {
+        bail!("{name:?} has the shape {}, but an abscissa needs ({len},)", tuple(x.shape()));
+    }
+    let last = rows.first + (rows.len - 1) as f64 * rows.step;
+    let (low, high) = (rows.first.min(last) as isize, rows.first.max(last) as isize);
+    let x = x.slice(s![Slice::new(low, Some(high + 1), rows.step as isize), NewAxis]);
+    if input.is_sequential(&owner) { spool::copy_array(&x) } else { Ok(x) }
 }
 
 /// The axes that a slice leaves, each with the indices that it has in the whole array.

@@ -10,13 +10,14 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Alignment, Baseline, Text, TextStyleBuilder};
 use ndarray::{Array2, s};
 
-use super::figure::{Colour, Figure, GAP_COLOUR, INK, Marks, Resolution, Shade};
+use super::figure::{Colour, Figure, GAP_COLOUR, Marks, Resolution, Shade};
+use super::ink::COLOURS;
 use super::ticks::Scale;
 use crate::Result;
 
 /// The most pixels that the values take.
 const SIZE: [usize; 2] = [720, 450];
-pub const RESOLUTION: Resolution = Resolution { points: SIZE[0], columns: SIZE[0], rows: SIZE[1] };
+pub const RESOLUTION: Resolution = Resolution { dots: SIZE, columns: SIZE[0], rows: SIZE[1] };
 const LETTER_WIDTH: usize = 9;
 const TOP: usize = 60;
 const BOTTOM: usize = 60;
@@ -100,7 +101,9 @@ pub fn write(figure: &Figure, out: impl Write) -> Result<()> {
         LETTER_WIDTH * labels.max().unwrap_or(0).max(scale.name.len())
     };
     let left = widest(&figure.y) + 25;
-    let right = colours.map_or(45, |scale| BAR_WIDTH + widest(scale) + 45);
+    let names = if let Marks::Lines(ink) = &figure.marks { &ink.names[..] } else { &[] };
+    let longest_name = names.iter().map(|name| LETTER_WIDTH * name.len()).max();
+    let right = colours.map(widest).or(longest_name).map_or(45, |labels| BAR_WIDTH + labels + 45);
     let title_width = LETTER_WIDTH * figure.title.chars().count().min(150) + 20;
     let whole_width = (left + width + right).max(left + title_width).max(480);
     let mut canvas = Canvas(Array2::from_elem([TOP + height + BOTTOM, whole_width], WHITE));
@@ -130,6 +133,11 @@ pub fn write(figure: &Figure, out: impl Write) -> Result<()> {
             canvas.text(&label, [x + BAR_WIDTH + 2 * TICK, row_at(fraction)], Alignment::Left);
         }
     }
+    for (line, (name, colour)) in names.iter().zip(COLOURS).enumerate() {
+        let [x, y] = [left + width + 20, TOP + 8 + 22 * line];
+        canvas.fill([x, y - 1], [BAR_WIDTH, 3], colour);
+        canvas.text(name, [x + BAR_WIDTH + 2 * TICK, y], Alignment::Left);
+    }
     if let Some(gaps) = figure.gaps() {
         let x = left + width.saturating_sub(LETTER_WIDTH * gaps.len() + 18);
         canvas.fill([x, TOP - 23], [11, 11], GAP_COLOUR);
@@ -149,24 +157,23 @@ fn draw_marks(
     corner: [usize; 2],
     size @ [width, height]: [usize; 2],
 ) {
-    if let Marks::Cells(cells, _) = &figure.marks {
-        let cell =
-            |column, row| cells[[row * cells.nrows() / height, column * cells.ncols() / width]];
-        return canvas.panel(corner, size, |column, row| cell(column, row).colour());
-    }
-    let strokes = figure.strokes(size);
-    // A line is two pixels thick.
-    let extra = usize::from(matches!(figure.marks, Marks::Line(_)));
-    canvas.panel(corner, size, |column, row| {
-        let near = &strokes[column.saturating_sub(extra)..=column];
-        let from_bottom = height - 1 - row;
-        let mut inked = near.iter().filter_map(|stroke| stroke.rows);
-        if from_bottom < 12 && near.iter().any(|stroke| stroke.has_gap) {
-            GAP_COLOUR
-        } else if inked.any(|(low, high)| (low..=high + extra).contains(&from_bottom)) {
-            INK
-        } else {
-            WHITE
+    let (ink, extra) = match &figure.marks {
+        Marks::Cells(cells, _) => {
+            let cell =
+                |column, row| cells[[row * cells.nrows() / height, column * cells.ncols() / width]];
+            return canvas.panel(corner, size, |column, row| cell(column, row).colour());
         }
+        // A line is two pixels thick.
+        Marks::Lines(ink) => (ink, 1),
+        Marks::Bars(ink) => (ink, 0),
+    };
+    canvas.panel(corner, size, |column, row| {
+        let from_bottom = height - 1 - row;
+        let [columns, rows] = [column, from_bottom].map(|at| at.saturating_sub(extra)..=at);
+        if from_bottom < 12 && ink.gaps[columns.clone()].contains(&true) {
+            return GAP_COLOUR;
+        }
+        let near = ink.dots.slice(s![columns, rows]);
+        near.iter().flatten().max().map_or(WHITE, |&line| COLOURS[usize::from(line)])
     });
 }

@@ -21,7 +21,7 @@ impl Summary {
     pub const EMPTY: Self =
         Self { least: f64::INFINITY, most: f64::NEG_INFINITY, finite: 0, nans: 0, infinite: 0 };
 
-    fn add(&mut self, value: f64) {
+    pub fn add(&mut self, value: f64) {
         if value.is_finite() {
             (self.least, self.most) = (self.least.min(value), self.most.max(value));
             self.finite += 1;

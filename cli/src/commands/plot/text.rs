@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2, Axis};
 
-use super::figure::{Colour, Figure, GAP_COLOUR, Marks, Resolution, Shade, Stroke};
+use super::figure::{Colour, Figure, GAP_COLOUR, Marks, Resolution, Shade};
+use super::ink::{COLOURS, Ink};
 use super::ticks::Scale;
 
 /// From dark to bright, where there are no colours.
@@ -26,7 +27,7 @@ fn area() -> [usize; 2] {
 pub fn resolution() -> Resolution {
     let [width, height] = area();
     let rows = if console::colors_enabled() { 2 * height } else { height };
-    Resolution { points: 2 * width, columns: width, rows }
+    Resolution { dots: [2 * width, 4 * height], columns: width, rows }
 }
 
 pub fn write(figure: &Figure, out: &mut dyn Write) -> io::Result<()> {
@@ -39,7 +40,7 @@ pub fn write(figure: &Figure, out: &mut dyn Write) -> io::Result<()> {
             width = square.max(20).clamp(cells.ncols(), width.max(cells.ncols()));
             cell_lines(cells, [width, height])
         }
-        _ => dot_lines(&figure.strokes([2 * width, 4 * height]), height),
+        Marks::Lines(ink) | Marks::Bars(ink) => dot_lines(ink),
     };
     let mut labels = vec![String::new(); height];
     for (fraction, label) in figure.y.ticks(height / 3) {
@@ -54,10 +55,9 @@ pub fn write(figure: &Figure, out: &mut dyn Write) -> io::Result<()> {
     }
     let mut edge = vec!['─'; width];
     let under = tick_labels(&figure.x, width, |column| edge[column] = '┬');
-    if let Marks::Line(_) = figure.marks {
-        let strokes = figure.strokes([2 * width, 1]);
-        for (pair, mark) in strokes.chunks(2).zip(&mut edge) {
-            if pair.iter().any(|stroke| stroke.has_gap) {
+    if let Marks::Lines(ink) = &figure.marks {
+        for (pair, mark) in ink.gaps.chunks(2).zip(&mut edge) {
+            if pair.contains(&true) {
                 *mark = GAP;
             }
         }
@@ -76,6 +76,13 @@ pub fn write(figure: &Figure, out: &mut dyn Write) -> io::Result<()> {
         });
         writeln!(out, "{:>margin$}  {}", scale.name, cell_lines(&bar, [width, 1]).concat())?;
         writeln!(out, "{indent}  {}", tick_labels(scale, width, drop))?;
+    }
+    if let Marks::Lines(ink @ Ink { names, .. }) = &figure.marks
+        && !names.is_empty()
+    {
+        let entries =
+            names.iter().enumerate().map(|(line, name)| format!("{} {name}", mark(ink, line, '━')));
+        writeln!(out, "{indent}  {}", Vec::from_iter(entries).join("   "))?;
     }
     if let Some(gaps) = figure.gaps() {
         let mark = match figure.marks {
@@ -106,24 +113,27 @@ fn tick_labels(scale: &Scale, width: usize, mut mark: impl FnMut(usize)) -> Stri
     line
 }
 
+/// A character of a line. Several lines differ in colour, or without colours each has a letter.
+fn mark(ink: &Ink, line: usize, dots: char) -> String {
+    let [r, g, b] = COLOURS[line];
+    match ink.names.len() {
+        0 | 1 => dots.into(),
+        _ if console::colors_enabled() => format!("\x1b[38;2;{r};{g};{b}m{dots}\x1b[0m"),
+        _ => char::from(b'a' + line as u8).into(),
+    }
+}
+
 /// A Braille character has two columns of four dots.
-fn dot_lines(strokes: &[Stroke], height: usize) -> Vec<String> {
+fn dot_lines(ink: &Ink) -> Vec<String> {
     const BITS_FROM_BOTTOM: [[u32; 4]; 2] = [[0x40, 0x04, 0x02, 0x01], [0x80, 0x20, 0x10, 0x08]];
-    let character = |pair: &[Stroke], line: usize| {
-        let mut dots = 0;
-        for (stroke, bits) in pair.iter().zip(BITS_FROM_BOTTOM) {
-            for (row, bit) in (4 * line..).zip(bits) {
-                if stroke.rows.is_some_and(|(low, high)| (low..=high).contains(&row)) {
-                    dots |= bit;
-                }
-            }
-        }
-        char::from_u32(0x2800 + dots).filter(|_| dots != 0).unwrap_or(' ')
+    let character = |cell: ArrayView2<'_, Option<u8>>| {
+        let inked = cell.indexed_iter().filter(|(_, line)| line.is_some());
+        let dots: u32 = inked.map(|((column, row), _)| BITS_FROM_BOTTOM[column][row]).sum();
+        let top = cell.iter().flatten().max().zip(char::from_u32(0x2800 + dots));
+        top.map_or(" ".into(), |(&line, dots)| mark(ink, line.into(), dots))
     };
-    (0..height)
-        .rev()
-        .map(|line| strokes.chunks(2).map(|pair| character(pair, line)).collect())
-        .collect()
+    let lines = ink.dots.axis_chunks_iter(Axis(1), 4).rev();
+    lines.map(|line| line.axis_chunks_iter(Axis(0), 2).map(character).collect()).collect()
 }
 
 fn cell_lines(cells: &Array2<Shade>, [width, height]: [usize; 2]) -> Vec<String> {
