@@ -29,9 +29,10 @@
 //! | load a dtype that you do not know | [`AnyArray`] | `np.load` |
 //! | store another dtype or order | [`WriteOptions`] | `astype` |
 //! | read or write an archive | [`NpzReader`], [`NpzWriter`] | `np.load`, `np.savez` |
-//! | load or save a struct or a sparse matrix | [`read_npz`], [`write_npz`] | `scipy.sparse.load_npz` |
+//! | load or save a struct, a map or a sparse matrix | [`read_npz`], [`write_npz`] | `scipy.sparse.load_npz` |
 //! | fill one file from many threads or processes | [`SliceWriter`] | `open_memmap` |
 //! | pass data to another crate than ndarray | [`FlatArray`] | |
+//! | save rows from an iterator | [`WriteOptions::save_rows`] | |
 //! | grow a file frame by frame | [`NpyAppender`] | |
 //! | use bytes or a mapped file in place | [`ViewNpyExt`], `MappedArray` | `open_memmap` |
 //! | list any NumPy file by name, saved dicts included | `Tree` | `np.load` |
@@ -56,6 +57,8 @@
 //! | `num-complex-0_4` | `Complex<f32>` and `Complex<f64>` | yes |
 //! | `half` | `half::f16` and `half::bf16`; casting those files to `f32` needs no feature | |
 //! | `derive` | `#[derive(Element)]` for records, and `#[derive(Npz)]` for archives | |
+//! | `serde` | `#[npy(json)]`, for a field that serde knows | |
+//! | `ndarray-0_16`, `ndarray-0_15` | the arrays and views of those versions, beside 0.17's | |
 //! | `mmap` | `MappedArray`, `MappedArrayMut`, `Dataset::map` and `NpzReader::map` | |
 //! | `pickle` | object arrays, Python's values and `Tree` | |
 //! | `npz-methods` | members packed with bzip2, LZMA, xz or Zstandard | |
@@ -113,7 +116,13 @@ mod slice_text;
 mod tree;
 
 #[cfg(feature = "npz")]
+mod structs;
+
+#[cfg(feature = "npz")]
 mod sparse;
+
+#[cfg(any(feature = "ndarray-0_15", feature = "ndarray-0_16"))]
+mod older_ndarray;
 
 pub use atomic_file::AtomicFile;
 pub use cast::{Assume, Cast};
@@ -194,30 +203,44 @@ pub use ndnpy_derive::Element;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// A field is an array, a `Vec`, a scalar, a string or an [`AnyArray`], or an `Option` of one. `None`
-/// has no member. Members without a field are ignored. The attributes are those of
-/// [`Element`](derive@Element): `rename`, `dtype` and `crate`. Any other field does not compile:
+/// | A field that is | Becomes |
+/// |---|---|
+/// | an array, an element, a `Vec` of elements or an [`AnyArray`] | one member |
+/// | another such struct | members under its name, as `optimiser/rate` |
+/// | a `Vec` of those structs, of arrays or of `Vec`s | `layers/0/w`, `layers/1/w` and so on; a gap is an error |
+/// | a `HashMap` or `BTreeMap` with text keys | `scores/f1` |
+/// | an `Option` of any of these | nothing, for `None` |
+///
+/// A value that has no member, such as an empty map, is stored as an empty array. Members without a
+/// field are ignored. With the feature `pickle`, any level may also be a pickled dict or list.
+///
+/// | Attribute of a field | Meaning |
+/// |---|---|
+/// | `rename`, `dtype` | As for [`Element`](derive@Element), whose `crate` applies here too. |
+/// | `cast = "round"` | The [`Cast`] for reading it and all under it, in place of the reader's: `exact`, `lossless`, `checked`, `round` or `lossy`. |
+/// | `default`, `default = "path"` | If it is missing, it is `Default::default()`, or what that function gives. |
+/// | `skip` | It is neither written nor read, and has its default. |
+/// | `json` | It goes through serde, as text that Python's `json.loads` reads. JSON has no NaN or infinity, so those fail the save. This takes the feature `serde`. |
+///
+/// Any other field does not compile:
 ///
 /// ```compile_fail,E0277
 /// #[derive(ndnpy::Npz)]
-/// struct Scores {
-///     by_name: std::collections::HashMap<String, f32>,
+/// struct Run {
+///     folder: std::path::PathBuf,
 /// }
 /// ```
 #[cfg(all(feature = "derive", feature = "npz"))]
 pub use ndnpy_derive::Npz;
 pub use npy::{
-    AnyArray, AnyView, Arrays, Batches, Dataset, FlatArray, Frame, FromNpy, Input, LazyArray,
-    NpyAppender, NpyReader, ReadNpyExt, SliceWriter, ViewMutNpyExt, ViewNpyExt, WriteNpyExt,
-    WriteOptions, create_new_npy, read_npy, write_npy, write_zeroed_npy,
+    AnyArray, AnyView, Arrays, Batches, Dataset, Destination, FlatArray, Frame, FromNpy, Input,
+    LazyArray, NpyAppender, NpyReader, ReadNpyExt, Row, SliceWriter, ViewMutNpyExt, ViewNpyExt,
+    WriteNpyExt, WriteOptions, create_new_npy, read_npy, write_npy, write_zeroed_npy,
 };
 #[cfg(feature = "mmap")]
 pub use npy::{MappedArray, MappedArrayMut};
 #[cfg(feature = "npz")]
-pub use npz::{
-    Compression, FromNpz, Member, MemberReader, MemberWriter, NpzReader, NpzWriter, ToNpz,
-    read_npz, write_npz,
-};
+pub use npz::{Compression, Member, MemberReader, MemberWriter, NpzReader, NpzWriter};
 #[cfg(feature = "pickle")]
 pub use pickle::{Instance, Object, Record};
 pub use print::PrintOptions;
@@ -225,6 +248,8 @@ pub use slice_text::numpy_slice;
 pub use source::{ReadAt, Window};
 #[cfg(feature = "npz")]
 pub use sparse::{Indices, SparseElement, SparseMatrix, SparseParts};
+#[cfg(feature = "npz")]
+pub use structs::{FromNpz, ToNpz, read_npz, write_npz};
 #[cfg(all(feature = "npz", feature = "pickle"))]
 pub use {
     sparse::{AnySparse, SparseEntries},
@@ -232,12 +257,15 @@ pub use {
 };
 
 /// For the code that the derive writes. Not part of the API.
-#[cfg(feature = "derive")]
 #[doc(hidden)]
 pub mod __private {
     pub use crate::element::{Decoder, Encoder, Form, Widths};
     #[cfg(feature = "npz")]
-    pub use crate::npz::structs::{read_field, read_optional_field, write_field};
+    pub use crate::structs::{
+        Attributes, Node, ReadField, ReadStruct, Slot, Stored, WriteField, WriteStruct, precedence,
+    };
+    #[cfg(feature = "serde")]
+    pub use {crate::structs::Json, serde::Serialize, serde::de::DeserializeOwned};
 
     /// A chain of `+` over thousands of fields would overflow the compiler's stack.
     pub const fn sum(mut terms: &[usize]) -> usize {
@@ -256,6 +284,7 @@ pub mod __private {
 #[doc = include_str!("../docs/archives.md")]
 #[cfg_attr(feature = "remote", doc = include_str!("../docs/datasets.md"))]
 #[doc = include_str!("../docs/dtypes.md")]
+#[doc = include_str!("../docs/migrating.md")]
 #[doc = include_str!("../docs/python-values.md")]
 #[doc = include_str!("../docs/recipes.md")]
 mod manual {}

@@ -1,14 +1,15 @@
-//! Shuffled batches of rows from a file of 1 GiB, for one calling thread.
+//! Shuffled batches of rows from a file of 1 GiB, and of windows of tokens, for one calling thread.
 
 use std::fs::File;
 
-use ndarray::Array2;
+use ndarray::{Array2, s};
 use ndnpy::Dataset;
 
 use crate::Bench;
 use crate::race::{Race, Who};
 
 const BATCH: usize = 256;
+pub const WINDOW: usize = 2049;
 const EVICT: &str = "f = os.open('rows.npy', os.O_RDONLY); os.posix_fadvise(f, 0, 0, os.POSIX_FADV_DONTNEED); os.close(f)";
 
 fn map() -> Dataset {
@@ -33,7 +34,42 @@ fn load_by_hand(rows: &[usize], batch: &mut Array2<f32>) {
     }
 }
 
+/// Saves `tokens.npy`, and gives the starts of `count` windows, which Python has as `starts`.
+pub fn prepare_windows(bench: &Bench, count: usize) -> Vec<usize> {
+    bench.prepare(&format!(
+        "np.save('tokens.npy', rng.integers(0, 50257, 2**27, 'u2')); \
+         starts = rng.integers(0, 2**27 - {WINDOW}, {count}, 'u8'); np.save('in.npy', starts); starts = starts.tolist()"
+    ));
+    ndnpy::read_npy("in.npy").unwrap()
+}
+
+fn windows(bench: &Bench) {
+    bench.job("200 batches of 64 windows of 2,049 tokens (other: a loop of slices)", || {
+        let (starts, tokens) = (prepare_windows(bench, 200 * 64), Dataset::open("tokens.npy").unwrap());
+        let batch = || Array2::<u16>::zeros((64, WINDOW));
+        bench.numpy.run("mapped = np.load('tokens.npy', mmap_mode='r')");
+        let numpy = format!(
+            "__import__('collections').deque((np.stack([mapped[s : s + {WINDOW}] for s in starts[b : b + 64]]) \
+             for b in range(0, len(starts), 64)), 1)[0]"
+        );
+        let times = Race::new(&bench.numpy)
+            .fills(Who::Ndnpy, batch(), |batch| {
+                starts.chunks(64).for_each(|starts| tokens.read_windows_into(starts, batch).unwrap())
+            })
+            .fills(Who::Other, batch(), |batch| {
+                for (number, &start) in starts.iter().enumerate() {
+                    tokens.read_slice_into(s![start..start + WINDOW], &mut batch.row_mut(number % 64)).unwrap();
+                }
+            })
+            .numpy_reads(&numpy, "r")
+            .run();
+        bench.numpy.run("del mapped");
+        times
+    });
+}
+
 pub fn run(bench: &Bench) {
+    windows(bench);
     for (width, size) in [(1024, "4 KiB"), (128, "512 B")] {
         let prepare = |batches: usize| -> Vec<usize> {
             bench.prepare(&format!(

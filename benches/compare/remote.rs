@@ -10,14 +10,15 @@ use ndnpy::{Dataset, NpzReader, remote};
 use server::Server;
 
 use crate::Bench;
-use crate::race::{Race, Times, Who};
+use crate::datasets::{WINDOW, prepare_windows};
+use crate::race::{Checksum, Race, Times, Who};
 
 /// `peer` is Python, in which `URL` stands for the address of the file.
-fn race(
+fn race<T: Checksum>(
     bench: &Bench,
     file: &str,
     peer: &str,
-    read: impl Fn(remote::RemoteFile) -> Array2<f32>,
+    read: impl Fn(remote::RemoteFile) -> T,
 ) -> Times {
     let server = Server::start(std::fs::read(file).unwrap());
     server.state().delay = Duration::from_millis(30);
@@ -60,6 +61,18 @@ pub fn run(bench: &Bench) {
             .collect();
         race(bench, "in.npy", &ranges("rows", 1), |file| {
             Dataset::from_source(file).unwrap().read_rows(&rows).unwrap()
+        })
+    });
+    bench.job("remote: 64 windows of 2,049 tokens (NumPy: fsspec, given the ranges)", || {
+        let starts = prepare_windows(bench, 64);
+        let peer = format!(
+            "np.frombuffer(b''.join(fs.cat_ranges([URL] * 64, [128 + 2 * s for s in starts], \
+             [128 + 2 * (s + {WINDOW}) for s in starts])), 'u2')"
+        );
+        race(bench, "tokens.npy", &peer, |file| {
+            let mut batch = Array2::<u16>::zeros((64, WINDOW));
+            Dataset::from_source(file).unwrap().read_windows_into(&starts, &mut batch).unwrap();
+            batch
         })
     });
     bench.job("remote: one member of 1,000 (NumPy: fsspec)", || {

@@ -5,7 +5,7 @@
 #[path = "../../tests/it/ndarray_npy_idioms.rs"]
 mod idioms;
 
-idioms!(theirs, ndarray_npy);
+idioms!(theirs, ndarray_npy, ndarray);
 
 /// The helpers that the programs expect from the main tests.
 mod support {

@@ -1,11 +1,11 @@
 //! Reading and checking the struct and its attributes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use proc_macro_crate::{FoundCrate, crate_name};
 use quote::format_ident;
 use syn::ext::IdentExt;
-use syn::{Attribute, Data, DeriveInput, Error, Fields, LitStr, Member, Path, Result, Type};
+use syn::{Attribute, Data, DeriveInput, Error, Fields, LitStr, Member, Path, Result, Token, Type};
 
 pub struct Record<'a> {
     /// The path of the `ndnpy` crate.
@@ -20,10 +20,49 @@ pub struct Field<'a> {
     pub ty: &'a Type,
     pub name: String,
     pub dtype: Option<LitStr>,
+    /// The options that only `Npz` takes.
+    pub options: Options,
+}
+
+/// The options in `#[npy(...)]`, each with its value if it was given one.
+pub struct Options(HashMap<&'static str, Option<LitStr>>);
+
+/// The options that may stand without a value, of which only `default` may also have one.
+const FLAGS: [&str; 3] = ["default", "skip", "json"];
+
+impl Options {
+    fn parse(attributes: &[Attribute], keys: &[&'static str]) -> Result<Self> {
+        let mut options = HashMap::new();
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("npy")) {
+            attribute.parse_nested_meta(|meta| {
+                let Some(&key) = keys.iter().find(|key| meta.path.is_ident(key)) else {
+                    let keys = keys.join("`, `");
+                    return Err(meta.error(format!("unknown option; here `npy` takes `{keys}`")));
+                };
+                let has_value =
+                    !FLAGS.contains(&key) || (key == "default" && meta.input.peek(Token![=]));
+                let value = if has_value { Some(meta.value()?.parse()?) } else { None };
+                match options.insert(key, value) {
+                    Some(_) => Err(meta.error(format!("`{key}` is given twice"))),
+                    None => Ok(()),
+                }
+            })?;
+        }
+        Ok(Self(options))
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub fn value(&self, key: &str) -> Option<LitStr> {
+        self.0.get(key).cloned().flatten()
+    }
 }
 
 impl<'a> Record<'a> {
-    pub fn parse(item: &'a DeriveInput) -> Result<Self> {
+    /// `keys` are the options that a field takes.
+    pub fn parse(item: &'a DeriveInput, keys: &[&'static str]) -> Result<Self> {
         let Data::Struct(data) = &item.data else {
             return Err(Error::new_spanned(
                 &item.ident,
@@ -38,7 +77,8 @@ impl<'a> Record<'a> {
         let mut names = HashSet::new();
         let mut fields = Vec::new();
         for (field, member) in data.fields.iter().zip(data.fields.members()) {
-            let [rename, dtype] = options(&field.attrs, ["rename", "dtype"])?;
+            let options = Options::parse(&field.attrs, keys)?;
+            let [rename, dtype] = ["rename", "dtype"].map(|key| options.value(key));
             if let Some(rename) = rename.as_ref().filter(|_| is_newtype) {
                 return Err(Error::new_spanned(
                     rename,
@@ -56,15 +96,15 @@ impl<'a> Record<'a> {
                 Member::Named(ident) => ident.unraw().to_string(),
                 Member::Unnamed(index) => format!("f{}", index.index),
             });
-            if !names.insert(name.clone()) {
+            if !options.has("skip") && !names.insert(name.clone()) {
                 return Err(Error::new_spanned(
                     field,
                     format!("another field is already stored as {name:?}"),
                 ));
             }
-            fields.push(Field { member, ty: &field.ty, name, dtype });
+            fields.push(Field { member, ty: &field.ty, name, dtype, options });
         }
-        let [ndnpy] = options(&item.attrs, ["crate"])?;
+        let ndnpy = Options::parse(&item.attrs, &["crate"])?.value("crate");
         Ok(Self {
             ndnpy: ndnpy.map_or_else(|| Ok(own_path()), |path| path.parse())?,
             fields,
@@ -80,29 +120,6 @@ fn own_path() -> Path {
         Ok(FoundCrate::Itself) | Err(_) => format_ident!("ndnpy"),
     };
     syn::parse_quote!(::#name)
-}
-
-/// The values of `keys` in the `#[npy(...)]` attributes.
-fn options<const N: usize>(
-    attributes: &[Attribute],
-    keys: [&str; N],
-) -> Result<[Option<LitStr>; N]> {
-    let mut values = [const { None }; N];
-    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("npy")) {
-        attribute.parse_nested_meta(|meta| {
-            let Some(at) = keys.iter().position(|key| meta.path.is_ident(key)) else {
-                return Err(meta.error(format!(
-                    "unknown option; here `npy` takes `{}`",
-                    keys.join("` and `")
-                )));
-            };
-            match values[at].replace(meta.value()?.parse()?) {
-                Some(_) => Err(meta.error(format!("`{}` is given twice", keys[at]))),
-                None => Ok(()),
-            }
-        })?;
-    }
-    Ok(values)
 }
 
 /// Whether it is spelled as NumPy writes a type. The library, which has the real parser, depends on

@@ -12,7 +12,7 @@ use proc_macro::TokenStream;
 #[proc_macro_derive(Element, attributes(npy))]
 pub fn derive_element(item: TokenStream) -> TokenStream {
     let item = syn::parse_macro_input!(item as syn::DeriveInput);
-    input::Record::parse(&item)
+    input::Record::parse(&item, &["rename", "dtype"])
         .map_or_else(syn::Error::into_compile_error, |record| expand::impls(&item, &record))
         .into()
 }

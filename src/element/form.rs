@@ -21,6 +21,18 @@ pub enum Form {
     Record(Vec<(&'static str, Form)>),
     /// A field with a `dtype` attribute.
     Stated(Box<Form>, &'static str),
+    /// An `Option`.
+    Optional(Box<Form>),
+}
+
+impl Form {
+    fn is_scalar(&self) -> bool {
+        match self {
+            Self::Fixed(_) | Self::Text | Self::Bytes => true,
+            Self::Stated(inner, _) => inner.is_scalar(),
+            Self::Array(..) | Self::Record(_) | Self::Optional(_) => false,
+        }
+    }
 }
 
 /// An element type's wire form for one read or write, in which the width of each text is known.
@@ -120,6 +132,21 @@ impl Resolver<'_> {
                     .parse::<DType>()
                     .map_err(|error| error.with_prefix(&field_prefix(&self.field)))?;
                 self.dtype(inner, stored, Some(stated.unwrap_or(&parsed)))
+            }
+            Form::Optional(inner) if !inner.is_scalar() => Err(error!(
+                DType,
+                "{}an `Option` can hold only a number, a time or text",
+                field_prefix(&self.field)
+            )),
+            Form::Optional(inner) => {
+                let value = self.dtype(inner, stored, stated)?;
+                if self.is_for_storage() {
+                    return Ok(value);
+                }
+                let flagged = Stated::optional(self.field.clone(), value)?;
+                let dtype = flagged.dtype.clone();
+                self.stated.push(flagged);
+                Ok(dtype)
             }
             Form::Record(_) if stated.is_some() => Err(error!(
                 DType,

@@ -7,6 +7,7 @@
 
 mod form;
 mod number;
+mod option;
 mod read;
 mod subarray;
 mod text;
@@ -21,7 +22,7 @@ pub(crate) use read::{read_into, read_vec};
 pub use text::ByteString;
 pub use time::{DateTime64, TimeDelta64};
 pub use wire::{Decoder, Encoder, Widths};
-pub(crate) use write::with_values;
+pub(crate) use write::{with_rows, with_values};
 
 use crate::error::Result;
 use crate::format::DType;
@@ -68,6 +69,7 @@ pub trait WritableElement: Sized + Send + Sync {
 /// | `String` | `U`, and `S` that is UTF-8 |
 /// | [`ByteString`] | `S`, `V` |
 /// | [`DateTime64`], [`TimeDelta64`] | `datetime64`, `timedelta64` |
+/// | `Option<T>` | `T`, where NaN, NaT or a missing value of pandas is `None` |
 /// | `[T; N]` | a subarray, or the array's last axis |
 /// | a struct with `#[derive(Element)]` (feature `derive`) | a record |
 ///

@@ -171,6 +171,48 @@ fn from_nanos(nanos: i128, unit: TimeUnit, dates: bool) -> Result<i64, TimeError
     ticks.ok().filter(|&ticks| ticks != NAT).ok_or(OUT_OF_RANGE)
 }
 
+impl<U: Unit, const N: u32> DateTime64<U, N> {
+    /// Rounds down any time that converts to a [`SystemTime`], such as chrono's `DateTime` or jiff's
+    /// `Timestamp` and `Zoned`. On Windows that keeps no less than 100 nanoseconds.
+    ///
+    /// ```
+    /// use std::time::{Duration, SystemTime, UNIX_EPOCH};
+    /// use ndnpy::{DateTime64, units::Seconds};
+    ///
+    /// let time = DateTime64::<Seconds>::from_time(UNIX_EPOCH + Duration::from_millis(1500))?;
+    /// assert_eq!(time.to_time::<SystemTime>()?, UNIX_EPOCH + Duration::from_secs(1));
+    /// # Ok::<(), ndnpy::TimeError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If this unit cannot count that far.
+    pub fn from_time(time: impl Into<SystemTime>) -> Result<Self, TimeError> {
+        time.into().try_into()
+    }
+
+    /// The same instant as any type that is made from a [`SystemTime`], such as chrono's `DateTime<Utc>`
+    /// or jiff's `Timestamp`.
+    ///
+    /// # Errors
+    ///
+    /// For NaT, for a time that `T` or this system's `SystemTime` cannot hold, and for one over 250,000
+    /// years from 1970.
+    pub fn to_time<T: TryFrom<SystemTime>>(self) -> Result<T, TimeError> {
+        // chrono panics a little beyond this.
+        const MAX_DISTANCE: Duration = Duration::from_secs(250_000 * 31_556_952);
+        let time = SystemTime::try_from(self)?;
+        let distance = time.duration_since(UNIX_EPOCH).unwrap_or_else(|before| before.duration());
+        if distance != to_duration(self.ticks(), Self::UNIT, true)?.1 {
+            return Err(TimeError("this system's `SystemTime` is too coarse for the time value"));
+        }
+        if distance > MAX_DISTANCE {
+            return Err(OUT_OF_RANGE);
+        }
+        T::try_from(time).map_err(|_| OUT_OF_RANGE)
+    }
+}
+
 impl<U: Unit, const N: u32> TryFrom<SystemTime> for DateTime64<U, N> {
     type Error = TimeError;
 

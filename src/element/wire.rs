@@ -34,6 +34,12 @@ impl Decoder<'_> {
         bytemuck::pod_read_unaligned(bytes)
     }
 
+    /// Passes over a value that has `size` bytes besides its `texts`.
+    #[inline]
+    pub(super) fn skip(&mut self, size: usize, texts: usize) {
+        self.bytes = &self.bytes[size + take_texts(&mut self.texts, texts)..];
+    }
+
     #[inline]
     pub(super) fn text<T>(&mut self, decode: impl FnOnce(Kind, &[u8]) -> Result<T>) -> Result<T> {
         let (part, bytes);
@@ -69,6 +75,13 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    /// Fills the place of a value that has `size` bytes besides its `texts`.
+    #[inline]
+    pub(super) fn zeros(&mut self, size: usize, texts: usize) {
+        let len = size + take_texts(&mut self.texts, texts);
+        self.next(len).fill(0);
+    }
+
     #[inline]
     pub(super) fn text(
         &mut self,
@@ -78,6 +91,14 @@ impl<'a> Encoder<'a> {
         (part, self.texts) = (&self.texts[0], &self.texts[1..]);
         encode(part.kind, self.next(part.size)).map_err(|error| error.with_prefix(&part.prefix))
     }
+}
+
+/// Takes `count` parts off the front, and gives their size.
+#[inline]
+fn take_texts(texts: &mut &[TextPart], count: usize) -> usize {
+    let taken;
+    (taken, *texts) = texts.split_at(count);
+    taken.iter().map(|part| part.size).sum()
 }
 
 /// The width of the longest value seen so far, for each text part of an element.

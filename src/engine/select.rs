@@ -141,6 +141,14 @@ impl Selection {
             .ok_or_else(|| error!(Slice, "a 0-d array has no rows; use `read`"))
     }
 
+    /// An array whose row `i` is the `width` rows that start at `i`. There must be that many.
+    pub fn windows(&self, width: usize) -> Self {
+        let mut layout = self.layout.clone();
+        let Axis { len, stride } = layout.axes[0];
+        layout.axes.splice(..1, [len - width + 1, width].map(|len| Axis { len, stride }));
+        self.with(&self.dtype, layout)
+    }
+
     /// Whether each row ends before the next begins, as in C order.
     pub fn rows_follow_each_other(&self) -> bool {
         let Some((first, rest)) = self.layout.axes.split_first() else { return true };

@@ -185,6 +185,20 @@ impl Error {
         self
     }
 
+    /// Puts the number of a row in front of an index within it.
+    pub(crate) fn in_row(mut self, row: usize) -> Self {
+        self.0.index.get_or_insert_default().insert(0, row);
+        self
+    }
+
+    /// Makes an index count the `rows` that came before its own part of the array.
+    pub(crate) fn after_rows(mut self, rows: usize) -> Self {
+        if let Some([first, ..]) = self.0.index.as_deref_mut() {
+            *first += rows;
+        }
+        self
+    }
+
     /// Names the place, as far as a call further in has not.
     pub(crate) fn at(mut self, place: &Place) -> Self {
         if self.path().is_none() || self.0.place.path == place.path {

@@ -1,4 +1,4 @@
-//! Arrays as a flat run of elements, for programs that do not use our version of ndarray.
+//! Arrays as a flat run of elements, for programs that do not use ndarray.
 
 use std::io::Write;
 use std::ops::Deref;
@@ -12,7 +12,7 @@ use crate::error::{Result, WriteNpyError, error};
 use crate::format::literal::Tuple;
 
 /// The elements of an array of any rank in one `Vec` or slice, with their shape and order. It is the
-/// way to nalgebra, faer, candle or another version of ndarray, and nothing is copied.
+/// way to nalgebra, faer or candle, and nothing is copied.
 ///
 /// ```
 /// use ndnpy::{FlatArray, NpyReader, Order, WriteNpyExt};

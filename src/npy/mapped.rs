@@ -9,7 +9,7 @@ use std::path::Path;
 
 use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension, Order, Shape};
 
-use super::view::{locate, viewed_shape};
+use super::view::{check_header, locate, shape_of};
 use super::write::write_zeros;
 use crate::element::ViewElement;
 use crate::engine::find_data;
@@ -91,7 +91,8 @@ impl<A: ViewElement, D: Dimension> MappedArray<A, D> {
 
     fn new(mapping: Mapping) -> Result<Self> {
         let (header, data) = find_data(mapping.bytes())?;
-        let shape = viewed_shape::<A, D>(&header)?;
+        check_header::<A>(&header, D::NDIM)?;
+        let shape = shape_of::<D>(&header);
         let mapped =
             mapping.into_elements(data, A::NPY_VIEW.0).map_err(|error| locate(error, &header))?;
         Ok(Self { mapped, shape })

@@ -15,12 +15,15 @@ pub use flat::FlatArray;
 #[cfg(feature = "mmap")]
 pub use mapped::{MappedArray, MappedArrayMut};
 pub use read::{
-    Arrays, Batches, Dataset, FromNpy, Input, LazyArray, NpyReader, ReadNpyExt, read_npy,
+    Arrays, Batches, Dataset, Destination, FromNpy, Input, LazyArray, NpyReader, ReadNpyExt,
+    read_npy,
 };
 #[cfg(feature = "npz")]
 pub(crate) use view::view_bytes;
 pub use view::{ViewMutNpyExt, ViewNpyExt};
+#[cfg(any(feature = "ndarray-0_15", feature = "ndarray-0_16"))]
+pub(crate) use view::{viewed_elements, viewed_elements_mut};
 pub use write::{
-    Frame, NpyAppender, SliceWriter, WriteNpyExt, WriteOptions, create_new_npy, write_npy,
+    Frame, NpyAppender, Row, SliceWriter, WriteNpyExt, WriteOptions, create_new_npy, write_npy,
     write_zeroed_npy,
 };

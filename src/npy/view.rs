@@ -65,25 +65,45 @@ pub(super) fn view_data<'a, A: ViewElement, D: Dimension>(
     header: &Header,
     data: &'a [u8],
 ) -> Result<ArrayView<'a, A, D>> {
-    let shape = viewed_shape::<A, D>(header)?;
-    let elements = A::NPY_VIEW.0.cast(data).map_err(|error| locate(error, header))?;
-    ArrayView::from_shape(shape, elements).map_err(refused_shape)
+    let elements = viewed_elements(header, D::NDIM, data)?;
+    ArrayView::from_shape(shape_of(header), elements).map_err(refused_shape)
 }
 
 pub(super) fn view_data_mut<'a, A: ViewElement, D: Dimension>(
     header: &Header,
     data: &'a mut [u8],
 ) -> Result<ArrayViewMut<'a, A, D>> {
-    let shape = viewed_shape::<A, D>(header)?;
-    let elements = A::NPY_VIEW.0.cast_mut(data).map_err(|error| locate(error, header))?;
-    ArrayViewMut::from_shape(shape, elements).map_err(refused_shape)
+    let elements = viewed_elements_mut(header, D::NDIM, data)?;
+    ArrayViewMut::from_shape(shape_of(header), elements).map_err(refused_shape)
+}
+
+pub(crate) fn viewed_elements<'a, A: ViewElement>(
+    header: &Header,
+    ndim: Option<usize>,
+    data: &'a [u8],
+) -> Result<&'a [A]> {
+    check_header::<A>(header, ndim)?;
+    A::NPY_VIEW.0.cast(data).map_err(|error| locate(error, header))
+}
+
+pub(crate) fn viewed_elements_mut<'a, A: ViewElement>(
+    header: &Header,
+    ndim: Option<usize>,
+    data: &'a mut [u8],
+) -> Result<&'a mut [A]> {
+    check_header::<A>(header, ndim)?;
+    A::NPY_VIEW.0.cast_mut(data).map_err(|error| locate(error, header))
 }
 
 /// Checks the dtype and the rank.
-pub(super) fn viewed_shape<A: ViewElement, D: Dimension>(header: &Header) -> Result<Shape<D>> {
+pub(super) fn check_header<A: ViewElement>(header: &Header, ndim: Option<usize>) -> Result<()> {
     check_viewable(header.dtype(), &DType::of::<A>())?;
-    Part::check_rank(header.shape(), D::NDIM)?;
-    Ok(dimension::<D>(header.shape()).set_f(header.fortran_order()))
+    Part::check_rank(header.shape(), ndim)
+}
+
+/// The header must have the rank of `D`.
+pub(super) fn shape_of<D: Dimension>(header: &Header) -> Shape<D> {
+    dimension::<D>(header.shape()).set_f(header.fortran_order())
 }
 
 fn check_viewable(stored: &DType, wanted: &DType) -> Result<()> {

@@ -3,9 +3,10 @@
 mod names;
 mod read;
 mod records;
-pub(crate) mod structs;
 mod write;
 
+#[cfg(any(feature = "ndarray-0_15", feature = "ndarray-0_16"))]
+pub(crate) use read::by_name::PartsOf;
 pub use read::{Member, MemberReader, NpzReader};
-pub use structs::{FromNpz, ToNpz, read_npz, write_npz};
+pub(crate) use write::Archive;
 pub use write::{Compression, MemberWriter, NpzWriter};

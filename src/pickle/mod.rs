@@ -9,6 +9,7 @@ mod cells;
 mod dates;
 mod display;
 mod dtype;
+mod from;
 mod graph;
 mod input;
 mod items;
@@ -29,6 +30,7 @@ mod write;
 
 #[cfg(feature = "npz")]
 pub(crate) use arrays::{objects_dataset, objects_header};
+pub(crate) use from::from_arrays;
 pub use object::{Instance, Object, Record};
 #[cfg(feature = "npz")]
 pub(crate) use object::{Origin, TIMESTAMP};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ndarray::{Array, ArrayD, Dimension, IxDyn};
+use ndarray::{ArrayD, IxDyn};
 use num_complex::Complex;
 
 use crate::engine::plan::Cast;
@@ -20,7 +20,7 @@ pub(crate) const TIMESTAMP: &str = "pandas.Timestamp";
 ///
 /// It can be built with `From` and `FromIterator`, and [written](crate::WriteNpyExt) as NumPy would.
 /// It displays much as Python's `repr`, with the middle of a long list left out. Indexing by a key
-/// that is not there gives [`Object::None`], so `run["model"]["depth"].as_i64()` needs only one check.
+/// or a position that is not there gives [`Object::None`], so `run["layers"][0]["width"].as_i64()` needs only one check.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Object {
@@ -192,35 +192,6 @@ impl Object {
             .cast(cast)
             .read()
             .ok()
-    }
-}
-
-macro_rules! from_values {
-    ($($type:ty: $variant:ident),*) => {$(
-        impl From<$type> for Object {
-            fn from(value: $type) -> Self {
-                Self::$variant(value.into())
-            }
-        }
-    )*};
-}
-from_values!(bool: Bool, i32: Int, i64: Int, f64: Float, &str: Text, String: Text, AnyArray: Array, Vec<Object>: List);
-
-impl<D: Dimension> From<Array<Object, D>> for Object {
-    fn from(objects: Array<Object, D>) -> Self {
-        Self::Objects(Box::new(objects.into_dyn()))
-    }
-}
-
-/// Makes a dict.
-///
-/// ```
-/// let scores = ndnpy::Object::from_iter([("train", 0.9), ("test", 0.8)]);
-/// assert_eq!(scores.to_string(), "{'train': 0.9, 'test': 0.8}");
-/// ```
-impl<K: Into<Object>, V: Into<Object>> FromIterator<(K, V)> for Object {
-    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Self::Dict(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 }
 

@@ -25,8 +25,8 @@ impl<I: Input + ?Sized> Dataset<I> {
     /// this one's settings. An array without objects is just read into memory.
     ///
     /// A value converts to any type that holds it exactly, and [`Cast::Lossy`] also lets it round.
-    /// A missing value (`None`, `pd.NA`, or NaN among text) is an error, except that `Lossy` reads it as
-    /// NaN, NaT or empty text. An [`AnyArray`](crate::AnyArray) gets a dtype that suits the values, as from `np.array`.
+    /// A missing value (`None`, `pd.NA`, or NaN among text) is `None` in an `Option`. Otherwise it is an
+    /// error, except that `Lossy` reads it as NaN, NaT or empty text. An [`AnyArray`](crate::AnyArray) gets a dtype that suits the values, as from `np.array`.
     ///
     /// ```
     /// use ndnpy::NpyReader;

@@ -29,6 +29,7 @@ pub(crate) use read_at::{DEFAULT_COST, FILE_COST, block_size, past_the_end};
 pub(crate) use seekable::Seekable;
 pub(crate) use spool::{SharedSpool, spool};
 pub(crate) use stream::{Forward, ReadOnce, Stream, StreamState};
+#[cfg(feature = "npz")]
 pub(crate) use window::SharedBytes;
 pub use window::Window;
 
@@ -59,7 +60,7 @@ pub(crate) enum Access<'a> {
     /// In any order. `len` is the size when it was opened.
     Random { len: u64 },
     /// Best in ascending order, since the bytes before an offset may have to be inflated too.
-    #[cfg_attr(not(feature = "compressed_npz"), expect(dead_code))]
+    #[cfg_attr(not(feature = "npz"), expect(dead_code))]
     Compressed {
         len: u64,
         #[cfg_attr(not(feature = "pickle"), allow(dead_code))]

@@ -11,7 +11,8 @@ use crate::engine::plan::Cast;
 use crate::error::{ReadNpzError, Result, WriteNpzError, error, shorten};
 use crate::format::Kind;
 use crate::npy::{AnyArray, Dataset, Input};
-use crate::npz::{FromNpz, NpzReader, NpzWriter, ToNpz};
+use crate::npz::{NpzReader, NpzWriter};
+use crate::structs::{FromNpz, ToNpz};
 
 /// The reader's cast applies to the values alone.
 impl<A: Element> FromNpz for SparseMatrix<A> {

@@ -13,6 +13,8 @@ mod lock;
 #[cfg(feature = "mmap")]
 pub(crate) mod map;
 mod memory;
+#[cfg(any(feature = "ndarray-0_15", feature = "ndarray-0_16"))]
+pub(crate) mod older_views;
 mod plain;
 mod replace;
 pub(crate) mod simd;

@@ -6,8 +6,8 @@ use crate::format::literal::Tuple;
 use crate::npy::AnyArray;
 use crate::pickle::{Instance, Object, Origin, Record, TIMESTAMP};
 
-pub(super) const CLASS: &str = "__class__";
-pub(super) const STATE: &str = "__state__";
+pub(crate) const CLASS: &str = "__class__";
+pub(crate) const STATE: &str = "__state__";
 
 /// Whether it is an instance whose class and attributes are listed beside its value.
 pub(super) fn has_attributes(value: &Object) -> bool {
@@ -29,7 +29,7 @@ pub(super) fn contains(value: &Object, test: fn(&Object) -> bool) -> bool {
 }
 
 /// Takes a value apart. A part without a name stands in the place of the whole.
-pub(super) fn split(value: Object) -> Result<Vec<(Option<String>, Object)>> {
+pub(crate) fn split(value: Object) -> Result<Vec<(Option<String>, Object)>> {
     let named = |name: &str, value| (Some(name.to_owned()), value);
     Ok(match value.without_wrapping() {
         Object::Dict(entries) => {
@@ -78,7 +78,7 @@ pub(super) fn split(value: Object) -> Result<Vec<(Option<String>, Object)>> {
     })
 }
 
-fn key_name(key: &Object) -> String {
+pub(crate) fn key_name(key: &Object) -> String {
     key.as_str().map_or_else(|| in_full(key), String::from)
 }
 

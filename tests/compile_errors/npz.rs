@@ -10,4 +10,16 @@ struct SameName {
     b: i32,
 }
 
+#[derive(Npz)]
+struct UnknownCast {
+    #[npy(cast = "safe")]
+    a: i32,
+}
+
+#[derive(Npz)]
+struct OptionWithDefault {
+    #[npy(default = "one")]
+    a: Option<i32>,
+}
+
 fn main() {}

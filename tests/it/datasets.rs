@@ -15,7 +15,7 @@ use crate::support::{
 const CONTAINERS: usize = 8;
 
 #[allow(unsafe_code)]
-fn contained(file: &[u8], container: usize, folder: &TempDir, name: &str) -> Dataset {
+pub fn contained(file: &[u8], container: usize, folder: &TempDir, name: &str) -> Dataset {
     let on_disk = |bytes: &[u8]| written(folder, name, bytes);
     match container {
         0 => Dataset::open(on_disk(file)).unwrap(),
@@ -43,7 +43,7 @@ fn contained(file: &[u8], container: usize, folder: &TempDir, name: &str) -> Dat
 }
 
 /// The matrix in shards of random lengths, byte orders, memory orders and containers.
-fn sharded(matrix: &Array2<u32>, rng: &mut Rng, folder: &TempDir) -> Dataset {
+pub fn sharded(matrix: &Array2<u32>, rng: &mut Rng, folder: &TempDir) -> Dataset {
     let mut cuts: Vec<usize> = (0..rng.usize(..7)).map(|_| rng.usize(..=matrix.nrows())).collect();
     cuts.extend([0, 0, matrix.nrows()]);
     cuts.sort();

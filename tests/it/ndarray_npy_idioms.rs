@@ -1,13 +1,14 @@
-//! Programs written for ndarray-npy 0.11. `benches/tests` compiles the same code against that crate.
+//! Programs written for ndarray-npy, on each version of ndarray. `benches/tests` compiles the same code against that crate.
 
 macro_rules! idioms {
-    ($module:ident, $library:ident) => {
+    ($module:ident, $library:ident, $ndarray:ident) => {
         mod $module {
             use std::fs::File;
             use std::io::{Cursor, ErrorKind, Read, Seek, Write};
+            use std::ops::Deref;
             use std::path::Path;
 
-            use ndarray::{Array1, Array2, Array3, ArrayD, ArrayRef, ArrayView1, ArrayViewMut1, Ix1, Ix2, OwnedRepr, array};
+            use $ndarray::{Array1, Array2, Array3, ArrayBase, ArrayD, ArrayView1, ArrayView3, ArrayViewMut1, Data, Ix1, Ix2, OwnedRepr, array};
             use $library::{
                 NpzReader, NpzWriter, ReadNpyError, ReadNpyExt, ReadNpzError, ReadableElement, ViewElement, ViewMutElement,
                 ViewMutNpyExt, ViewNpyError, ViewNpyExt, WritableElement, WriteNpyError, WriteNpyExt, WriteNpzError,
@@ -31,7 +32,7 @@ macro_rules! idioms {
                 read_npy(path)
             }
 
-            fn store<A: WritableElement>(path: &Path, array: &ArrayRef<A, Ix2>) -> Result<(), WriteNpyError> {
+            fn store<A: WritableElement, S: Data<Elem = A>>(path: &Path, array: &ArrayBase<S, Ix2>) -> Result<(), WriteNpyError> {
                 write_npy(path, array)
             }
 
@@ -51,6 +52,8 @@ macro_rules! idioms {
 
             fn unpack<R: Read + Seek, A: ReadableElement>(npz: &mut NpzReader<R>) -> Result<Array1<A>, ReadNpzError> {
                 npz.by_name::<OwnedRepr<A>, Ix1>("a.npy")?;
+                let _: Array1<A> = npz.by_name::<_, Ix1>("a")?;
+                let _: ArrayD<A> = npz.by_name("a")?;
                 npz.by_index::<OwnedRepr<A>, _>(1)
             }
 
@@ -76,6 +79,8 @@ macro_rules! idioms {
                 create_new_npy::<_, Array2<f32>>(&path, &a)?;
                 store(&path, &a.t())?;
                 assert_eq!(load::<f32>(&path)?, a.t().into_dyn());
+                // In ndarray 0.17 this is an `ArrayRef`.
+                write_npy(&path, ndarray::array![7].deref())?;
                 a.view().write_npy(File::create(&path)?)?;
                 assert_eq!(read_npy::<_, Array2<f32>>(&path)?, Array2::<f32>::read_npy(File::open(&path)?)?);
                 write_npy::<_, Wrapper>(&path, &Wrapper(array![5]))?;
@@ -111,7 +116,7 @@ macro_rules! idioms {
                 assert!(matches!(view::<bool>(&array("bool_bytes")), Err(ViewNpyError::InvalidData(_))));
                 let native = if cfg!(target_endian = "little") { "i4" } else { "i4_big_fortran" };
                 let shifted = [&[0][..], &array(native)].concat();
-                assert!(matches!(ndarray::ArrayView3::<i32>::view_npy(&shifted[1..]), Err(ViewNpyError::MisalignedData)));
+                assert!(matches!(ArrayView3::<i32>::view_npy(&shifted[1..]), Err(ViewNpyError::MisalignedData)));
                 assert!(matches!(NpzReader::new(Cursor::new([0; 40])), Err(ReadNpzError::Zip(_))));
                 let full = Array3::<f64>::zeros((9, 9, 9)).write_npy(&mut [0; 10][..]);
                 assert!(matches!(full, Err(WriteNpyError::Io(_))));
@@ -121,4 +126,8 @@ macro_rules! idioms {
     };
 }
 
-idioms!(ours, ndnpy);
+idioms!(ours, ndnpy, ndarray);
+#[cfg(feature = "ndarray-0_16")]
+idioms!(on_0_16, ndnpy, ndarray_0_16);
+#[cfg(feature = "ndarray-0_15")]
+idioms!(on_0_15, ndnpy, ndarray_0_15);

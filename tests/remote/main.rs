@@ -78,6 +78,23 @@ fn requests_overlap_up_to_the_limit_that_shards_share() {
 }
 
 #[test]
+fn the_windows_of_a_batch_are_asked_for_together() {
+    let tokens = Vec::from_iter(0..4_000_000u32);
+    let server = Server::start(saved(&tokens));
+    let shard = || open(&server, &Options::new());
+    let dataset = Dataset::concat([shard(), shard()]).unwrap();
+    server.state().delay = Duration::from_millis(300);
+    let starts = [7_000_000, 3_999_000, 1_000_000, 5_500_000, 2_000_000];
+    let mut batch = Array2::<u32>::zeros((5, 2049));
+    dataset.read_windows_into(&starts, &mut batch).unwrap();
+    assert_eq!(
+        batch,
+        Array2::from_shape_fn((5, 2049), |(row, at)| tokens[(starts[row] + at) % tokens.len()])
+    );
+    assert!(server.state().most_at_once >= 5);
+}
+
+#[test]
 fn a_replaced_object_is_an_error() {
     let (old, new) = (saved(&numbered(100)), Arc::new(saved(&(numbered(100) + 1))));
     for (etags, ignores_if_match) in

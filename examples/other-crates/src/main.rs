@@ -7,5 +7,5 @@ fn main() -> Result<()> {
     with_faer()?;
     with_sprs()?;
     with_candle()?;
-    with_old_ndarray()
+    with_time_crates()
 }

@@ -3,6 +3,7 @@
 mod column;
 mod float;
 mod long_double;
+mod missing;
 mod number;
 mod objects;
 mod promote;
@@ -171,6 +172,9 @@ impl Plan {
     fn at(from: &DType, to: &DType, context: Context<'_>) -> Result<Self> {
         if from == to {
             return Ok(Self::identity(from.item_size()));
+        }
+        if let Some(plan) = missing::plan(from, to, context) {
+            return plan;
         }
         let plan = match (from.kind(), to.kind()) {
             (Kind::Record, Kind::Record) => Some(record::fields(from, to, context)?),

@@ -28,6 +28,9 @@ pub(crate) trait Cells: Any + Debug + Send + Sync + RefUnwindSafe {
     /// cost as much as the longest.
     fn text(&self, cell: &[u8], cast: Cast) -> Result<&[u8]>;
 
+    /// Whether the value is `None` or NaT, or is NaN and that is not to be kept.
+    fn is_missing(&self, cell: &[u8], keeps_nan: bool) -> bool;
+
     /// The dtype without objects that holds `items` of `dtype`.
     fn plain_dtype(&self, dtype: &DType, items: &[u8], cast: Cast) -> Result<DType>;
 }

@@ -62,7 +62,8 @@ impl Rules {
     }
 }
 
-/// A field whose `dtype` attribute says how it is stored, so that converting it needs no cast.
+/// What an element type says about one of its fields. Either a `dtype` attribute tells how it is stored,
+/// so that converting it needs no cast, or it is [optional](Self::optional).
 #[derive(Clone, Debug)]
 pub(crate) struct Stated {
     pub field: Vec<&'static str>,

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{ArrayRef, Dimension, Order, SliceInfoElem};
+use ndarray::{ArrayViewMutD, Order, SliceInfoElem};
 
 use super::reading::{ReadState, Reading, keep_result, read_first_header};
-use super::{FromNpy, Input, Query, Visit, Wanted};
+use super::{Destination, FromNpy, Input, Query, Visit, Wanted};
 use crate::budget::Budget;
 use crate::element::{Element, read_into};
 use crate::engine::plan::{Assume, Cast};
@@ -79,6 +79,14 @@ impl<I: Input> Dataset<I> {
     pub(crate) fn start(input: I, place: Place, settings: ReadSettings) -> Result<Self> {
         let query = read_first_header(&input, place, settings, cfg!(feature = "pickle"))?;
         Ok(Self::new(input, query))
+    }
+
+    #[cfg(feature = "npz")]
+    pub(crate) fn erased<'a>(self) -> Dataset<dyn Input + 'a>
+    where
+        I: 'a,
+    {
+        Dataset { shared: self.shared, query: self.query }
     }
 
     /// The same dataset without its type parameter, to be joined or stored with others.
@@ -224,11 +232,11 @@ impl<I: Input + ?Sized> Dataset<I> {
     ///
     /// [`ErrorKind::Shape`](crate::ErrorKind::Shape) if the shapes differ; otherwise as [`read`](Self::read). After
     /// an error in the data, `out` may be partly overwritten.
-    pub fn read_into<A: Element, D: Dimension>(
+    pub fn read_into<A: Element, T: Destination<A> + ?Sized>(
         &self,
-        out: &mut ArrayRef<A, D>,
+        out: &mut T,
     ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::All, |part| read_into(part, out)).map_err(ReadNpyError::from)
+        self.fill(Wanted::All, &mut out.npy_view_mut())
     }
 
     /// Reads a slice into an existing array or view.
@@ -236,13 +244,12 @@ impl<I: Input + ?Sized> Dataset<I> {
     /// # Errors
     ///
     /// As [`read_slice`](Self::read_slice) and [`read_into`](Self::read_into).
-    pub fn read_slice_into<A: Element, D: Dimension>(
+    pub fn read_slice_into<A: Element, T: Destination<A> + ?Sized>(
         &self,
         slice: impl AsRef<[SliceInfoElem]>,
-        out: &mut ArrayRef<A, D>,
+        out: &mut T,
     ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::Slice(slice.as_ref()), |part| read_into(part, out))
-            .map_err(ReadNpyError::from)
+        self.fill(Wanted::Slice(slice.as_ref()), &mut out.npy_view_mut())
     }
 
     /// Reads rows, as [`read_rows`](Self::read_rows) does, into an existing array or view. This is
@@ -252,12 +259,53 @@ impl<I: Input + ?Sized> Dataset<I> {
     /// # Errors
     ///
     /// As [`read_rows`](Self::read_rows) and [`read_into`](Self::read_into).
-    pub fn read_rows_into<A: Element, D: Dimension>(
+    pub fn read_rows_into<A: Element, T: Destination<A> + ?Sized>(
         &self,
         rows: &[usize],
-        out: &mut ArrayRef<A, D>,
+        out: &mut T,
     ) -> Result<(), ReadNpyError> {
-        self.get_with(Wanted::Rows(rows), |part| read_into(part, out)).map_err(ReadNpyError::from)
+        self.fill(Wanted::Rows(rows), &mut out.npy_view_mut())
+    }
+
+    /// Reads a run of rows from each of `starts` on, so that `out[i]` is
+    /// `self[starts[i]..starts[i] + out.shape()[1]]`. The windows may overlap and may cross from one shard
+    /// to the next. As with [`read_rows_into`](Self::read_rows_into), the source is asked for all of
+    /// them at once.
+    ///
+    /// ```
+    /// use ndarray::{Array2, array};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("tokens.npy");
+    /// # ndnpy::write_npy(&path, &Vec::from_iter(0..100u16))?;
+    ///
+    /// let tokens = ndnpy::Dataset::open(&path)?;
+    /// let mut batch = Array2::<u16>::zeros((2, 3));
+    /// tokens.read_windows_into(&[40, 7], &mut batch)?;
+    /// assert_eq!(batch, array![[40, 41, 42], [7, 8, 9]]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Slice`](crate::ErrorKind::Slice) for a window that passes the end; otherwise as
+    /// [`read_into`](Self::read_into).
+    pub fn read_windows_into<A: Element, T: Destination<A> + ?Sized>(
+        &self,
+        starts: &[usize],
+        out: &mut T,
+    ) -> Result<(), ReadNpyError> {
+        let mut out = out.npy_view_mut();
+        // Without a second axis, the read reports the rank that is wanted.
+        let width = out.shape().get(1).copied().unwrap_or(0);
+        self.fill(Wanted::Windows { starts, width }, &mut out)
+    }
+
+    fn fill<A: Element>(
+        &self,
+        wanted: Wanted<'_>,
+        out: &mut ArrayViewMutD<'_, A>,
+    ) -> Result<(), ReadNpyError> {
+        self.get_with(wanted, |part| read_into(part, out)).map_err(ReadNpyError::from)
     }
 
     /// A clone, for the methods that take `self`. What it selects does not change this one, so several

@@ -32,6 +32,7 @@ pub trait Input {
 /// Takes the source of an input, for the length of one call.
 pub struct Visit<'a> {
     /// The most threads that the source may use for work of its own.
+    #[cfg_attr(not(feature = "npz"), expect(dead_code))]
     pub(crate) threads: Threads,
     work: &'a mut dyn FnMut(Source<'_>, Option<&dyn Shards>),
 }

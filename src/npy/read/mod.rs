@@ -2,6 +2,7 @@
 
 mod batches;
 mod dataset;
+mod destination;
 mod input;
 mod lazy;
 mod open;
@@ -14,6 +15,7 @@ mod whole;
 
 pub use batches::Batches;
 pub use dataset::Dataset;
+pub use destination::Destination;
 pub use input::Input;
 pub(crate) use input::{Visit, Whole};
 pub use lazy::LazyArray;
@@ -23,5 +25,9 @@ pub use reader::NpyReader;
 pub(crate) use reading::read_once;
 pub(crate) use reading::{Pass, Reading, Shards};
 pub use series::Arrays;
+#[cfg(feature = "npz")]
+pub(crate) use whole::check_row_count;
+#[cfg(any(feature = "ndarray-0_15", feature = "ndarray-0_16"))]
+pub(crate) use whole::read_each_row;
 pub use whole::{FromNpy, ReadNpyExt, read_npy};
 pub(super) use whole::{dimension, refused_shape};

@@ -49,6 +49,11 @@ pub(crate) enum Wanted<'a> {
     Preview,
     Slice(&'a [SliceInfoElem]),
     Rows(&'a [usize]),
+    /// From each of `starts` on, `width` rows.
+    Windows {
+        starts: &'a [usize],
+        width: usize,
+    },
 }
 
 impl Query {

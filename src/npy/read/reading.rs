@@ -12,7 +12,7 @@ use crate::format::{DType, Header, Kind, signature};
 use crate::geometry::Region;
 #[cfg(feature = "npz")]
 use crate::source::Checksum;
-use crate::source::{ReadAt, Source, spool};
+use crate::source::{Access, ReadAt, Source, spool};
 use crate::sys::CacheLock;
 
 /// Makes the result of a read from its part.
@@ -164,6 +164,18 @@ impl Reading<'_> {
                     self.allow_any_order()?;
                 }
                 rows = Some(indices);
+                false
+            }
+            Wanted::Windows { starts, width } => {
+                let len = selection.row_count()?;
+                check_windows(starts, width, len)?;
+                let goes_back = !selection.rows_follow_each_other()
+                    || (matches!(self.source.access, Access::Stream(_)) && overlap(starts, width));
+                if goes_back && query.keeps_copy {
+                    self.allow_any_order()?;
+                }
+                sliced = selection.windows(width);
+                (selection, rows) = (&sliced, Some(starts));
                 false
             }
         };
@@ -327,4 +339,23 @@ fn check_rows(indices: &[usize], len: usize) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+fn check_windows(starts: &[usize], width: usize, len: usize) -> Result<()> {
+    let Some(last) = len.checked_sub(width) else {
+        return Err(error!(Slice, "a window of {width} is longer than axis 0, of length {len}"));
+    };
+    match starts.iter().find(|&&start| start > last) {
+        Some(start) => Err(error!(
+            Slice,
+            "the window of {width} at {start} is out of range for axis 0, of length {len}"
+        )),
+        None => Ok(()),
+    }
+}
+
+fn overlap(starts: &[usize], width: usize) -> bool {
+    let mut starts = starts.to_vec();
+    starts.sort_unstable();
+    starts.windows(2).any(|pair| pair[1] - pair[0] < width)
 }

@@ -9,9 +9,11 @@ use ndarray::{ArrayBase, DataOwned, Dimension, ShapeBuilder};
 use super::reader::open_file;
 use super::reading::{read_first_header, read_once, read_whole};
 use super::{NpyReader, Query, Wanted};
+use crate::budget::Budget;
 use crate::element::{Element, read_vec};
 use crate::engine::{Part, ReadSettings};
 use crate::error::{Error, Place, ReadNpyError, Result, error};
+use crate::sys::out_of_memory;
 
 /// Reads an NPY file, plain or packed with gzip: NumPy's `np.load(path)`. This is the fastest way to
 /// read a whole file.
@@ -49,6 +51,12 @@ where
 /// assert_eq!(a.dim(), (4, 3));
 /// # Ok::<(), ndnpy::ReadNpyError>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "an NPY file cannot be read as `{Self}`",
+    note = "use an owned array, a `Vec`, a single element or `AnyArray`; a struct needs `#[derive(Element)]`",
+    note = "a type parameter for the elements needs the bound `ndnpy::Element`",
+    note = "for an array of ndarray 0.16 or 0.15, enable the feature `ndarray-0_16` or `ndarray-0_15`"
+)]
 pub trait ReadNpyExt: Sized {
     /// Takes exactly one array's bytes from `reader`, which needs no buffering.
     ///
@@ -102,11 +110,13 @@ fn if_complete(bytes: &[u8]) -> Option<Query> {
     query.ok().filter(|query| query.data_end() == bytes.len() as u64)
 }
 
-/// What a read can give: an owned array of any rank, a `Vec` for a 1-d array, a plain [`Element`]
-/// for a 0-d array, or an [`AnyArray`](crate::AnyArray). It cannot be implemented elsewhere.
+/// What a read can give: an owned array of any rank, a `Vec` for a 1-d array, a `Vec` of either for the
+/// rows of an array, a plain [`Element`] for a 0-d array, or an [`AnyArray`](crate::AnyArray). It cannot be implemented elsewhere.
 #[diagnostic::on_unimplemented(
     message = "an NPY file cannot be read as `{Self}`",
-    note = "use an owned array, a `Vec`, a single element or `AnyArray`; a struct needs `#[derive(Element)]`"
+    note = "use an owned array, a `Vec`, a single element or `AnyArray`; a struct needs `#[derive(Element)]`",
+    note = "a type parameter for the elements needs the bound `ndnpy::Element`",
+    note = "for an array of ndarray 0.16 or 0.15, enable the feature `ndarray-0_16` or `ndarray-0_15`"
 )]
 pub trait FromNpy: Sized {
     #[doc(hidden)]
@@ -130,6 +140,54 @@ impl<A: Element> FromNpy for Vec<A> {
     fn from_part(part: &mut Part<'_>) -> Result<Self> {
         Ok(read_vec(part, Some(1))?.0)
     }
+}
+
+impl<A: Element> FromNpy for Vec<Vec<A>> {
+    fn from_part(part: &mut Part<'_>) -> Result<Self> {
+        read_each_row(part, Some(1), |row, _| Ok(row))
+    }
+}
+
+impl<A: Element, S: DataOwned<Elem = A>, D: Dimension> FromNpy for Vec<ArrayBase<S, D>> {
+    fn from_part(part: &mut Part<'_>) -> Result<Self> {
+        read_each_row(part, D::NDIM, |row, shape| {
+            ArrayBase::from_shape_vec(dimension::<D>(shape), row).map_err(refused_shape)
+        })
+    }
+}
+
+/// Has `make` build a value from the elements and the shape of each row, which has `ndim` axes.
+pub(crate) fn read_each_row<A: Element, T>(
+    part: &mut Part<'_>,
+    ndim: Option<usize>,
+    make: impl Fn(Vec<A>, &[usize]) -> Result<T>,
+) -> Result<Vec<T>> {
+    part.fortran = false;
+    let (elements, shape) = read_vec::<A>(part, ndim.map(|ndim| ndim + 1))?;
+    let [len, ref row_shape @ ..] = shape[..] else {
+        return Err(error!(Slice, "a 0-d array has no rows"));
+    };
+    check_row_count::<T>(len, elements.is_empty(), &part.settings.budget)?;
+    let (row_len, mut elements) = (row_shape.iter().product(), elements.into_iter());
+    let mut rows = Vec::new();
+    rows.try_reserve_exact(len).map_err(|_| out_of_memory(len, size_of::<T>()))?;
+    for _ in 0..len {
+        let mut row = Vec::new();
+        row.try_reserve_exact(row_len).map_err(|_| out_of_memory(row_len, size_of::<A>()))?;
+        row.extend(elements.by_ref().take(row_len));
+        rows.push(make(row, row_shape)?);
+    }
+    Ok(rows)
+}
+
+/// Gives `len` back, if that many rows may each become a `T`.
+pub(crate) fn check_row_count<T>(len: usize, are_empty: bool, budget: &Budget) -> Result<usize> {
+    // Rows without elements take no room in the file, so a tiny one could claim any number.
+    const MAX_EMPTY_ROWS: usize = 1 << 20;
+    if are_empty && len > MAX_EMPTY_ROWS {
+        return Err(error!(Limit, "{len} empty rows are over the limit of {MAX_EMPTY_ROWS}"));
+    }
+    budget.spend((len as u64).saturating_mul(size_of::<T>() as u64)).map(|()| len)
 }
 
 impl<A: Element> FromNpy for A {

@@ -14,13 +14,13 @@ pub trait Frame<A>: WriteNpyExt + sealed::MadeOf<A> {}
 
 impl<A, T: WriteNpyExt + sealed::MadeOf<A> + ?Sized> Frame<A> for T {}
 
-mod sealed {
+pub(crate) mod sealed {
     use std::ops::Deref;
 
     use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
 
     use crate::element::WritableElement;
-    use crate::npy::FlatArray;
+    use crate::npy::{FlatArray, Row};
 
     #[diagnostic::on_unimplemented(message = "`{Self}` is no frame for an appender of `{A}`")]
     pub trait MadeOf<A> {}
@@ -28,9 +28,9 @@ mod sealed {
     impl<A: WritableElement, D: Dimension> MadeOf<A> for ArrayRef<A, D> {}
     impl<A: WritableElement, S: Data<Elem = A>, D: Dimension> MadeOf<A> for ArrayBase<S, D> {}
     impl<A: WritableElement, V: Deref<Target = [A]>> MadeOf<A> for FlatArray<V> {}
-    impl<A: WritableElement> MadeOf<A> for [A] {}
+    impl<R: Row> MadeOf<R::NpyElement> for [R] {}
     impl<A: WritableElement, const N: usize> MadeOf<A> for [A; N] {}
-    impl<A: WritableElement> MadeOf<A> for Vec<A> {}
+    impl<R: Row> MadeOf<R::NpyElement> for Vec<R> {}
     impl<A: WritableElement> MadeOf<A> for A {}
     impl MadeOf<String> for str {}
 }

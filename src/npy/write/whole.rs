@@ -5,9 +5,9 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ndarray::{ArrayBase, ArrayRef, Data, Dimension, aview0, aview1};
+use ndarray::{ArrayBase, ArrayRef, Data, Dimension, aview0};
 
-use super::WriteOptions;
+use super::{Row, WriteOptions};
 use crate::element::{WritableElement, with_values};
 use crate::engine::{Items, Values, find_data};
 use crate::error::{Result, WriteNpyError};
@@ -58,8 +58,8 @@ where
 
 /// Writes a value to a stream in NPY format: NumPy's `np.save(file, array)`.
 ///
-/// Arrays and views with any strides can be written; slices and `Vec`s become 1-d arrays, and a
-/// single element or a `str` becomes a 0-d one. An array may stand behind `&`, `Box`, `Rc` or `Arc`.
+/// Arrays and views with any strides can be written; slices and `Vec`s become 1-d arrays, or
+/// stack their [rows](Row), and a single element or a `str` becomes a 0-d one. An array may stand behind `&`, `Box`, `Rc` or `Arc`.
 /// A type of your own may implement this by calling
 /// one of those. Its output is then held in memory on the way to a path or an archive.
 ///
@@ -71,6 +71,12 @@ where
 /// assert!(bytes.starts_with(b"\x93NUMPY") && bytes.ends_with(&[1, 2, 3, 4]));
 /// # Ok::<(), ndnpy::WriteNpyError>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be written as an NPY file",
+    note = "use an array, a slice, a `Vec`, a single element or `AnyArray`; a struct needs `#[derive(Element)]`",
+    note = "a type parameter for the elements needs the bound `ndnpy::Element`",
+    note = "for an array of ndarray 0.16 or 0.15, enable the feature `ndarray-0_16` or `ndarray-0_15`"
+)]
 pub trait WriteNpyExt {
     /// Writes the header and the data, and flushes. `writer` needs no buffering.
     ///
@@ -108,11 +114,24 @@ macro_rules! write_as_view {
 write_as_view! {
     [A: WritableElement, D: Dimension] ArrayRef<A, D>: ArrayRef::view;
     [A: WritableElement, S: Data<Elem = A>, D: Dimension] ArrayBase<S, D>: ArrayRef::<A, D>::view;
-    [A: WritableElement] [A]: aview1::<A>;
-    [A: WritableElement] Vec<A>: aview1::<A>;
     [A: WritableElement] A: aview0::<A>;
     [] str: aview0::<&str>;
 }
+
+macro_rules! write_as_rows {
+    ($($type:ty),*) => {$(
+        impl<R: Row> WriteNpyExt for $type {
+            fn write_npy<W: Write>(&self, writer: W) -> Result<(), WriteNpyError> {
+                WriteOptions::new().write(writer, self)
+            }
+
+            fn npy_values(&self, consume: &mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()> {
+                R::npy_stack(self, consume)
+            }
+        }
+    )*};
+}
+write_as_rows!([R], Vec<R>, &[R], Box<[R]>, &Vec<R>);
 
 /// Implements the trait for a pointer, by that of what it points to.
 macro_rules! write_through_pointer {
@@ -136,9 +155,6 @@ write_through_pointer! {
     [A: WritableElement, D: Dimension] &ArrayRef<A, D>;
     [A: WritableElement, S: Data<Elem = A>, D: Dimension] &ArrayBase<S, D>;
     [A: WritableElement, S: Data<Elem = A>, D: Dimension] Box<ArrayBase<S, D>>;
-    [A: WritableElement] &[A];
-    [A: WritableElement] Box<[A]>;
-    [A: WritableElement] &Vec<A>;
     [] &AnyArray;
     [] Box<AnyArray>;
     [] Box<str>;

@@ -1,5 +1,6 @@
 //! Reading archives.
 
+pub(super) mod by_name;
 mod directory;
 mod end;
 mod listing;

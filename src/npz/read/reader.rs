@@ -5,14 +5,14 @@ use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ndarray::{ArrayBase, CowArray, DataOwned, Dimension};
+use ndarray::{CowArray, Dimension};
 
 use super::directory::Directory;
 use super::member::MemberSource;
 use super::storage::Storage;
 use super::{Member, MemberReader};
 use crate::budget::Budget;
-use crate::element::{Element, ViewElement};
+use crate::element::ViewElement;
 use crate::engine::ReadSettings;
 use crate::engine::plan::Cast;
 use crate::error::{Error, ErrorKind, Place, ReadNpzError, Result};
@@ -129,7 +129,10 @@ impl<R: Read + Seek> NpzReader<R> {
         suffix.end - suffix.start
     }
 
-    #[cfg(feature = "pickle")]
+    pub(crate) fn file_name(&self, index: usize) -> &str {
+        &self.directory.file_names()[index]
+    }
+
     pub(crate) fn file_names(&self) -> impl Iterator<Item = (&str, &str)> {
         self.directory.file_names().iter().map(|name| (&**name, key(name)))
     }
@@ -173,34 +176,6 @@ impl<R: Read + Seek> NpzReader<R> {
     /// damaged, and [`ReadNpzError::Npy`] if it holds another type.
     pub fn read<T: FromNpy>(&self, name: &str) -> Result<T, ReadNpzError> {
         self.with_index(name, |index| self.read_at(index))
-    }
-
-    /// As [`read`](Self::read), with the signature that ndarray-npy has.
-    ///
-    /// # Errors
-    ///
-    /// As [`read`](Self::read).
-    pub fn by_name<S, D>(&mut self, name: &str) -> Result<ArrayBase<S, D>, ReadNpzError>
-    where
-        S::Elem: Element,
-        S: DataOwned,
-        D: Dimension,
-    {
-        self.read(name)
-    }
-
-    /// Reads the array that comes at `index` in archive order.
-    ///
-    /// # Errors
-    ///
-    /// As [`read`](Self::read).
-    pub fn by_index<S, D>(&mut self, index: usize) -> Result<ArrayBase<S, D>, ReadNpzError>
-    where
-        S::Elem: Element,
-        S: DataOwned,
-        D: Dimension,
-    {
-        Ok(self.read_at(index)?)
     }
 
     /// Reads every array, in archive order, into a `Vec` of pairs or any map: `dict(npz)`. Folders
@@ -321,14 +296,14 @@ impl<R: Read + Seek> NpzReader<R> {
         })
     }
 
-    fn array_at(&self, index: usize) -> Result<Dataset<MemberReader<'_, R>>> {
+    pub(crate) fn array_at(&self, index: usize) -> Result<Dataset<MemberReader<'_, R>>> {
         let mut member = self.member_at(index)?;
         let place = std::mem::take(&mut member.place);
         Dataset::start(member, place, self.settings.clone())
             .map_err(|error| self.unless_damaged(index, error))
     }
 
-    fn read_at<T: FromNpy>(&self, index: usize) -> Result<T> {
+    pub(super) fn read_at<T: FromNpy>(&self, index: usize) -> Result<T> {
         let mut member = self.member_at(index)?;
         let place = std::mem::take(&mut member.place);
         read_once(&member, place, self.settings.clone(), T::from_part)

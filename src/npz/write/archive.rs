@@ -130,4 +130,15 @@ impl Archive {
     pub fn in_member(&self, file_name: &str, error: Error) -> Error {
         error.at(&Place { member: Some(shorten(key(file_name))), ..self.place.clone() })
     }
+
+    /// How many members have been added, with those that were taken back.
+    pub fn added_count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The file names that a new member would replace, which only an update has.
+    pub fn replaceable_names(&self) -> impl Iterator<Item = &str> {
+        let own = || self.by_file_name.keys().map(String::as_str);
+        self.update.iter().flat_map(move |update| update.old_file_names().chain(own()))
+    }
 }

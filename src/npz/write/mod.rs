@@ -9,6 +9,7 @@ mod sink;
 mod update;
 mod writer;
 
+pub(crate) use archive::Archive;
 pub use compression::Compression;
 pub use member_writer::MemberWriter;
 pub use writer::NpzWriter;

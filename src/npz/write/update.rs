@@ -36,6 +36,10 @@ impl Update {
         Window::over(file, 0, self.original.prefix_len())
     }
 
+    pub fn old_file_names(&self) -> impl Iterator<Item = &str> {
+        self.original.file_names().iter().map(|name| &**name)
+    }
+
     /// Says whether the old archive has a member with exactly this name that was not removed before.
     pub fn remove(&mut self, file_name: &str) -> bool {
         self.original.find_exact(file_name).is_some() && self.removed.insert(file_name.to_owned())

@@ -1,0 +1,163 @@
+//! Writing: one name in an archive, and the names under it.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use super::fields::{Attributes, Stored, WriteField};
+use crate::engine::WriteSettings;
+use crate::engine::plan::Stated;
+use crate::error::{Result, WriteNpzError, error};
+use crate::npy::WriteNpyExt;
+use crate::npz::{Archive, NpzWriter};
+
+pub struct Slot<'a> {
+    writer: &'a mut dyn Write,
+    archive: &'a mut Archive,
+    /// In an update, the file names that were there before this value.
+    earlier: &'a mut BTreeSet<String>,
+    /// The whole name, unless this is the whole archive.
+    name: Option<String>,
+    settings: WriteSettings,
+}
+
+type WriteSlot<T> = fn(&T, Slot<'_>) -> Result<()>;
+
+impl Slot<'_> {
+    pub fn write_archive<W: Write>(
+        npz: &mut NpzWriter<W>,
+        write: impl FnOnce(Slot<'_>) -> Result<()>,
+    ) -> Result<(), WriteNpzError> {
+        let (writer, archive) = npz.parts();
+        let earlier = &mut archive.replaceable_names().map(String::from).collect();
+        Ok(write(Slot {
+            writer,
+            archive,
+            earlier,
+            name: None,
+            settings: WriteSettings::default(),
+        })?)
+    }
+
+    /// Writes a field of a struct. `None` has no member.
+    pub fn field<T: WriteField + ?Sized>(
+        &mut self,
+        name: &str,
+        attributes: Attributes,
+        value: Option<&T>,
+    ) -> Result<()> {
+        let name = self.whole_name(name);
+        let mut settings = self.settings.clone();
+        settings.dtype =
+            attributes.dtype(T::STORED).map_err(|error| self.archive.in_member(&name, error))?;
+        self.write(name, settings, T::STORED, value, T::write)
+    }
+
+    fn whole_name(&self, name: &str) -> String {
+        self.name.as_ref().map_or_else(|| name.to_owned(), |own| format!("{own}/{name}"))
+    }
+
+    fn write<T: ?Sized>(
+        &mut self,
+        name: String,
+        settings: WriteSettings,
+        stored: Stored,
+        value: Option<&T>,
+        write: WriteSlot<T>,
+    ) -> Result<()> {
+        if !stored.is_one_member() {
+            self.remove_earlier(&name)?;
+        }
+        let Some(value) = value else {
+            // In an update, the member of an earlier `Some` must go.
+            return self.archive.remove(&format!("{name}.npy")).map(drop);
+        };
+        let before = self.archive.added_count();
+        write(value, self.named(name.clone(), settings))?;
+        // Without a member it would be missing. This is what NumPy saves for `[]`.
+        if self.archive.added_count() == before {
+            self.named(name, WriteSettings::default()).array(&[0.0f64; 0][..])?;
+        }
+        Ok(())
+    }
+
+    fn named(&mut self, name: String, settings: WriteSettings) -> Slot<'_> {
+        Slot {
+            writer: self.writer,
+            archive: self.archive,
+            earlier: self.earlier,
+            name: Some(name),
+            settings,
+        }
+    }
+
+    /// A `Vec` that has shrunk must not keep its old end.
+    fn remove_earlier(&mut self, name: &str) -> Result<()> {
+        // `0` is the character after `/`.
+        let inside = self.earlier.range(format!("{name}/")..format!("{name}0"));
+        let own = self.earlier.get(&format!("{name}.npy"));
+        for file_name in Vec::from_iter(inside.chain(own).cloned()) {
+            self.earlier.remove(&file_name);
+            self.archive.remove(&file_name)?;
+        }
+        Ok(())
+    }
+
+    /// Writes one array under exactly this name.
+    pub fn array<T: WriteNpyExt + ?Sized>(self, array: &T) -> Result<()> {
+        let stated = self.settings.dtype.clone().map(|dtype| Stated { field: Vec::new(), dtype });
+        self.archive.add_array(
+            self.writer,
+            self.name.unwrap_or_default(),
+            &self.settings,
+            &|consume| {
+                array.npy_values(&mut |mut values| {
+                    values.stated.extend(stated.clone());
+                    consume(values)
+                })
+            },
+        )
+    }
+
+    pub(super) fn list<T>(
+        mut self,
+        items: &[T],
+        stored: Stored,
+        write: WriteSlot<T>,
+    ) -> Result<()> {
+        items.iter().enumerate().try_for_each(|(number, item)| {
+            self.write(
+                self.whole_name(&number.to_string()),
+                self.settings.clone(),
+                stored,
+                Some(item),
+                write,
+            )
+        })
+    }
+
+    /// Writes them in the order of their keys, so that equal maps give equal files.
+    pub(super) fn entries<'e, K: AsRef<str> + 'e, T: WriteField + 'e>(
+        mut self,
+        entries: impl IntoIterator<Item = (&'e K, &'e T)>,
+    ) -> Result<()> {
+        let mut entries =
+            Vec::from_iter(entries.into_iter().map(|(key, value)| (key.as_ref(), value)));
+        entries.sort_unstable_by_key(|&(key, _)| key);
+        entries.into_iter().try_for_each(|(key, value)| {
+            let name = self.whole_name(key);
+            if key.contains('/') && !T::STORED.is_one_member() {
+                let error = error!(
+                    Name,
+                    "a key for several members cannot hold a slash, which would end it"
+                );
+                return Err(self.archive.in_member(&name, error));
+            }
+            self.write(name, self.settings.clone(), T::STORED, Some(value), T::write)
+        })
+    }
+
+    #[cfg(feature = "serde")]
+    pub(super) fn locate(&self, error: crate::Error) -> crate::Error {
+        self.archive.in_member(self.name.as_deref().unwrap_or_default(), error)
+    }
+}

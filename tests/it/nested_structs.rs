@@ -1,0 +1,288 @@
+//! Structs, `Vec`s and maps inside each other, from archives and from saved dicts.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use fastrand::Rng;
+use ndarray::{Array1, Array2, ArrayD, array};
+use ndnpy::{
+    AnyArray, Cast, Element, Error, ErrorKind, FromNpz, Hint, Npz, NpzReader, NpzWriter, Object,
+    ReadNpzError, ToNpz, read_npz, write_npy, write_npz,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::support::{fixture, folder, native, rounds, unzip};
+
+#[derive(Npz, Clone, Debug, PartialEq)]
+struct Layer<A> {
+    w: Array2<A>,
+    b: Vec<A>,
+}
+
+#[derive(Serialize, Deserialize, Debug, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Activation {
+    Relu,
+}
+
+#[derive(Serialize, Deserialize, Debug, PartialEq)]
+struct Config {
+    kind: Activation,
+    sizes: Vec<usize>,
+    decay: Option<f64>,
+}
+
+#[derive(Npz, Debug, PartialEq)]
+struct Run {
+    layers: Vec<Layer<f32>>,
+    scores: BTreeMap<String, f64>,
+    states: Vec<Array1<f64>>,
+    #[npy(cast = "round")]
+    rate: f32,
+    #[npy(default)]
+    step: i64,
+    #[npy(default = "three")]
+    seed: u8,
+    mask: Option<Vec<Array1<bool>>>,
+    #[npy(json)]
+    config: Config,
+    #[npy(skip)]
+    cache: Option<PathBuf>,
+}
+
+fn three() -> u8 {
+    3
+}
+
+/// As `fixtures/generate.py` has it.
+fn run() -> Run {
+    let layer = |n: u8| Layer {
+        w: Array2::from_elem((2, 2), n.into()),
+        b: (0..n).map(f32::from).collect(),
+    };
+    Run {
+        layers: (0..11).map(layer).collect(),
+        scores: [("f1".into(), 0.5), ("top/5".into(), 0.75)].into(),
+        states: vec![array![1.0, 0.0], array![0.0, 1.0]],
+        rate: 0.1,
+        step: 0,
+        seed: 3,
+        mask: None,
+        config: Config { kind: Activation::Relu, sizes: vec![2, 2], decay: None },
+        cache: None,
+    }
+}
+
+fn archive(value: &impl ToNpz) -> Vec<u8> {
+    let mut npz = NpzWriter::new(Vec::new());
+    value.to_npz(&mut npz).unwrap();
+    npz.finish().unwrap()
+}
+
+fn from_bytes<T: FromNpz>(archive: &[u8]) -> Result<T, Error> {
+    Ok(T::from_npz(&NpzReader::from_bytes(archive).unwrap())?)
+}
+
+fn cause<T>(outcome: Result<T, impl Into<Error>>) -> (ErrorKind, String) {
+    let error: Error = outcome.err().expect("an error").into();
+    (error.kind(), error.member().unwrap_or_default().to_owned())
+}
+
+#[test]
+fn one_struct_reads_all_that_python_would_save() {
+    for name in ["flat.npz", "pickled_members.npz", "dict.npy", "flat_dict.npy", "bare.pkl"] {
+        assert_eq!(
+            read_npz::<_, Run>(fixture(&format!("structs/{name}"))).unwrap(),
+            run(),
+            "{name}"
+        );
+    }
+    let (ours, numpys) = (archive(&run()), std::fs::read(fixture("structs/flat.npz")).unwrap());
+    for member in ["layers/10/w.npy", "layers/0/b.npy", "scores/top/5.npy"] {
+        assert_eq!(unzip(&ours, member), native(unzip(&numpys, member)));
+    }
+    assert_eq!(from_bytes::<Run>(&ours).unwrap(), run());
+    let npz = NpzReader::from_bytes(&ours).unwrap();
+    assert_eq!(
+        npz.read::<String>("config").unwrap(),
+        r#"{"kind":"relu","sizes":[2,2],"decay":null}"#
+    );
+    assert!(npz.contains("states/1") && !npz.contains("cache") && !npz.contains("mask"));
+}
+
+#[test]
+fn an_error_has_the_file_and_the_whole_name() {
+    #[derive(Npz, Debug)]
+    struct Wide {
+        layers: Vec<Layer<f64>>,
+    }
+    #[derive(Npz, Debug)]
+    struct Deep {
+        #[npy(rename = "layers/3/b")]
+        b: Vec<f32>,
+        #[npy(cast = "lossless")]
+        scores: HashMap<String, f64>,
+    }
+    #[derive(Npz, Debug)]
+    struct Absent {
+        optimiser: Layer<f32>,
+    }
+    for name in ["flat.npz", "pickled_members.npz", "dict.npy"] {
+        let path = fixture(&format!("structs/{name}"));
+        let error = Error::from(read_npz::<_, Wide>(&path).unwrap_err());
+        assert_eq!((error.path(), error.member()), (Some(&*path), Some("layers/0/w")));
+        assert_eq!(error.hint(), Some(Hint::Cast(Cast::Lossless)));
+        assert_eq!(read_npz::<_, Deep>(&path).unwrap().b, [0.0, 1.0, 2.0]);
+        assert_eq!(cause(read_npz::<_, Absent>(&path)), (ErrorKind::Name, "optimiser/w".into()));
+    }
+
+    struct Picky;
+    impl FromNpz for Picky {
+        fn from_npz<R: std::io::Read + std::io::Seek>(
+            npz: &NpzReader<R>,
+        ) -> Result<Self, ReadNpzError> {
+            Err(npz.bad_value("rate", "too high"))
+        }
+    }
+    assert_eq!(
+        cause(read_npz::<_, Picky>(fixture("structs/flat.npz"))),
+        (ErrorKind::Value, "rate".into())
+    );
+}
+
+#[test]
+fn a_vec_is_never_read_with_an_item_left_out() {
+    #[derive(Npz, Debug, PartialEq)]
+    struct List {
+        x: Vec<Vec<i32>>,
+    }
+    let read = |names: &[&str]| {
+        let members =
+            BTreeMap::from_iter(names.iter().zip(0..).map(|(name, value)| (name, vec![value])));
+        from_bytes::<List>(&archive(&members))
+    };
+    assert_eq!(read(&["x/01", "x/00"]).unwrap().x, [[1], [0]]);
+    assert_eq!(cause(read(&["x/0", "x/2"])), (ErrorKind::Name, "x/1".into()));
+    assert_eq!(cause(read(&["x/0", "x/00"])), (ErrorKind::Name, "x/00".into()));
+    assert_eq!(cause(read(&["x/0", "x/last"])), (ErrorKind::Name, "x/last".into()));
+    assert_eq!(cause(read(&["x/0", "x/0/more"])), (ErrorKind::DType, "x/0".into()));
+    assert_eq!(cause(read(&["y/0"])), (ErrorKind::Name, "x".into()));
+}
+
+#[derive(Npz, Clone, Debug, Default, PartialEq)]
+struct Branch {
+    value: Option<f64>,
+    children: Vec<Branch>,
+    named: Option<BTreeMap<String, Branch>>,
+    rows: Option<Vec<Vec<u8>>>,
+    leaves: HashMap<String, Vec<i16>>,
+}
+
+fn branch(rng: &mut Rng, depth: usize) -> Branch {
+    let key = |rng: &mut Rng| ["", "a", "a.npy", "0", "a b", "π"][rng.usize(..6)].to_owned();
+    Branch {
+        value: rng.bool().then(|| rng.f64()),
+        children: (0..rng.usize(..=depth)).map(|_| branch(rng, depth - 1)).collect(),
+        named: rng.bool().then(|| {
+            (0..rng.usize(..=depth)).map(|_| (key(rng), branch(rng, depth - 1))).collect()
+        }),
+        rows: rng.bool().then(|| (0..rng.usize(..3)).map(|_| vec![7; rng.usize(..3)]).collect()),
+        leaves: (0..rng.usize(..3))
+            .map(|_| (key(rng) + ["", "/", "/x"][rng.usize(..3)], vec![1; rng.usize(..2)]))
+            .collect(),
+    }
+}
+
+#[test]
+fn any_tree_reads_back_equal_and_an_update_leaves_nothing_of_the_last() {
+    let folder = folder();
+    let path = folder.path().join("a.npz");
+    write_npz(&path, &Branch::default()).unwrap();
+    for seed in 0..rounds(100) {
+        let value = branch(&mut Rng::with_seed(seed), 3);
+        assert_eq!(from_bytes::<Branch>(&archive(&value)).unwrap(), value, "seed {seed}");
+        let mut npz = NpzWriter::update(&path).unwrap().sync(false);
+        value.to_npz(&mut npz).unwrap();
+        npz.finish().unwrap();
+        assert_eq!(read_npz::<_, Branch>(&path).unwrap(), value, "seed {seed}");
+    }
+    let deep = BTreeMap::from([("children/0/".repeat(5000) + "value", 1.0)]);
+    assert_eq!(cause(from_bytes::<Branch>(&archive(&deep))).0, ErrorKind::Limit);
+    let slashed = BTreeMap::from([("a/b", Branch::default())]);
+    assert_eq!(cause(write_npz(&path, &slashed)), (ErrorKind::Name, "a/b".into()));
+}
+
+#[test]
+fn a_map_has_every_array_under_its_whole_name() {
+    let path = fixture("archives/stored.npz");
+    let all: BTreeMap<String, AnyArray> = read_npz(&path).unwrap();
+    assert_eq!(all, NpzReader::open(&path).unwrap().read_all().unwrap());
+    assert_eq!(from_bytes::<BTreeMap<String, AnyArray>>(&archive(&all)).unwrap(), all);
+
+    let folder = folder();
+    let path = folder.path().join("a.npy");
+    let inner = Object::from_iter([("w", array![1f32, 2.0])]);
+    write_npy(
+        &path,
+        &Object::from_iter([("layer", inner), ("rate", 0.5f32.into()), ("step", 7usize.into())]),
+    )
+    .unwrap();
+    let all: HashMap<String, ArrayD<f32>> = read_npz(&path).unwrap();
+    assert_eq!(
+        (all.len(), all["layer/w"][1], all["rate"].sum(), all["step"].sum()),
+        (3, 2.0, 0.5, 7.0)
+    );
+
+    write_npy(&path, &Object::from_iter([(Object::from(1), 0.5), ("1".into(), 1.5)])).unwrap();
+    assert_eq!(cause(read_npz::<_, HashMap<String, f64>>(&path)), (ErrorKind::Name, "1".into()));
+    write_npy(&path, &[1.0]).unwrap();
+    assert_eq!(cause(read_npz::<_, HashMap<String, f64>>(&path)).0, ErrorKind::Archive);
+}
+
+#[test]
+fn json_keeps_every_float_or_refuses() {
+    #[derive(Npz, Debug, PartialEq)]
+    struct Limits {
+        #[npy(json)]
+        clip: Option<BTreeMap<PathBuf, Option<f64>>>,
+    }
+    let limits = |value| Limits { clip: Some([("a/b".into(), Some(value))].into()) };
+    let mut rng = Rng::with_seed(1);
+    for value in
+        (0..rounds(200)).map(|_| f64::from_bits(rng.u64(..))).filter(|value| value.is_finite())
+    {
+        assert_eq!(from_bytes::<Limits>(&archive(&limits(value))).unwrap(), limits(value));
+    }
+    let outcome = limits(f64::INFINITY).to_npz(&mut NpzWriter::new(Vec::new()));
+    assert_eq!(cause(outcome), (ErrorKind::Value, "clip".into()));
+    let with = |text| from_bytes::<Limits>(&archive(&BTreeMap::from([("clip", text)])));
+    assert_eq!(with("null").unwrap(), Limits { clip: None });
+    assert_eq!(cause(with("[1]")), (ErrorKind::Value, "clip".into()));
+}
+
+#[test]
+fn a_struct_with_both_derives_is_a_record_where_it_is_a_field() {
+    #[derive(Element, Npz, Debug, PartialEq)]
+    struct Point {
+        x: f32,
+    }
+    #[derive(Npz, Debug, PartialEq)]
+    struct Path {
+        points: Vec<Point>,
+    }
+    let names = |archive| NpzReader::from_bytes(archive).unwrap().names().unwrap();
+    assert_eq!(names(archive(&Point { x: 1.0 })), ["x"]);
+    assert_eq!(names(archive(&Path { points: vec![Point { x: 1.0 }] })), ["points"]);
+}
+
+#[test]
+fn an_object_indexes_by_key_and_by_position() {
+    let run = ndnpy::NpyReader::open(fixture("structs/dict.npy")).unwrap().read_object().unwrap();
+    assert_eq!(
+        run["layers"][2][&String::from("b")].reader().unwrap().read::<Vec<f32>>().unwrap(),
+        [0.0, 1.0]
+    );
+    assert_eq!(run["layers"][11]["b"].reader().unwrap_err().kind(), ErrorKind::Name);
+    assert_eq!(Object::from_iter([(3, "three")])[3].as_str(), Some("three"));
+    assert_eq!(Object::from(u64::MAX).to_string(), "18446744073709551615");
+}
