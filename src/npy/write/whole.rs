@@ -74,7 +74,7 @@ where
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be written as an NPY file",
     note = "use an array, a slice, a `Vec`, a single element or `AnyArray`; a struct needs `#[derive(Element)]`",
-    note = "a type parameter for the elements needs the bound `ndnpy::Element`",
+    label = "its elements must be `ndnpy::Element`, so a type parameter for them needs that bound",
     note = "for an array of ndarray 0.16 or 0.15, enable the feature `ndarray-0_16` or `ndarray-0_15`"
 )]
 pub trait WriteNpyExt {
