@@ -41,7 +41,7 @@ tempfile = "3"
 
 def examples_in(text: str) -> Iterator[str]:
     for block in re.finditer(r"^```(\S*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
-        if block[1].split(",")[0] in ["", "rust", "no_run", "compile_fail"]:
+        if block[1].split(",")[0] in ["", "rust", "no_run"]:
             yield block[0]
 
 
