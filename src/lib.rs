@@ -209,10 +209,12 @@ pub use ndnpy_derive::Element;
 /// | another such struct | members under its name, as `optimiser/rate` |
 /// | a `Vec` of those structs, of arrays or of `Vec`s | `layers/0/w`, `layers/1/w` and so on; a gap is an error |
 /// | a `HashMap` or `BTreeMap` with text keys | `scores/f1` |
-/// | an `Option` of any of these | nothing, for `None` |
+/// | an `Option` around the whole field | nothing, for `None` |
 ///
 /// A value that has no member, such as an empty map, is stored as an empty array. Members without a
-/// field are ignored. With the feature `pickle`, any level may also be a pickled dict or list.
+/// field are ignored. In an [update](NpzWriter::update) they stay, unless they lie in a `Vec` or a map,
+/// which is replaced whole. With the feature `pickle`, any level may also be a pickled dict, list or
+/// dataclass.
 ///
 /// | Attribute of a field | Meaning |
 /// |---|---|

@@ -1,15 +1,17 @@
 //! A folder as an input: the files in it, at any depth.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use ndnpy::{Entry, Layout, Tree};
+use anyhow::{Context, Result, bail};
+use ndnpy::{NpzWriter, Tree};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::formats::packed::inner_name;
 use crate::input::Input;
 use crate::location::{Location, extension, is_standard_stream};
 use crate::options::ReadOptions;
+use crate::spool;
 use crate::terminal::{self, Status};
 
 const EXTENSIONS: &str = "npy npz pkl pickle safetensors csv tsv h5 hdf5 he5 nc nc4 cdf fits fit fts grib grib1 grib2 grb grb2";
@@ -23,7 +25,7 @@ pub fn holds_arrays(path: &Path) -> bool {
     EXTENSIONS.split(' ').any(|known| extension(&inner_name(path)) == known)
 }
 
-/// The regular files in order, by their paths within the folder. What Finder adds is left out.
+/// The files in order, by their paths within the folder. What Finder adds is left out.
 pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_finders = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
@@ -32,12 +34,26 @@ pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
     for entry in walk.into_iter().filter_entry(|entry| !is_finders(entry)) {
-        let entry = entry?;
-        if entry.file_type().is_file() {
-            files.push(entry.path().strip_prefix(folder)?.to_owned());
-        }
+        let path = match entry {
+            Ok(entry) if entry.file_type().is_dir() => continue,
+            Ok(entry) => entry.into_path(),
+            Err(error) => match error.path() {
+                // A link that leads nowhere is a file that cannot be read, and hides no others.
+                Some(path) if path.is_symlink() && !path.exists() => path.to_owned(),
+                _ => bail!("{error}"),
+            },
+        };
+        files.push(path.strip_prefix(folder)?.to_owned());
     }
     Ok(files)
+}
+
+/// Opening a FIFO would wait for a writer.
+pub fn check_is_regular(path: &Path) -> Result<()> {
+    if !path.is_file() {
+        bail!("{}: this is no regular file", path.display());
+    }
+    Ok(())
 }
 
 /// A path within a folder as the name of a member, with slashes on any system.
@@ -71,7 +87,12 @@ pub fn expand(paths: &[Location]) -> (Vec<Location>, Status) {
         match is_folder(path).then(|| array_files(path)) {
             None => all.push(path.clone()),
             Some(Ok(files)) => {
-                all.extend(files.iter().map(|file| Location::from(&*path.join(file))))
+                for file in files.iter().map(|file| path.join(file)) {
+                    match check_is_regular(&file) {
+                        Ok(()) => all.push(Location::from(&*file)),
+                        Err(error) => status = terminal::report(&error),
+                    }
+                }
             }
             Some(Err(error)) => status = terminal::report(&error),
         }
@@ -79,27 +100,19 @@ pub fn expand(paths: &[Location]) -> (Vec<Location>, Status) {
     (all, status)
 }
 
-/// The folder as the archive that it could have been unpacked from.
+/// The archive that the folder could have been unpacked from, in a temporary file.
 pub fn as_archive(folder: &Path, options: &ReadOptions) -> Result<Input> {
-    let mut entries = Vec::new();
-    for file in array_files(folder)? {
-        let input = Input::open_among_many(&Location::from(&*folder.join(&file)), options.clone())?;
-        let name = member_name(&file);
-        let name = name.strip_suffix(".npy").unwrap_or(&name);
-        for entry in input.entries() {
-            let name = if input.has_members() {
-                format!("{name}/{}", entry.unique_name())
-            } else {
-                name.to_owned()
-            };
-            let own = entry.clone();
-            entries.push(match entry.header() {
-                Ok(header) => Entry::new(name, header.clone(), move || own.dataset()),
-                Err(error) => Entry::unreadable(name, error),
-            });
+    let archive = spool::keep(|out| {
+        let mut npz = NpzWriter::new(out);
+        for file in files(folder)? {
+            let path = folder.join(&file);
+            check_is_regular(&path)?;
+            npz.add_file(
+                member_name(&file),
+                File::open(&path).with_context(|| path.display().to_string())?,
+            )?;
         }
-        input.warn(input.entries())?;
-    }
-    Ok(Input::of_tree(folder, Tree::new(folder, Layout::Named, entries))
-        .with_options(options.clone()))
+        Ok(npz.finish().map(drop)?)
+    })?;
+    Ok(Input::of_tree(folder, Tree::from_source(folder, archive)?).with_options(options.clone()))
 }

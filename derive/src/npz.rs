@@ -71,9 +71,8 @@ pub fn impls(item: &DeriveInput) -> Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         impl #parameters #private::ReadStruct for #name #arguments #read_bounds {
-            fn read_fields(mut __node: #private::Node<'_>) -> #result<Self, #ndnpy::Error> {
-                __node.open()?;
-                #result::Ok(Self { #(#reads),* })
+            fn read_fields(__node: #private::Node<'_>) -> #result<Self, #ndnpy::Error> {
+                __node.fields(|__node| #result::Ok(Self { #(#reads),* }))
             }
         }
 

@@ -382,6 +382,10 @@ impl DType {
         (item, axes)
     }
 
+    pub(crate) fn is_time(&self) -> bool {
+        matches!(self.kind(), Kind::DateTime(_) | Kind::TimeDelta(_))
+    }
+
     /// Whether its numbers are in the opposite order to this machine's.
     pub(crate) fn is_swapped(&self) -> bool {
         self.order.is_some_and(|order| order != ByteOrder::NATIVE)

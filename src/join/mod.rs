@@ -80,7 +80,8 @@ impl Dataset {
     }
 
     /// [Opens](Self::open) files on several threads, and [joins](Self::concat) them along their first
-    /// axis in the order given.
+    /// axis in the order given. If their numbers differ in dtype, reads fail until the result is given a
+    /// [`cast`](Self::cast).
     ///
     /// ```
     /// let shards = ndnpy::Dataset::open_all(["fixtures/example.npy"; 3])?;
@@ -102,7 +103,17 @@ impl Dataset {
             Ok(())
         })?;
         let shards = slots.into_iter().filter_map(|(_, slot)| slot.into_inner());
-        join(shards.collect::<Result<_>>()?, 0, None)
+        let mut shards: Vec<Self> = shards.collect::<Result<_>>()?;
+        let refusal = match join(shards.clone(), 0, None) {
+            Err(refusal) => refusal,
+            joined => return joined,
+        };
+        // The caller can allow a cast only on the result, so until then its reads give the refusal.
+        let Some(Hint::Cast(needed)) = refusal.hint() else { return Err(refusal) };
+        shards[0] = shards[0].clone().cast(needed);
+        Ok(join(shards, 0, None)?
+            .cast(Cast::Exact)
+            .with(|query| query.awaits_cast = Some((needed, refusal))))
     }
 
     /// The same array in another dtype, converted under this dataset's [`cast`](Self::cast) as it is
@@ -150,6 +161,7 @@ fn join(shards: Vec<Dataset>, axis: isize, dtype: Option<DType>) -> Result<Datas
     shape[axis] = 0;
     for (number, shard) in shards.iter().enumerate() {
         check_shape(shard, first, axis).map_err(|error| blame(number, error))?;
+        shard.query.check_cast(first.query.settings.rules.cast)?;
         let len = shape[axis].checked_add(shard.shape()[axis]);
         shape[axis] = len.ok_or_else(|| error!(Shape, "the shards have too many rows"))?;
     }

@@ -145,8 +145,7 @@ impl CellValues {
 }
 
 fn mixes_times(a: &DType, b: &DType) -> bool {
-    let is_time = |dtype: &DType| matches!(dtype.kind(), Kind::DateTime(_) | Kind::TimeDelta(_));
-    (is_time(a) || is_time(b))
+    (a.is_time() || b.is_time())
         && std::mem::discriminant(&a.kind()) != std::mem::discriminant(&b.kind())
 }
 

@@ -143,6 +143,8 @@ impl fmt::Display for Value<'_> {
 pub(super) struct Converter<'a> {
     to: &'a DType,
     rules: Rules,
+    /// The cast that the caller allowed, which alone can make a number of a time.
+    allowed: Cast,
     /// The plans from the types that were met last. A column seldom has more than two.
     plans: Vec<(DType, Plan)>,
 }
@@ -153,13 +155,14 @@ impl<'a> Converter<'a> {
         Self {
             to,
             rules: Rules { cast: rules.cast.max(Cast::Checked), ..*rules },
+            allowed: rules.cast,
             plans: Vec::new(),
         }
     }
 
     pub fn store(&mut self, value: Value<'_>, out: &mut [u8]) -> Result<()> {
         let (to, cast) = (self.to, self.rules.cast);
-        let is_time = matches!(to.kind(), Kind::DateTime(_) | Kind::TimeDelta(_));
+        let is_time = to.is_time();
         let has_nan = matches!(to.kind(), Kind::Float | Kind::BFloat16 | Kind::Complex);
         let is_text = matches!(to.kind(), Kind::Text | Kind::Bytes | Kind::Void);
         match value {
@@ -177,6 +180,7 @@ impl<'a> Converter<'a> {
             }
             Value::Other(Object::Scalar(_)) if !value.is_nat() => {}
             _ if is_text => return self.store_text(value.text(cast)?, out),
+            _ if value.is_nat() => return Err(value.misfit(shorten(to))),
             Value::Int(ticks) if is_time && cast == Cast::Lossy => {
                 return self.run(&DType::native(to.kind(), 8), &ticks.to_ne_bytes(), out);
             }
@@ -227,7 +231,12 @@ impl<'a> Converter<'a> {
             Some(index) => index,
             None => {
                 self.plans.truncate(MAX_PLANS - 1);
-                self.plans.insert(0, (from.clone(), Plan::new(from, self.to, &self.rules, &[])?));
+                let is_count = from.is_time() && !self.to.is_time();
+                let rules = Rules {
+                    cast: if is_count { self.allowed } else { self.rules.cast },
+                    ..self.rules
+                };
+                self.plans.insert(0, (from.clone(), Plan::new(from, self.to, &rules, &[])?));
                 0
             }
         };

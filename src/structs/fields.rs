@@ -68,6 +68,12 @@ pub trait ReadField<const IS_UNUSED: bool = false>: Sized {
     fn read_vec(node: Node<'_>) -> Result<Vec<Self>> {
         node.list(Self::STORED, Self::read)
     }
+
+    /// Whether Python's value, though not `None`, stands for none of this type.
+    #[cfg(feature = "pickle")]
+    fn is_missing(_value: &crate::Object) -> bool {
+        false
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -123,6 +129,11 @@ impl<A: Element> ReadField for A {
 
     fn read_vec(node: Node<'_>) -> Result<Vec<Self>> {
         node.array()
+    }
+
+    #[cfg(feature = "pickle")]
+    fn is_missing(value: &crate::Object) -> bool {
+        value.dataset().is_ok_and(|npy| matches!(npy.read::<Option<A>>(), Ok(None)))
     }
 }
 

@@ -69,12 +69,37 @@ impl Items {
         Self(names.iter().filter_map(take).collect())
     }
 
+    /// Whether anything has this name, or lies under it.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+            || self.0.range(format!("{name}/")..format!("{name}0")).next().is_some()
+    }
+
     /// The first part of each name, once.
     pub fn first_parts(&self) -> Vec<String> {
         let mut parts = Vec::from_iter(self.0.keys().filter_map(|name| name.split('/').next()));
         parts.sort_unstable();
         parts.dedup();
         parts.into_iter().map(String::from).collect()
+    }
+}
+
+/// For an instance of an unknown class, the dict of its attributes. Any other value stays.
+#[cfg(feature = "pickle")]
+pub(super) fn attributes_of(value: Object) -> Result<Object> {
+    let own = match value {
+        Object::Instance(own) if !own.is_known() => *own,
+        other => return Ok(other),
+    };
+    // With `__slots__`, Python pickles the instance's dict and then the slots.
+    if let Object::Tuple(pair) = &own.value
+        && let [first @ (Object::None | Object::Dict(_)), Object::Dict(slots)] = &pair[..]
+    {
+        return Ok(Object::Dict([first.as_dict().unwrap_or_default(), slots].concat()));
+    }
+    match own.value {
+        dict @ Object::Dict(_) => Ok(dict),
+        _ => Err(error!(DType, "found {}, whose pickle does not name its values", own.class)),
     }
 }
 

@@ -25,7 +25,7 @@ impl<T: DeserializeOwned> ReadField for Json<T> {
 
     #[cfg_attr(not(feature = "pickle"), expect(unused_mut))]
     fn read(mut node: Node<'_>) -> Result<Self> {
-        let place = node.place().clone();
+        let place = node.place.clone();
         let unsuited = |error: serde_json::Error| -> Error {
             error!(Value, "this is not the JSON that the field takes: {error}").at(&place)
         };
@@ -44,13 +44,21 @@ mod python {
 
     use crate::error::{Result, error, shorten};
     use crate::pickle::Object;
-    use crate::tree::key_name;
+    use crate::structs::items::attributes_of;
+    use crate::{Cast, Kind};
 
     /// What `json.dumps` would make of a value that was pickled instead.
     pub fn to_json(value: &Object) -> Result<Value> {
         let unsuited = || error!(Value, "the value {} has no JSON form", shorten(value));
+        if matches!(value, Object::Instance(own) if !own.is_known()) {
+            return to_json(&attributes_of(value.clone())?);
+        }
         if let Some(entries) = value.as_dict() {
-            let entry = |(key, value): &(Object, Object)| Ok((key_name(key), to_json(value)?));
+            let entry = |(key, value): &(Object, Object)| match to_json(key)? {
+                Value::String(key) => Ok((key, to_json(value)?)),
+                Value::Array(_) | Value::Object(_) => Err(unsuited()),
+                key => Ok((key.to_string(), to_json(value)?)),
+            };
             let map: serde_json::Map<_, _> = entries.iter().map(entry).collect::<Result<_>>()?;
             return (map.len() == entries.len()).then_some(map.into()).ok_or_else(unsuited);
         }
@@ -60,6 +68,9 @@ mod python {
         let plain = match value {
             Object::None => Some(Value::Null),
             Object::BigInt(digits) => digits.parse::<u64>().ok().map(Value::from),
+            Object::Scalar(own) if own.dtype().kind() == Kind::UInt => {
+                Some(own.reader().cast(Cast::Lossless).read::<u64>()?.into())
+            }
             _ => (value.as_str().map(Value::from))
                 .or_else(|| value.as_bool().map(Value::from))
                 .or_else(|| value.as_i64().map(Value::from))

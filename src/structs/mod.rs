@@ -3,6 +3,7 @@
 // What is public here without a description is only for the code that the derive writes.
 #![allow(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
+mod collections;
 mod fields;
 #[cfg(feature = "serde")]
 mod finite;

@@ -1,6 +1,5 @@
 //! Reading: one name in an archive or a saved dict, with all that lies under it.
 
-use std::cmp::Ordering;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
@@ -11,28 +10,30 @@ use crate::engine::plan::{Assume, Cast};
 use crate::error::{Error, ErrorKind, Place, ReadNpzError, Result, error, list_names, shorten};
 use crate::format::literal::Tuple;
 use crate::format::{DType, Kind};
-use crate::npy::read::{Wanted, check_row_count};
-use crate::npy::{AnyArray, Dataset, FromNpy, Input, NpyReader};
+use crate::npy::read::Wanted;
+use crate::npy::{Dataset, FromNpy, Input, NpyReader};
 use crate::npz::NpzReader;
 #[cfg(feature = "pickle")]
-use crate::pickle::Object;
+use {super::items::attributes_of, crate::pickle::Object};
 
 /// A struct may hold a `Vec` of itself, and then the file decides how deep the calls go.
 const MAX_DEPTH: usize = 128;
 
 pub struct Node<'a> {
-    members: &'a dyn Members,
+    pub(super) members: &'a dyn Members,
     /// Its member is the whole name, unless this is the whole file.
-    place: Place,
+    pub(super) place: Place,
     depth: usize,
-    settings: ReadSettings,
+    pub(super) settings: ReadSettings,
     dtype: Option<DType>,
     /// What has exactly this name.
-    own: Option<Item>,
-    inside: Items,
+    pub(super) own: Option<Item>,
+    pub(super) inside: Items,
+    /// The fields that were not found.
+    absent: Vec<String>,
 }
 
-type ReadNode<T> = fn(Node<'_>) -> Result<T>;
+pub type ReadNode<T> = fn(Node<'_>) -> Result<T>;
 
 impl<'a> Node<'a> {
     pub fn read_archive<T, R: Read + Seek>(
@@ -68,6 +69,7 @@ impl<'a> Node<'a> {
             dtype: None,
             own: None,
             inside: Items::default(),
+            absent: Vec::new(),
         }
     }
 
@@ -100,15 +102,39 @@ impl<'a> Node<'a> {
         let mut node = self.field(name, T::STORED, attributes)?;
         node.unpickle()?;
         #[cfg(feature = "pickle")]
-        node.own.take_if(|own| matches!(own, Item::Value(Object::None)));
+        node.own.take_if(|own| matches!(own, Item::Value(value) if *value == Object::None || T::is_missing(value)));
         (!node.is_absent()).then(|| T::read(node)).transpose()
+    }
+
+    /// Has `read` take the fields of a struct. Fields that may be missing would pass over a value of
+    /// the wrong sort without a word, so that is looked for here.
+    pub fn fields<T>(mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (class, has_names) = self.open()?;
+        let before = self.inside.0.len();
+        let value = if has_names || before == 0 { Some(read(&mut self)?) } else { None };
+        let is_foreign = class.is_some() && self.inside.0.len() == before;
+        let Some(value) = value.filter(|_| !is_foreign) else {
+            let found = class.unwrap_or("a list".to_owned());
+            return Err(error!(DType, "found {found}, which has none of the struct's fields")
+                .at(&self.place));
+        };
+        let has_items = |name: &&String| self.inside.has(&format!("{name}/0"));
+        match self.absent.iter().find(has_items) {
+            Some(name) => Err(self.child(name, None).not_one_array("0")),
+            None => Ok(value),
+        }
+    }
+
+    pub(super) fn not_one_array(&self, inside: &str) -> Error {
+        error!(DType, "found members such as {:?}, wanted one array", self.whole_name(inside))
+            .at(&self.place)
     }
 
     fn is_absent(&self) -> bool {
         self.own.is_none() && self.inside.0.is_empty()
     }
 
-    fn missing(&self, node: &Self) -> Error {
+    pub(super) fn missing(&self, node: &Self) -> Error {
         let others = match self.inside.0.is_empty() {
             true => String::new(),
             false => {
@@ -121,7 +147,7 @@ impl<'a> Node<'a> {
             .at(&node.place)
     }
 
-    fn whole_name(&self, name: &str) -> String {
+    pub(super) fn whole_name(&self, name: &str) -> String {
         self.place.member.as_ref().map_or_else(|| name.to_owned(), |own| format!("{own}/{name}"))
     }
 
@@ -133,26 +159,27 @@ impl<'a> Node<'a> {
                 node = self.take(name, stored);
             }
         }
+        self.absent.extend(node.is_absent().then(|| name.to_owned()));
         node.dtype = attributes.dtype(stored).map_err(|error| error.at(&node.place))?;
         node.settings.rules.cast = attributes.cast.unwrap_or(node.settings.rules.cast);
         Ok(node)
     }
 
-    fn take(&mut self, name: &str, stored: Stored) -> Self {
+    pub(super) fn take(&mut self, name: &str, stored: Stored) -> Self {
         let inside =
             if stored.is_one_member() { Items::default() } else { self.inside.take_folder(name) };
         let own = self.inside.0.remove(name);
         Self { inside, ..self.child(name, own) }
     }
 
-    fn child(&self, name: &str, own: Option<Item>) -> Self {
+    pub(super) fn child(&self, name: &str, own: Option<Item>) -> Self {
         let place = Place { member: Some(self.whole_name(name)), path: self.place.path.clone() };
         let node = Self::root(self.members, place, self.settings.clone());
         Self { depth: self.depth + 1, dtype: self.dtype.clone(), own, ..node }
     }
 
     /// Makes a member that holds objects the value that it stands for.
-    fn unpickle(&mut self) -> Result<()> {
+    pub(super) fn unpickle(&mut self) -> Result<()> {
         if let Some(Item::Member { index, .. }) = self.own {
             let npy = self.members.array(index)?;
             if npy.dtype().has_objects() {
@@ -163,30 +190,42 @@ impl<'a> Node<'a> {
     }
 
     /// Puts the parts of a container among what lies inside. An empty array stands for an empty one.
-    pub fn open(&mut self) -> Result<()> {
+    /// Gives the class, if only Python knows it, and whether the parts have names rather than positions.
+    pub(super) fn open(&mut self) -> Result<(Option<String>, bool)> {
         if self.depth > MAX_DEPTH {
             return Err(error!(Limit, "the members nest over {MAX_DEPTH} deep").at(&self.place));
         }
         self.unpickle()?;
         let header = match self.own.take() {
-            None => return Ok(()),
+            None => return Ok((None, true)),
             Some(Item::Member { index, .. }) => self.members.array(index)?.header().clone(),
             Some(Item::Array(array)) => array.header().clone(),
             Some(Item::Several) => return Err(self.ambiguous()),
             #[cfg(feature = "pickle")]
             Some(Item::Value(value)) => {
-                let has_parts = value.as_dict().is_some()
-                    || value.as_slice().is_some()
-                    || matches!(value, Object::Objects(_));
-                if !has_parts {
-                    let error = error!(DType, "found {}, wanted a dict or a list", shorten(value));
-                    return Err(error.at(&self.place));
-                }
-                return self.inside.add_parts("", value).map_err(|error| error.at(&self.place));
+                let class = match &value {
+                    Object::Instance(own) if !own.is_known() => Some(own.class().to_owned()),
+                    _ => None,
+                };
+                let value = attributes_of(value).map_err(|error| error.at(&self.place))?;
+                let has_names = match &value {
+                    Object::Objects(items) => {
+                        items.len() == 1 && matches!(items.first(), Some(Object::Record(_)))
+                    }
+                    _ if value.as_dict().is_some() || matches!(value, Object::Record(_)) => true,
+                    _ if value.as_slice().is_some() => false,
+                    _ => {
+                        let error =
+                            error!(DType, "found {}, wanted a dict or a list", shorten(value));
+                        return Err(error.at(&self.place));
+                    }
+                };
+                self.inside.add_parts("", value).map_err(|error| error.at(&self.place))?;
+                return Ok((class, has_names));
             }
         };
         if header.shape() == [0] {
-            return Ok(());
+            return Ok((None, true));
         }
         let (dtype, shape) = (shorten(header.dtype()), Tuple(header.shape()));
         let error = error!(
@@ -198,7 +237,7 @@ impl<'a> Node<'a> {
 
     /// If `name` is a dict, or a list and `lists_too`, puts its values in its place, and says so.
     #[cfg_attr(not(feature = "pickle"), expect(unused_variables))]
-    fn open_inner(&mut self, name: &str, lists_too: bool) -> Result<bool> {
+    pub(super) fn open_inner(&mut self, name: &str, lists_too: bool) -> Result<bool> {
         let mut node = self.take(name, Stored::Array);
         node.unpickle()?;
         match node.own {
@@ -206,7 +245,7 @@ impl<'a> Node<'a> {
             Some(Item::Value(value))
                 if value.as_dict().is_some() || (lists_too && value.as_slice().is_some()) =>
             {
-                self.inside.add_parts(&format!("{name}/"), value).map(|()| true)
+                self.inside.add_parts(&format!("{name}/"), attributes_of(value)?).map(|()| true)
             }
             own => {
                 self.inside.0.extend(own.map(|own| (name.to_owned(), own)));
@@ -215,7 +254,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn ambiguous(&self) -> Error {
+    pub(super) fn ambiguous(&self) -> Error {
         error!(Name, "more than one value has this name").at(&self.place)
     }
 
@@ -256,98 +295,6 @@ impl<'a> Node<'a> {
             .get(Wanted::All)
     }
 
-    /// Reads `0`, `1` and so on, or the rows of an array, which is what NumPy makes of a list.
-    pub(super) fn list<T>(mut self, stored: Stored, read_item: ReadNode<T>) -> Result<Vec<T>> {
-        self.unpickle()?;
-        if self.inside.0.is_empty()
-            && matches!(self.own, Some(Item::Member { .. } | Item::Array(_)))
-        {
-            return self.rows(read_item);
-        }
-        self.open()?;
-        let mut numbered = Vec::new();
-        for name in self.inside.first_parts() {
-            let number = name.parse::<usize>().map_err(|_| {
-                error!(Name, "this name is no number, so it has no place in a `Vec`; use a map")
-                    .at(&self.child(&name, None).place)
-            })?;
-            numbered.push((number, name));
-        }
-        numbered.sort_unstable();
-        let read = |(position, (number, name)): (usize, (usize, String))| match number
-            .cmp(&position)
-        {
-            Ordering::Equal => read_item(self.take(&name, Stored::Collection).only_for(stored)?),
-            Ordering::Less => Err(self.child(&name, None).ambiguous()),
-            Ordering::Greater => Err(self.missing(&self.child(&position.to_string(), None))),
-        };
-        numbered.into_iter().enumerate().map(read).collect()
-    }
-
-    /// Fails if reading an item of a `Vec` would pass over what lies under its name.
-    fn only_for(self, stored: Stored) -> Result<Self> {
-        match self.inside.0.keys().next().filter(|_| stored.is_one_member()) {
-            Some(name) => Err(error!(
-                DType,
-                "found members such as {:?}, wanted one array",
-                self.whole_name(name)
-            )
-            .at(&self.place)),
-            None => Ok(self),
-        }
-    }
-
-    fn rows<T>(self, read_item: ReadNode<T>) -> Result<Vec<T>> {
-        let parent = Self { place: self.place.clone(), ..self.child("", None) };
-        let whole: AnyArray = self.array()?;
-        let reader = whole.reader();
-        let len = reader
-            .query
-            .selection()?
-            .row_count()
-            .map_err(|_| error!(Rank, "found a 0-d array, wanted a list"));
-        let len = len.and_then(|len| {
-            check_row_count::<T>(len, whole.as_bytes().is_empty(), &parent.settings.budget)
-        });
-        let mut slice = vec![(..).into(); whole.shape().len()];
-        let read = |row: usize| {
-            slice[0] = row.into();
-            read_item(
-                parent
-                    .child(&row.to_string(), Some(Item::Array(reader.get(Wanted::Slice(&slice))?))),
-            )
-        };
-        (0..len.map_err(|error| error.at(&parent.place))?).map(read).collect()
-    }
-
-    /// Reads all that lies inside. A key for one array is the rest of its name, slashes and all.
-    pub(super) fn entries<K: From<String>, T: ReadField, M: FromIterator<(K, T)>>(
-        mut self,
-    ) -> Result<M> {
-        self.open()?;
-        let members = self.members;
-        self.inside.0.retain(
-            |_, item| !matches!(item, Item::Member { index, .. } if !members.is_array(*index)),
-        );
-        for item in self.inside.0.values_mut() {
-            if matches!(item, Item::Member { has_twin: true, .. }) {
-                *item = Item::Several;
-            }
-        }
-        let mut entries = Vec::new();
-        if T::STORED.is_one_member() {
-            while let Some(name) = self.inside.0.keys().next().cloned() {
-                if !self.open_inner(&name, false)? {
-                    entries.push((T::read(self.take(&name, T::STORED))?, name));
-                }
-            }
-        }
-        for name in self.inside.first_parts() {
-            entries.push((T::read(self.take(&name, T::STORED))?, name));
-        }
-        Ok(entries.into_iter().map(|(value, name)| (name.into(), value)).collect())
-    }
-
     /// Python's value, if this is one and is more than text.
     #[cfg(all(feature = "serde", feature = "pickle"))]
     pub(super) fn python_value(&mut self) -> Result<Option<&Object>> {
@@ -356,11 +303,6 @@ impl<'a> Node<'a> {
             Some(Item::Value(value)) if !matches!(value, Object::Text(_)) => Some(value),
             _ => None,
         })
-    }
-
-    #[cfg(feature = "serde")]
-    pub(super) fn place(&self) -> &Place {
-        &self.place
     }
 }
 

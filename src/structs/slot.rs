@@ -8,12 +8,12 @@ use crate::engine::WriteSettings;
 use crate::engine::plan::Stated;
 use crate::error::{Result, WriteNpzError, error};
 use crate::npy::WriteNpyExt;
-use crate::npz::{Archive, NpzWriter};
+use crate::npz::{Archive, NpzReader, NpzWriter};
 
 pub struct Slot<'a> {
     writer: &'a mut dyn Write,
     archive: &'a mut Archive,
-    /// In an update, the file names that were there before this value.
+    /// In an update, the file names that were there before this value, and that it has not replaced.
     earlier: &'a mut BTreeSet<String>,
     /// The whole name, unless this is the whole archive.
     name: Option<String>,
@@ -64,13 +64,16 @@ impl Slot<'_> {
         value: Option<&T>,
         write: WriteSlot<T>,
     ) -> Result<()> {
-        if !stored.is_one_member() {
-            self.remove_earlier(&name)?;
+        self.check_is_no_pickle_above(&name)?;
+        let file_name = format!("{name}.npy");
+        if self.earlier.remove(&file_name) && (value.is_none() || !stored.is_one_member()) {
+            self.archive.remove(&file_name)?;
         }
-        let Some(value) = value else {
-            // In an update, the member of an earlier `Some` must go.
-            return self.archive.remove(&format!("{name}.npy")).map(drop);
-        };
+        // A `Vec` that has shrunk must not keep its old end. A struct leaves what it has no field for.
+        if stored == Stored::Collection || (stored == Stored::Struct && value.is_none()) {
+            self.remove_under(&name)?;
+        }
+        let Some(value) = value else { return Ok(()) };
         let before = self.archive.added_count();
         write(value, self.named(name.clone(), settings))?;
         // Without a member it would be missing. This is what NumPy saves for `[]`.
@@ -90,12 +93,28 @@ impl Slot<'_> {
         }
     }
 
-    /// A `Vec` that has shrunk must not keep its old end.
-    fn remove_earlier(&mut self, name: &str) -> Result<()> {
+    /// A key of a pickled dict cannot be replaced by itself, and would still be read.
+    fn check_is_no_pickle_above(&self, name: &str) -> Result<()> {
+        for (end, _) in name.match_indices('/') {
+            let (outer, path) = (format!("{}.npy", &name[..end]), self.archive.path());
+            if let Some(path) = path.filter(|_| self.earlier.contains(&outer))
+                && NpzReader::open(path)?.array(&outer).is_ok_and(|npy| npy.dtype().has_objects())
+            {
+                let error = error!(
+                    Name,
+                    "it would lie inside the pickle {:?}; remove that member first",
+                    &name[..end]
+                );
+                return Err(self.archive.in_member(name, error));
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_under(&mut self, name: &str) -> Result<()> {
         // `0` is the character after `/`.
         let inside = self.earlier.range(format!("{name}/")..format!("{name}0"));
-        let own = self.earlier.get(&format!("{name}.npy"));
-        for file_name in Vec::from_iter(inside.chain(own).cloned()) {
+        for file_name in Vec::from_iter(inside.cloned()) {
             self.earlier.remove(&file_name);
             self.archive.remove(&file_name)?;
         }

@@ -11,7 +11,5 @@ mod unfold;
 pub use entry::Entry;
 pub use listing::{Layout, Tree};
 pub use loss::Loss;
-#[cfg(feature = "serde")]
-pub(crate) use parts::key_name;
 pub(crate) use parts::{CLASS, STATE, split};
 pub use unfold::Unfold;

@@ -78,7 +78,7 @@ pub(crate) fn split(value: Object) -> Result<Vec<(Option<String>, Object)>> {
     })
 }
 
-pub(crate) fn key_name(key: &Object) -> String {
+fn key_name(key: &Object) -> String {
     key.as_str().map_or_else(|| in_full(key), String::from)
 }
 

@@ -1,9 +1,11 @@
 //! Shards that are joined check, cost and convert as each does alone.
 
 use ndarray::{Array2, Array3, Axis, ShapeBuilder, concatenate, s, stack};
-use ndnpy::{AnyArray, Cast, Compression, Dataset, ErrorKind, NpzReader, WriteNpyExt};
+use ndnpy::{AnyArray, Cast, Compression, Dataset, ErrorKind, Hint, NpzReader, WriteNpyExt};
 
-use crate::support::{Counting, numbered, saved, zipped, zipped_by_others};
+use crate::support::{
+    Counting, fixture, folder, numbered, saved, written, zipped, zipped_by_others,
+};
 
 fn of(array: &impl WriteNpyExt) -> Dataset {
     Dataset::from_source(saved(array)).unwrap()
@@ -70,4 +72,27 @@ fn shards_join_along_any_axis_in_any_order_and_dtype() {
     assert_eq!(strict.hint(), Some(ndnpy::Hint::Cast(Cast::Lossless)));
     let texts = Dataset::concat([of(&["a"]).cast(Cast::Lossless), of(&["bcd"])]).unwrap();
     assert_eq!(texts.read::<AnyArray>().unwrap(), AnyArray::new(&["a", "bcd"]).unwrap());
+}
+
+#[test]
+fn files_of_several_dtypes_open_together_and_read_under_a_cast() {
+    let folder = folder();
+    let paths = [
+        written(&folder, "0.npy", &saved(&[1u16, 2])),
+        written(&folder, "1.npy", &saved(&[70_000u32])),
+    ];
+    let tokens = Dataset::open_all(&paths).unwrap();
+    let refusal = tokens.read::<Vec<u32>>().unwrap_err();
+    assert_eq!(
+        (refusal.path(), refusal.hint()),
+        (Some(&*paths[1]), Some(Hint::Cast(Cast::Lossless)))
+    );
+    assert!(Dataset::concat([tokens.clone(), tokens.clone()]).is_err());
+    assert_eq!(tokens.cast(Cast::Lossless).read::<Vec<u32>>().unwrap(), [1, 2, 70_000]);
+
+    let archive = fixture("archives/stored.npz");
+    assert_eq!(
+        Dataset::open_raw(archive, "u1".parse().unwrap(), &[]).unwrap_err().kind(),
+        ErrorKind::Header
+    );
 }

@@ -286,3 +286,62 @@ fn an_object_indexes_by_key_and_by_position() {
     assert_eq!(Object::from_iter([(3, "three")])[3].as_str(), Some("three"));
     assert_eq!(Object::from(u64::MAX).to_string(), "18446744073709551615");
 }
+
+/// Reads the key `$name` of `odd_values.npy` as a field with these attributes.
+macro_rules! odd_value {
+    ($(#[$attribute:meta])* $name:ident: $type:ty) => {{
+        #[derive(Npz)]
+        struct One {
+            $(#[$attribute])*
+            $name: $type,
+        }
+        read_npz::<_, One>(fixture("structs/odd_values.npy")).map(|one| one.$name).map_err(|error| error.kind())
+    }};
+}
+
+#[test]
+fn a_value_of_another_sort_never_reads_as_defaults() {
+    #[derive(Npz, Debug, PartialEq)]
+    struct Lenient {
+        rate: Option<f64>,
+    }
+    assert_eq!(odd_value!(slots: Lenient), Ok(Lenient { rate: Some(0.5) }));
+    assert_eq!(odd_value!(frozen: Lenient), Err(ErrorKind::DType));
+    assert_eq!(odd_value!(frozen: BTreeMap<String, f64>), Err(ErrorKind::DType));
+    assert_eq!(odd_value!(list: Lenient), Err(ErrorKind::DType));
+    assert_eq!(odd_value!(model: Lenient), Err(ErrorKind::DType));
+    let items = archive(&BTreeMap::from([("rate/0", 0.5)]));
+    assert_eq!(cause(from_bytes::<Lenient>(&items)), (ErrorKind::DType, "rate".into()));
+
+    assert_eq!(odd_value!(nat: Option<i64>), Ok(None));
+    assert_eq!(odd_value!(nan: Option<String>), Ok(None));
+    assert_eq!(odd_value!(#[npy(cast = "checked")] nat: i64), Err(ErrorKind::Value));
+    assert_eq!(odd_value!(day: i64), Err(ErrorKind::Value));
+    assert_eq!(odd_value!(#[npy(cast = "checked")] day: i64), Ok(19782));
+    let keys = BTreeMap::from([("true".to_owned(), (1 << 63) + 1), ("null".to_owned(), 2)]);
+    assert_eq!(odd_value!(#[npy(json)] keys: BTreeMap<String, u64>), Ok(keys));
+}
+
+#[test]
+fn an_update_keeps_what_a_struct_has_no_field_for_and_never_writes_into_a_pickle() {
+    #[derive(Npz)]
+    struct Outer {
+        layer: Layer<u8>,
+    }
+    let folder = folder();
+    let path = folder.path().join("a.npz");
+    write_npz(&path, &BTreeMap::from([("layer/note", 7)])).unwrap();
+    let mut npz = NpzWriter::update(&path).unwrap();
+    Outer { layer: Layer { w: array![[1]], b: vec![2] } }.to_npz(&mut npz).unwrap();
+    npz.finish().unwrap();
+    assert_eq!(NpzReader::open(&path).unwrap().read::<i32>("layer/note").unwrap(), 7);
+
+    std::fs::copy(fixture("structs/pickled_members.npz"), &path).unwrap();
+    let (mut npz, score) =
+        (NpzWriter::update(&path).unwrap(), BTreeMap::from([("scores/f1", 1.0)]));
+    assert_eq!(cause(score.to_npz(&mut npz)), (ErrorKind::Name, "scores/f1".into()));
+    npz.remove("scores").unwrap();
+    score.to_npz(&mut npz).unwrap();
+    npz.finish().unwrap();
+    assert_eq!(read_npz::<_, Run>(&path).unwrap().scores, [("f1".into(), 1.0)].into());
+}

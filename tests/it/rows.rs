@@ -28,6 +28,8 @@ fn rows_give_numpys_bytes_and_read_back() {
     assert_eq!(read::<Vec<Vec<String>>>(&saved(&words)), words);
     assert_eq!(saved(&vec![vec![[1u8, 2]], vec![[3, 4]]]), saved(&array![[[1u8, 2]], [[3, 4]]]));
     assert_eq!(npy(&saved(&Vec::<Vec<f32>>::new())).shape(), [0, 0]);
+    assert!(read::<Vec<Vec<u8>>>(&saved(&[0.0; 0])).is_empty());
+    assert_eq!(saved(&[vec![1], vec![2]]), saved(&array![[1], [2]]));
     let endless = file_of("'<f4'", "(1000000000000, 0)", &[]);
     assert_eq!(npy(&endless).read::<Vec<Vec<f32>>>().unwrap_err().kind(), ErrorKind::Limit);
 }

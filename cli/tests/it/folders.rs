@@ -5,6 +5,7 @@ use std::fs;
 use ndnpy::write_npy;
 
 use crate::shell::Shell;
+use crate::support::fixture;
 
 fn with_two_runs() -> Shell {
     let shell = Shell::new();
@@ -70,4 +71,24 @@ fn a_folder_equals_the_archive_that_it_was_unpacked_from() {
     assert!(shell.run("diff a.npz out", 0).contains("layers/w: all 2"));
     write_npy(shell.path("out/step.npy"), &[4.0]).unwrap();
     shell.run("diff out a.npz", 1);
+
+    let mut npz = ndnpy::NpzWriter::create(shell.path("b.npz")).unwrap();
+    fs::create_dir(shell.path("b")).unwrap();
+    for (name, bytes) in
+        [("run.npy", fs::read(fixture("structs/dict.npy")).unwrap()), ("notes.md", b"fine".into())]
+    {
+        npz.add_file(name, &bytes[..]).unwrap();
+        fs::write(shell.path(&format!("b/{name}")), bytes).unwrap();
+    }
+    npz.finish().unwrap();
+    shell.run("diff b b.npz", 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leads_nowhere_hides_no_other_file() {
+    let shell = with_two_runs();
+    std::os::unix::fs::symlink("nowhere", shell.path("a/broken.npy")).unwrap();
+    let [out, errors] = shell.outputs("check a", 2);
+    assert!(out.matches("ok: ").count() == 2 && errors.contains("broken.npy"), "{out}{errors}");
 }

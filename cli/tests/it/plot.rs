@@ -131,3 +131,23 @@ fn a_tall_narrow_matrix_is_a_line_for_each_column() {
     assert!(shell.run("plot a.npy --x 3", 2).contains("no column 3"));
     assert!(shell.run("plot a.npz t --x y", 2).contains("(101,)"));
 }
+
+#[test]
+fn times_and_huge_integers_count_from_the_first() {
+    use ndnpy::{DateTime64, units::Nanos};
+    let shell = Shell::new();
+    let ticks = Vec::from_iter((0..=100).map(|step| 1_700_000_000_000_000_000i64 + step));
+    let mut npz = ndnpy::NpzWriter::create(shell.path("a.npz")).unwrap();
+    npz.add_array(
+        "t",
+        &Vec::from_iter(ticks.iter().map(|&at| DateTime64::<Nanos>::from_ticks(at))),
+    )
+    .unwrap();
+    npz.add_array("n", &ticks).unwrap();
+    npz.add_array("y", &Vec::from_iter(0..=100)).unwrap();
+    npz.finish().unwrap();
+    for (x, origin) in [("t", "2023-11-14T22:13:20"), ("n", "n - 1700000000000000000")] {
+        let text = shell.run(&format!("plot a.npz y --x {x}"), 0);
+        assert!(text.contains(origin) && text.contains(" 40 "), "{text}");
+    }
+}

@@ -30,10 +30,6 @@ fn has_nan(dtype: &DType) -> bool {
     matches!(dtype.kind(), Kind::Float | Kind::BFloat16 | Kind::Complex)
 }
 
-fn is_time(dtype: &DType) -> bool {
-    matches!(dtype.kind(), Kind::DateTime(_) | Kind::TimeDelta(_))
-}
-
 fn nat(dtype: &DType) -> [u8; 8] {
     if dtype.is_swapped() { NAT.swap_bytes() } else { NAT }.to_ne_bytes()
 }
@@ -64,7 +60,7 @@ fn test_for(from: &DType, value: &DType, context: Context<'_>) -> Result<Test> {
                 .map(|&float| f64::from_ne_bytes(float).is_nan())
                 .collect())
         })
-    } else if is_time(from) {
+    } else if from.is_time() {
         let nat = nat(from);
         Box::new(move |items, _| Ok(items.chunks(8).map(|item| item == nat).collect()))
     } else {
@@ -108,7 +104,7 @@ fn drop_flags(value: &DType, to: &DType, context: Context<'_>) -> Result<Plan> {
         let narrow = lossy(&DType::native(Kind::Float, 8), to, context)?;
         Some(narrow.convert(&f64::NAN.to_ne_bytes(), 1)?.to_vec())
     } else {
-        is_time(to).then(|| nat(to).to_vec())
+        to.is_time().then(|| nat(to).to_vec())
     };
     let (size, to_size, to) = (value.item_size(), to.item_size(), shorten(to));
     Ok(Plan::identity(1 + size).then(to_size, move |input, output, count| {

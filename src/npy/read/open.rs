@@ -97,6 +97,17 @@ impl Dataset {
                 return Err(error!(Header, "this is an NPY file, whose header is no data")
                     .with_hint(Hint::Call("use `Dataset::open`")));
             }
+            let mut start = [0; 4];
+            let extension = path.as_ref().extension().and_then(|extension| extension.to_str());
+            // Raw data may start with any bytes, so the name must agree.
+            if file.fill_at(&mut start, 0).is_ok()
+                && matches!(
+                    (&start, extension),
+                    (b"PK\x03\x04", Some("npz" | "zip")) | ([0x1f, 0x8b, 8, _], Some("gz"))
+                )
+            {
+                return Err(error!(Header, "this file is packed, so its bytes are not the data"));
+            }
             let row_len = row.data_len();
             if len.checked_rem(row_len) != Some(0) {
                 return Err(error!(

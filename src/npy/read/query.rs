@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 
 use ndarray::SliceInfoElem;
 
-use crate::engine::plan::Assume;
+use crate::engine::plan::{Assume, Cast};
 use crate::engine::{ReadSettings, Selection, check_data_len};
 use crate::error::{Error, Place, Result};
 use crate::format::{Header, index_at};
@@ -33,6 +33,8 @@ pub(crate) struct Query {
     /// Whether a temporary copy that one read has made is kept for the next. A program may have
     /// thousands of shards open, so they keep none.
     pub keeps_copy: bool,
+    /// For shards of several dtypes, the cast that joined them, and the error for a read that allows less.
+    pub awaits_cast: Option<(Cast, Error)>,
 }
 
 #[derive(Clone)]
@@ -72,6 +74,7 @@ impl Query {
             has_gaps: false,
             is_bare_pickle: false,
             keeps_copy: true,
+            awaits_cast: None,
         }
     }
 
@@ -138,6 +141,17 @@ impl Query {
 
     pub fn selection(&self) -> Result<&Selection> {
         self.selection.as_ref().map_err(|error| error.clone().at(&self.place))
+    }
+
+    /// Fails if the array needs a cast beyond both its own and `allowed`.
+    #[inline]
+    pub fn check_cast(&self, allowed: Cast) -> Result<()> {
+        match &self.awaits_cast {
+            Some((needed, error)) if allowed.max(self.settings.rules.cast) < *needed => {
+                Err(error.clone())
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn is_all_selected(&self) -> Result<bool> {

@@ -227,6 +227,7 @@ impl Reading<'_> {
         consume: Consume<'_>,
     ) -> Result<()> {
         let query = self.query;
+        query.check_cast(query.settings.rules.cast)?;
         self.with_layers(pass, &mut |source| {
             let mut part = Part::new(source, selection, query.data_end(), &query.settings)?;
             (part.rows, part.fortran) = (rows, fortran);

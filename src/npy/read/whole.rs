@@ -162,6 +162,10 @@ pub(crate) fn read_each_row<A: Element, T>(
     ndim: Option<usize>,
     make: impl Fn(Vec<A>, &[usize]) -> Result<T>,
 ) -> Result<Vec<T>> {
+    // That is what NumPy makes of `[]`.
+    if part.shape() == [0] {
+        return Ok(Vec::new());
+    }
     part.fortran = false;
     let (elements, shape) = read_vec::<A>(part, ndim.map(|ndim| ndim + 1))?;
     let [len, ref row_shape @ ..] = shape[..] else {

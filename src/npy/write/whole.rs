@@ -133,6 +133,25 @@ macro_rules! write_as_rows {
 }
 write_as_rows!([R], Vec<R>, &[R], Box<[R]>, &Vec<R>);
 
+// An array of elements is an element itself, so only these two remain.
+macro_rules! write_as_slice {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<A: WritableElement, const N: usize, $($generics)*> WriteNpyExt for $type {
+            fn write_npy<W: Write>(&self, writer: W) -> Result<(), WriteNpyError> {
+                self[..].write_npy(writer)
+            }
+
+            fn npy_values(&self, consume: &mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()> {
+                self[..].npy_values(consume)
+            }
+        }
+    )*};
+}
+write_as_slice! {
+    [] [Vec<A>; N];
+    [S: Data<Elem = A> + Sync, D: Dimension] [ArrayBase<S, D>; N];
+}
+
 /// Implements the trait for a pointer, by that of what it points to.
 macro_rules! write_through_pointer {
     ($([$($generics:tt)*] $type:ty;)*) => {$(

@@ -131,6 +131,10 @@ impl Archive {
         error.at(&Place { member: Some(shorten(key(file_name))), ..self.place.clone() })
     }
 
+    pub fn path(&self) -> Option<&Path> {
+        self.place.path.as_deref()
+    }
+
     /// How many members have been added, with those that were taken back.
     pub fn added_count(&self) -> usize {
         self.entries.len()

@@ -37,7 +37,11 @@ impl Update {
     }
 
     pub fn old_file_names(&self) -> impl Iterator<Item = &str> {
-        self.original.file_names().iter().map(|name| &**name)
+        self.original
+            .file_names()
+            .iter()
+            .map(|name| &**name)
+            .filter(|name| !self.removed.contains(*name))
     }
 
     /// Says whether the old archive has a member with exactly this name that was not removed before.

@@ -28,8 +28,12 @@ pub fn compare(
         let compared = match (in_a.contains(file), in_b.contains(file)) {
             (true, false) => report.add("", only_in(folders[0])),
             (false, _) => report.add("", only_in(folders[1])),
-            _ if folder::holds_arrays(file) => compare_files(&a, &b, report),
-            _ => compare_bytes(&a, &b).and_then(|verdict| report.add("", verdict)),
+            _ => folder::check_is_regular(&a).and(folder::check_is_regular(&b)).and_then(|()| {
+                match folder::holds_arrays(file) {
+                    true => compare_files(&a, &b, report),
+                    false => report.add("", compare_bytes(&a, &b)?),
+                }
+            }),
         };
         match compared {
             Err(error) if error::io_kind(&error) == Some(BrokenPipe) => return Err(error),

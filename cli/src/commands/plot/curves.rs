@@ -1,7 +1,7 @@
 //! Lines against an abscissa of their own, which need not be sorted or evenly spaced.
 
-use ndarray::{Array2, ArrayView1};
-use ndnpy::{Cast, Dataset};
+use ndarray::{Array2, ArrayView1, s};
+use ndnpy::{AnyArray, Cast, Dataset, Kind};
 
 use super::figure::{Figure, Marks, Resolution};
 use super::ink::{Ink, Stroke};
@@ -17,20 +17,50 @@ pub struct Curves {
     pub x: Dataset,
     pub x_column: usize,
     pub x_name: String,
+    /// What to subtract from an abscissa of times or integers, which `f64` would round.
+    pub x_origin: Option<i64>,
     pub y: Dataset,
     /// The columns of `y` to draw, and their names.
     pub lines: Vec<(usize, String)>,
 }
 
 impl Curves {
+    /// Makes an abscissa of times, or of huge integers, count from its first value.
+    pub fn counting_from_first(self) -> Result<Self> {
+        let is_time = is_time(&self.x);
+        if !is_time && self.x.dtype().kind() != Kind::Int {
+            return Ok(self);
+        }
+        let first: AnyArray = self.x.read_slice(s![0, self.x_column])?;
+        let x_origin = first.reader().cast(Cast::Lossy).read::<Option<i64>>()?;
+        let (name, dtype) = (&self.x_name, self.x.dtype());
+        let x_name = match x_origin {
+            Some(_) if is_time => format!("{name} - {first}, in ticks of {dtype}"),
+            None => return Ok(Self { x_origin: Some(0), ..self }),
+            Some(origin) if origin.unsigned_abs() > 1 << 40 => format!("{name} - {origin}"),
+            Some(_) => return Ok(self),
+        };
+        Ok(Self { x_name, x_origin, ..self })
+    }
+
     fn for_each_row(&self, mut visit: impl FnMut(f64, ArrayView1<'_, f64>)) -> Result<()> {
         const ROWS: usize = 1 << 14;
-        let [x, y] = [&self.x, &self.y]
-            .map(|array| array.clone().cast(Cast::Lossy).batches::<Array2<f64>>(ROWS));
-        let (mut x, mut y) = (x?, y?);
+        let mut x = self.x.clone().batches::<AnyArray>(ROWS)?;
+        let mut y = self.y.clone().cast(Cast::Lossy).batches::<Array2<f64>>(ROWS)?;
         // Both are taken to their end, where a CRC is checked.
         while let (Some(x), Some(y)) = (x.next().transpose()?, y.next().transpose()?) {
-            x.column(self.x_column).iter().zip(y.rows()).for_each(|(&x, row)| visit(x, row));
+            let x = x.reader().cast(Cast::Lossy).slice(s![.., self.x_column]);
+            let x: Vec<f64> = match self.x_origin {
+                None => x.read()?,
+                Some(origin) => {
+                    let from_origin = |at: i64| (i128::from(at) - i128::from(origin)) as f64;
+                    x.read::<Vec<Option<i64>>>()?
+                        .into_iter()
+                        .map(|at| at.map_or(f64::NAN, from_origin))
+                        .collect()
+                }
+            };
+            x.into_iter().zip(y.rows()).for_each(|(x, row)| visit(x, row));
         }
         Ok(())
     }
@@ -96,4 +126,8 @@ impl Pen {
     fn lift(&mut self, line: usize, ink: &mut Ink) {
         self.0.take().into_iter().for_each(|(_, stroke)| ink.add_stroke(line, stroke));
     }
+}
+
+pub fn is_time(array: &Dataset) -> bool {
+    matches!(array.dtype().kind(), Kind::DateTime(_) | Kind::TimeDelta(_))
 }

@@ -176,7 +176,7 @@ fn curves(
             lines.len()
         );
     }
-    Ok(Curves { x, x_column, x_name, y, lines })
+    Curves { x, x_column, x_name, x_origin: None, y, lines }.counting_from_first()
 }
 
 /// The field or member `name` as one column, with the rows that are plotted.
@@ -193,7 +193,9 @@ fn abscissa(input: &Input, entry: &Entry, rows: ArrayAxis, name: &str) -> Result
     if x.dtype().has_objects() {
         x = x.read::<ndnpy::AnyArray>()?.into();
     }
-    check_is_real(&x)?;
+    if !curves::is_time(&x) {
+        check_is_real(&x)?;
+    }
     let len = input.array(entry)?.shape()[rows.number];
     if x.shape() != [len] {
         bail!("{name:?} has the shape {}, but an abscissa needs ({len},)", tuple(x.shape()));
