@@ -47,7 +47,7 @@ pub fn run(bench: &Bench) {
     };
     bench.job("remote: 100 consecutive rows of 4 KiB (NumPy: fsspec, given the ranges)", || {
         prepare();
-        race(bench, "in.npy", &ranges("[40000]", 100), |file| {
+        race::<Array2<f32>>(bench, "in.npy", &ranges("[40000]", 100), |file| {
             Dataset::from_source(file).unwrap().read_slice(s![40_000..40_100, ..]).unwrap()
         })
     });
@@ -59,7 +59,7 @@ pub fn run(bench: &Bench) {
             .into_iter()
             .map(|row| row as usize)
             .collect();
-        race(bench, "in.npy", &ranges("rows", 1), |file| {
+        race::<Array2<f32>>(bench, "in.npy", &ranges("rows", 1), |file| {
             Dataset::from_source(file).unwrap().read_rows(&rows).unwrap()
         })
     });
@@ -77,7 +77,7 @@ pub fn run(bench: &Bench) {
     });
     bench.job("remote: one member of 1,000 (NumPy: fsspec)", || {
         bench.prepare("np.savez('in.npz', **{f'm{i}': a[i : i + 8] for i in range(1000)})");
-        race(bench, "in.npz", "np.load(fs.open(URL))['m500']", |file| {
+        race::<Array2<f32>>(bench, "in.npz", "np.load(fs.open(URL))['m500']", |file| {
             NpzReader::from_source(file).unwrap().read("m500").unwrap()
         })
     });

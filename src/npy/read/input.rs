@@ -98,3 +98,10 @@ impl<S: ReadAt> Input for Whole<S> {
         visit.source(source(&self.bytes, self.len));
     }
 }
+
+impl Input for Source<'_> {
+    #[inline]
+    fn npy_lend(&self, visit: Visit<'_>) {
+        visit.source(*self);
+    }
+}

@@ -209,8 +209,7 @@ impl<R: Read> NpyReader<R> {
         start(Self::stream(reader))
     }
 
-    #[inline]
-    pub(super) fn stream(reader: R) -> Self {
+    fn stream(reader: R) -> Self {
         Self::hold(reader, 0, 0, |held, visit| {
             let mut reader = ReadOnce(&mut held.reader);
             let stream = Stream::new(&mut reader, &mut held.stream);

@@ -13,6 +13,7 @@ use crate::budget::Budget;
 use crate::element::{Element, read_vec};
 use crate::engine::{Part, ReadSettings};
 use crate::error::{Error, Place, ReadNpyError, Result, error};
+use crate::source::{Access, ReadOnce, Source, Stream, StreamState};
 use crate::sys::out_of_memory;
 
 /// Reads an NPY file, plain or packed with gzip: NumPy's `np.load(path)`. This is the fastest way to
@@ -75,7 +76,10 @@ pub trait ReadNpyExt: Sized {
 
 impl<T: FromNpy> ReadNpyExt for T {
     fn read_npy<R: Read>(mut reader: R) -> Result<Self, ReadNpyError> {
-        let input = NpyReader::stream(&mut reader as &mut dyn Read);
+        // An `NpyReader` would take a lock for the header and again for the data.
+        let (mut reader, mut state) = (ReadOnce(&mut reader), StreamState::default());
+        let stream = Stream::new(&mut reader, &mut state);
+        let input = Source::new(&stream, Access::Stream(&stream));
         Ok(read_once(&input, Place::default(), ReadSettings::default(), T::from_part)?)
     }
 
