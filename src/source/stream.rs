@@ -146,7 +146,12 @@ impl Cursor<'_> {
         if len == buffer.len() { Ok(()) } else { Err(Error::ended_at(self.state.taken)) }
     }
 
+    #[inline]
     fn skip_to(&mut self, offset: u64) -> Result<()> {
+        if self.state.taken < offset { self.pass_over(offset) } else { Ok(()) }
+    }
+
+    fn pass_over(&mut self, offset: u64) -> Result<()> {
         while self.state.taken < offset {
             let mut skipped = std::mem::take(&mut self.state.ahead);
             skipped.resize((offset - self.state.taken).min(BLOCK as u64) as usize, 0);
@@ -157,7 +162,15 @@ impl Cursor<'_> {
         Ok(())
     }
 
-    fn fill_at(&mut self, mut buffer: &mut [u8], offset: u64) -> Result<()> {
+    #[inline]
+    fn fill_at(&mut self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        let StreamState { taken, ref ahead, has_failed } = *self.state;
+        let is_next = offset == taken && ahead.is_empty() && !has_failed && !buffer.is_empty();
+        if is_next { self.take(buffer) } else { self.fill_elsewhere(buffer, offset) }
+    }
+
+    #[inline(never)]
+    fn fill_elsewhere(&mut self, mut buffer: &mut [u8], offset: u64) -> Result<()> {
         let has_passed = offset + (self.state.ahead.len() as u64) < self.state.taken;
         if (has_passed || self.state.has_failed) && !buffer.is_empty() && self.reader.restart() {
             *self.state = StreamState::default();
