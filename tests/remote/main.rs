@@ -80,7 +80,9 @@ fn requests_overlap_up_to_the_limit_that_shards_share() {
 #[test]
 fn the_windows_of_a_batch_are_asked_for_together() {
     let tokens = Vec::from_iter(0..4_000_000u32);
-    let server = Server::start(saved(&tokens));
+    let mut file = Vec::new();
+    ndnpy::WriteNpyExt::write_npy(&tokens, &mut file).unwrap();
+    let server = Server::start(file);
     let shard = || open(&server, &Options::new());
     let dataset = Dataset::concat([shard(), shard()]).unwrap();
     server.state().delay = Duration::from_millis(300);
