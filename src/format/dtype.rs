@@ -382,6 +382,11 @@ impl DType {
         (item, axes)
     }
 
+    /// The bytes of NaT, in this dtype's byte order.
+    pub(crate) fn nat(&self) -> [u8; 8] {
+        if self.is_swapped() { super::NAT.swap_bytes() } else { super::NAT }.to_ne_bytes()
+    }
+
     pub(crate) fn is_time(&self) -> bool {
         matches!(self.kind(), Kind::DateTime(_) | Kind::TimeDelta(_))
     }

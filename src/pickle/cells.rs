@@ -9,7 +9,7 @@ use super::value::{Converter, Value};
 use crate::budget::Budget;
 use crate::engine::plan::{Cast, CastFailure, Cells, Column, Rules};
 use crate::error::{Hint, Result, error, shorten};
-use crate::format::{BaseUnit, DType, Field, Kind, NAT, TimeUnit};
+use crate::format::{BaseUnit, DType, Field, Kind, TimeUnit};
 
 pub(super) const CELL_SIZE: usize = 8;
 
@@ -202,13 +202,10 @@ impl Cells for CellValues {
         let Value::Other(scalar @ Object::Scalar(array)) = value else {
             return value.is_missing() && !(keeps_nan && matches!(value, Value::Float(_)));
         };
-        match array.dtype().kind() {
-            Kind::DateTime(_) | Kind::TimeDelta(_) => {
-                let nat = if array.dtype().is_swapped() { NAT.swap_bytes() } else { NAT };
-                array.as_bytes() == nat.to_ne_bytes()
-            }
-            _ => !keeps_nan && scalar.as_f64().is_some_and(f64::is_nan),
+        if array.dtype().is_time() {
+            return array.as_bytes() == array.dtype().nat();
         }
+        !keeps_nan && scalar.as_f64().is_some_and(f64::is_nan)
     }
 
     fn plain_dtype(&self, dtype: &DType, items: &[u8], cast: Cast) -> Result<DType> {

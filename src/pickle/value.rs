@@ -63,7 +63,7 @@ impl<'a> Value<'a> {
     pub fn is_nat(self) -> bool {
         let Self::Other(Object::Scalar(scalar)) = self else { return false };
         matches!(scalar.dtype().kind(), Kind::DateTime(unit) if unit.base() == BaseUnit::Generic)
-            && scalar.as_bytes() == NAT.to_ne_bytes()
+            && scalar.as_bytes() == scalar.dtype().nat()
     }
 
     /// Calls `then` with a number or time value as NumPy would store it. A large `int` is stored as a

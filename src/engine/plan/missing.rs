@@ -3,7 +3,7 @@
 
 use super::{Cast, CastFailure, Context, Plan, Rules, Stated};
 use crate::error::{Result, error, shorten};
-use crate::format::{DType, Field, Kind, NAT};
+use crate::format::{DType, Field, Kind};
 use crate::sys::Buffer;
 
 impl Stated {
@@ -28,10 +28,6 @@ pub(super) fn plan(from: &DType, to: &DType, context: Context<'_>) -> Option<Res
 
 fn has_nan(dtype: &DType) -> bool {
     matches!(dtype.kind(), Kind::Float | Kind::BFloat16 | Kind::Complex)
-}
-
-fn nat(dtype: &DType) -> [u8; 8] {
-    if dtype.is_swapped() { NAT.swap_bytes() } else { NAT }.to_ne_bytes()
 }
 
 fn lossy(from: &DType, to: &DType, context: Context<'_>) -> Result<Plan> {
@@ -61,7 +57,7 @@ fn test_for(from: &DType, value: &DType, context: Context<'_>) -> Result<Test> {
                 .collect())
         })
     } else if from.is_time() {
-        let nat = nat(from);
+        let nat = from.nat();
         Box::new(move |items, _| Ok(items.chunks(8).map(|item| item == nat).collect()))
     } else {
         Box::new(|_, count| Ok(vec![false; count]))
@@ -104,7 +100,7 @@ fn drop_flags(value: &DType, to: &DType, context: Context<'_>) -> Result<Plan> {
         let narrow = lossy(&DType::native(Kind::Float, 8), to, context)?;
         Some(narrow.convert(&f64::NAN.to_ne_bytes(), 1)?.to_vec())
     } else {
-        to.is_time().then(|| nat(to).to_vec())
+        to.is_time().then(|| to.nat().to_vec())
     };
     let (size, to_size, to) = (value.item_size(), to.item_size(), shorten(to));
     Ok(Plan::identity(1 + size).then(to_size, move |input, output, count| {
