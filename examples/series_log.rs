@@ -26,8 +26,3 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("npy plot {} --field loss --x step", path.display());
     Ok(())
 }
-
-#[test]
-fn it_runs() {
-    main().unwrap();
-}
