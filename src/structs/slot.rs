@@ -7,6 +7,7 @@ use super::fields::{Attributes, Stored, WriteField};
 use crate::engine::WriteSettings;
 use crate::engine::plan::Stated;
 use crate::error::{Result, WriteNpzError, error};
+use crate::format::DType;
 use crate::npy::WriteNpyExt;
 use crate::npz::{Archive, NpzReader, NpzWriter};
 
@@ -66,8 +67,14 @@ impl Slot<'_> {
     ) -> Result<()> {
         self.check_is_no_pickle_above(&name)?;
         let file_name = format!("{name}.npy");
-        if self.earlier.remove(&file_name) && (value.is_none() || !stored.is_one_member()) {
-            self.archive.remove(&file_name)?;
+        let was_there = self.earlier.remove(&file_name);
+        if value.is_none() || !stored.is_one_member() {
+            if was_there {
+                self.archive.remove(&file_name)?;
+            } else if !name.ends_with(".npy") && self.earlier_dtype(&name)?.is_some() {
+                // Other writers may leave the suffix out.
+                self.archive.remove(&name)?;
+            }
         }
         // A `Vec` that has shrunk must not keep its old end. A struct leaves what it has no field for.
         if stored == Stored::Collection || (stored == Stored::Struct && value.is_none()) {
@@ -93,13 +100,19 @@ impl Slot<'_> {
         }
     }
 
+    /// The dtype of the array that the archive had under exactly this file name before the update.
+    fn earlier_dtype(&self, file_name: &str) -> Result<Option<DType>> {
+        let Some(path) = self.archive.path().filter(|_| self.earlier.contains(file_name)) else {
+            return Ok(None);
+        };
+        Ok(NpzReader::open(path)?.array(file_name).ok().map(|npy| npy.dtype().clone()))
+    }
+
     /// A key of a pickled dict cannot be replaced by itself, and would still be read.
     fn check_is_no_pickle_above(&self, name: &str) -> Result<()> {
         for (end, _) in name.match_indices('/') {
-            let (outer, path) = (format!("{}.npy", &name[..end]), self.archive.path());
-            if let Some(path) = path.filter(|_| self.earlier.contains(&outer))
-                && NpzReader::open(path)?.array(&outer).is_ok_and(|npy| npy.dtype().has_objects())
-            {
+            let outer = self.earlier_dtype(&format!("{}.npy", &name[..end]))?;
+            if outer.is_some_and(|dtype| dtype.has_objects()) {
                 let error = error!(
                     Name,
                     "it would lie inside the pickle {:?}; remove that member first",

@@ -11,7 +11,7 @@ use ndnpy::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::support::{fixture, folder, native, rounds, unzip};
+use crate::support::{fixture, folder, native, rounds, saved, unzip};
 
 #[derive(Npz, Clone, Debug, PartialEq)]
 struct Layer<A> {
@@ -344,4 +344,42 @@ fn an_update_keeps_what_a_struct_has_no_field_for_and_never_writes_into_a_pickle
     score.to_npz(&mut npz).unwrap();
     npz.finish().unwrap();
     assert_eq!(read_npz::<_, Run>(&path).unwrap().scores, [("f1".into(), 1.0)].into());
+}
+
+#[test]
+fn an_update_replaces_an_array_that_was_stored_without_a_suffix() {
+    #[derive(Npz, Debug, PartialEq)]
+    struct Pair {
+        a: i32,
+        b: Option<i32>,
+    }
+    let folder = folder();
+    let path = folder.path().join("a.npz");
+    let mut npz = NpzWriter::create(&path).unwrap();
+    ["a", "b", "c"].iter().for_each(|&name| npz.add_file(name, &saved(&1)[..]).unwrap());
+    npz.add_file("notes", &b"no array"[..]).unwrap();
+    npz.finish().unwrap();
+
+    let mut npz = NpzWriter::update(&path).unwrap();
+    Pair { a: 2, b: None }.to_npz(&mut npz).unwrap();
+    npz.add_array("c", &3).unwrap();
+    npz.finish().unwrap();
+    assert_eq!(read_npz::<_, Pair>(&path).unwrap(), Pair { a: 2, b: None });
+    let npz = NpzReader::open(&path).unwrap();
+    assert!(npz.len() == 3 && !npz.contains("b"));
+    assert_eq!(npz.read::<i32>("c").unwrap(), 3);
+    assert_eq!(npz.read_bytes("notes").unwrap(), b"no array");
+}
+
+#[test]
+fn a_flipped_bit_gives_an_error_or_the_same_struct() {
+    let whole = std::fs::read(fixture("structs/pickled_members.npz")).unwrap();
+    // The directory has no checksum, and a name that changes there is a member that is missing.
+    let members = whole.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..rounds(300) {
+        let (mut damaged, at) = (whole.clone(), rng.usize(..members));
+        damaged[at] ^= 1 << rng.u8(..8);
+        assert!(from_bytes::<Run>(&damaged).map_or(true, |read| read == run()), "byte {at}");
+    }
 }

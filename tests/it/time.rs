@@ -104,3 +104,10 @@ fn the_standard_types_convert_both_ways() {
     says(Duration::try_from(TimeDelta64::<Months>::from_ticks(1)), &["no fixed length"]);
     says(TimeDelta64::<Nanos>::try_from(Duration::MAX), &["range"]);
 }
+
+#[test]
+fn a_time_that_other_crates_cannot_hold_is_an_error() {
+    let day = |ticks| DateTime64::<Days>::from_ticks(ticks).to_time::<SystemTime>().ok();
+    assert_eq!(day(-1), Some(UNIX_EPOCH - Duration::from_secs(86_400)));
+    assert_eq!([day(i64::MIN), day(100_000_000), day(-100_000_000)], [None; 3]);
+}

@@ -97,3 +97,18 @@ fn a_window_past_the_end_or_a_wrong_buffer_is_an_error() {
     assert_eq!(kind(&[0, 1], &[1, 2]), Err(ErrorKind::Shape));
     assert_eq!(kind(&[0], &[1]), Err(ErrorKind::Rank));
 }
+
+#[test]
+fn windows_of_records_with_gaps_cross_shards_of_several_widths() {
+    #[derive(ndnpy::Element, Clone, Debug, Default, PartialEq)]
+    struct Event {
+        name: String,
+        level: Option<f32>,
+    }
+    let events = [("a", Some(0.5)), ("b", None), ("longer", None), ("c", Some(2.0))]
+        .map(|(name, level)| Event { name: name.into(), level });
+    let shards = events.chunks(2).map(|shard| Dataset::from_source(saved(shard)).unwrap());
+    let mut out = Array2::<Event>::default((2, 3));
+    Dataset::concat(shards).unwrap().read_windows_into(&[1, 0], &mut out).unwrap();
+    assert_eq!(Vec::from_iter(out), [&events[1..], &events[..3]].concat());
+}
