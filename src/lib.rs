@@ -71,6 +71,8 @@ mod cast;
 
 mod error;
 
+mod interrupt;
+
 mod geometry;
 
 mod sys;
@@ -139,6 +141,7 @@ pub use error::{
 #[cfg(feature = "npz")]
 pub use error::{ReadNpzError, WriteNpzError};
 pub use format::{BaseUnit, ByteOrder, DType, Field, Header, Kind, TimeUnit};
+pub use interrupt::interruptible;
 /// The version of ndarray that this crate is built on, for a program that has another or none.
 pub use ndarray;
 #[doc(no_inline)]
@@ -235,9 +238,9 @@ pub use ndnpy_derive::Element;
 #[cfg(all(feature = "derive", feature = "npz"))]
 pub use ndnpy_derive::Npz;
 pub use npy::{
-    AnyArray, AnyView, Arrays, Batches, Dataset, Destination, FlatArray, Frame, FromNpy, Input,
-    LazyArray, NpyAppender, NpyReader, ReadNpyExt, Row, SliceWriter, ViewMutNpyExt, ViewNpyExt,
-    WriteNpyExt, WriteOptions, create_new_npy, read_npy, write_npy, write_zeroed_npy,
+    AnyArray, AnyView, Arrays, Batches, Dataset, Destination, FlatArray, Frame, FrameItem, FromNpy,
+    Input, LazyArray, NpyAppender, NpyReader, ReadNpyExt, Row, SliceWriter, ViewMutNpyExt,
+    ViewNpyExt, WriteNpyExt, WriteOptions, create_new_npy, read_npy, write_npy, write_zeroed_npy,
 };
 #[cfg(feature = "mmap")]
 pub use npy::{MappedArray, MappedArrayMut};

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Builder};
 
 use crate::error::{Error, Result};
+use crate::interrupt;
 use crate::sys::Buffer;
 
 /// The most threads that the caller allows, or zero for the default.
@@ -56,7 +57,7 @@ pub(crate) fn for_each<J, S: Default>(
         let mut state = S::default();
         while lock(&first_error).is_none() {
             let Some((number, job)) = lock(&queue).next() else { break };
-            if let Err(error) = work(job, &mut state) {
+            if let Err(error) = interrupt::check().and_then(|()| work(job, &mut state)) {
                 let mut first = lock(&first_error);
                 if first.as_ref().is_none_or(|(earliest, _)| number < *earliest) {
                     *first = Some((number, error));
@@ -131,6 +132,7 @@ pub(crate) fn in_order<'a>(
             (0..threads).map(|first| (threads > 1).then(|| start(first))?).collect();
         let mut own: Option<(Maker<'a>, Buffer)> = None;
         for number in 0..count {
+            interrupt::check()?;
             let worker = workers[number % threads].as_ref();
             if let Some((give_empty, Ok(buffer))) = worker.map(|(give, fulls)| (give, fulls.recv()))
             {

@@ -8,6 +8,7 @@ use super::decode::{
 };
 use super::format::WINDOW;
 use crate::error::{Error, Result, error};
+use crate::interrupt;
 use crate::source::{BLOCK, ReadAt, block_size};
 use crate::sys::{Buffer, with_prefaulting};
 
@@ -165,6 +166,7 @@ impl Inflater {
     /// Fills the rest of `out`. The read goes on to `goal`, which tells how much input to fetch.
     fn fill(&mut self, stretch: &Stretch<'_>, out: &mut Bytes<'_>, goal: u64) -> Result<()> {
         while out.len < out.buffer.len() {
+            interrupt::check()?;
             let start = out.len;
             if !self.fill_in_parallel(stretch, out)? {
                 // A block at a time, so that the checksum finds it in the cache.

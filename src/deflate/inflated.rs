@@ -121,6 +121,10 @@ impl<S: ReadAt> ReadAt for Inflated<S> {
         Ok(self.len())
     }
 
+    fn version(&self) -> Option<String> {
+        self.compressed.version()
+    }
+
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.fill_ranges(&mut [(offset, buffer)])
     }

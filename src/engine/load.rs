@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::geometry::{Grid, Layout};
 use crate::source::{FILE_COST, ReadAt, block_size};
 use crate::sys::{Buffer, Strided, StridedMut};
-use crate::threads;
+use crate::{interrupt, threads};
 
 /// The bytes that a thread takes at a time: several huge pages, so that two threads seldom wait
 /// for the same one.
@@ -108,6 +108,7 @@ impl Loader<'_> {
             None => Grid::slabs(from.shape(), self.block_size(&from) / plan.widest_item()),
         };
         grid.regions().try_for_each(|region| {
+            interrupt::check()?;
             self.load_block(scratch, &from.narrow(&region), to.narrow(&region))
         })
     }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::positions::Positions;
 use crate::error::Result;
 use crate::geometry::{Axis, Grid, Layout};
+use crate::interrupt;
 use crate::source::{ReadAt, block_size};
 use crate::sys::{Buffer, Strided, StridedMut};
 
@@ -159,6 +160,7 @@ pub(super) fn fetch(
     for Batch { ranges, layout } in
         RangePlan::new(from, item_size, max_gap, block_size(source)).batches()
     {
+        interrupt::check()?;
         let items;
         (items, out) = out.split_at_mut(layout.count() * item_size);
         if layout.is_contiguous(item_size, false) {

@@ -7,7 +7,7 @@ use super::positions::Positions;
 use super::ranges::RangePlan;
 use crate::error::Result;
 use crate::geometry::Layout;
-use crate::sys;
+use crate::{interrupt, sys};
 
 /// Writes the items of `output`, in the order in which they come, to the places that `layout` gives
 /// in C order. The planner is allowed no gap, since the bytes in one may be another writer's.
@@ -22,6 +22,7 @@ pub(crate) fn scatter(output: Output<'_>, layout: Layout, file: &File) -> Result
     output.write_data(&mut |mut bytes| {
         while !bytes.is_empty() {
             if range.is_empty() {
+                interrupt::check()?;
                 range = ranges.next().expect("the ranges hold as many bytes as the items");
                 sys::file::preallocate(file, range.start, range.end - range.start);
             }

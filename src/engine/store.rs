@@ -35,7 +35,6 @@ pub(crate) enum Items<'a> {
     /// They come from a reader, in order.
     Pulled(RefCell<&'a mut Pull<'a>>),
     /// They are objects, and this is their pickle.
-    #[cfg_attr(not(feature = "pickle"), expect(dead_code))]
     Pickled(&'a [u8]),
 }
 

@@ -234,7 +234,8 @@ impl Error {
         let by_kind = match self.0.kind {
             ErrorKind::EndOfStream | ErrorKind::Truncated => io::ErrorKind::UnexpectedEof,
             ErrorKind::Memory => io::ErrorKind::OutOfMemory,
-            ErrorKind::Io => io::ErrorKind::Other,
+            // Callers try again after the `Interrupted` of I/O.
+            ErrorKind::Io | ErrorKind::Interrupted => io::ErrorKind::Other,
             _ => io::ErrorKind::InvalidData,
         };
         self.io_error().map(io::Error::kind).or(self.0.io_kind).unwrap_or(by_kind)

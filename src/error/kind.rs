@@ -40,6 +40,8 @@ pub enum ErrorKind {
     Archive,
     /// No member has this name, or a new member cannot have it.
     Name,
+    /// The caller has [stopped](crate::interruptible) the call.
+    Interrupted,
 }
 
 /// What would get round an [`Error`](crate::Error).
@@ -62,6 +64,8 @@ pub enum Hint {
     ReadRagged,
     /// Choose one field of the records.
     Field,
+    /// Open the file as an archive.
+    Archive,
     /// Repair the file.
     Repair,
     /// Give the dtype and shape, if the file is raw data.
@@ -90,6 +94,7 @@ impl fmt::Display for Hint {
             Self::ReadObjects => "`read_objects` gives any value",
             Self::ReadRagged => "`read_ragged` reads arrays of any length",
             Self::Field => "derive `Element` for a struct, or read one column with `field`",
+            Self::Archive => "use `NpzReader`",
             Self::Repair => "`npy repair` saves what can be saved",
             Self::RawData => {
                 "if it is raw data, from `tofile` or `np.memmap`, `Dataset::open_raw` reads it, and \

@@ -126,6 +126,13 @@ impl Header {
         self.item_count() as u64 * self.dtype.item_size() as u64
     }
 
+    /// The version of the format that it is written in: 1, or 2 if it is long, or 3 if the name of a
+    /// field goes beyond Latin-1.
+    pub fn format_version(&self) -> u8 {
+        // One that is too long for any version is too long for the first.
+        self.encode().map_or(2, |bytes| bytes[MAGIC.len()])
+    }
+
     /// How many values take no bytes.
     pub(crate) fn empty_values(&self) -> u64 {
         self.dtype.empty_values().saturating_mul(self.item_count() as u64)

@@ -50,7 +50,7 @@ const SIGNATURES: &[Signature] = &[
     (
         &[b"PK\x03\x04", b"PK\x05\x06"],
         "this is an NPZ archive, not an NPY file",
-        Some(Hint::Call("use `NpzReader`")),
+        Some(Hint::Archive),
     ),
     (
         &[b"version ht"],

@@ -12,7 +12,7 @@ use crate::format::literal::Tuple;
 use crate::format::{DType, Header};
 use crate::sys::{Plain, Strided, StridedMut};
 
-/// Borrowed items of any dtype but objects, which can be written without a copy.
+/// Borrowed items of any dtype, which can be written without a copy.
 ///
 /// The memory is given as an array of bytes whose last axis runs over the bytes of one item, which is
 /// NumPy's `a[..., None].view("u1")`. The other axes may have any strides.
@@ -34,7 +34,13 @@ use crate::sys::{Plain, Strided, StridedMut};
 #[derive(Clone, Debug)]
 pub struct AnyView<'a> {
     header: Header,
-    bytes: ArrayViewD<'a, u8>,
+    bytes: Bytes<'a>,
+}
+
+#[derive(Clone, Debug)]
+enum Bytes<'a> {
+    Items(ArrayViewD<'a, u8>),
+    Pickle(&'a [u8]),
 }
 
 impl<'a> AnyView<'a> {
@@ -52,7 +58,36 @@ impl<'a> AnyView<'a> {
             .layout()
             .clone();
         let fortran = layout.is_contiguous(size, true) && !layout.is_contiguous(size, false);
-        Ok(Self { header: Header::checked(dtype, layout.shape(), fortran)?, bytes })
+        Ok(Self {
+            header: Header::checked(dtype, layout.shape(), fortran)?,
+            bytes: Bytes::Items(bytes),
+        })
+    }
+
+    /// An array of objects that Python has pickled, to be written as it is.
+    ///
+    /// ```
+    /// use ndnpy::{AnyView, Header, NpyReader, Order, WriteNpyExt};
+    ///
+    /// let mut file = Vec::new();
+    /// AnyView::pickled(Header::new("O".parse()?, &[], Order::C)?, b"\x80\x04K\x07.")?.write_npy(&mut file)?;
+    /// assert_eq!(NpyReader::from_bytes(&file)?.read_object()?.as_i64(), Some(7));
+    /// # Ok::<(), ndnpy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the dtype holds no objects.
+    pub fn pickled(header: Header, pickle: &'a [u8]) -> Result<Self> {
+        if !header.dtype().has_objects() {
+            return Err(error!(DType, "an array of {} is not pickled", shorten(header.dtype())));
+        }
+        Ok(Self { header, bytes: Bytes::Pickle(pickle) })
+    }
+
+    /// The dtype, shape and order with which it is written.
+    pub fn header(&self) -> &Header {
+        &self.header
     }
 }
 
@@ -71,11 +106,16 @@ impl WriteNpyExt for AnyView<'_> {
     }
 
     fn npy_values(&self, consume: &mut dyn FnMut(Values<'_>) -> Result<()>) -> Result<()> {
-        let (bytes, dtype) =
-            (Strided::of_array(&self.bytes, Plain::NUMBER, &[], 1), self.header.dtype());
-        let items = bytes.group_last_axis(dtype.item_size());
-        let items = items.ok_or_else(|| no_items(dtype, self.bytes.shape()))?;
-        consume(Values::unchanged(&self.header, Items::Plain(items)))
+        let dtype = self.header.dtype();
+        let items = match &self.bytes {
+            Bytes::Pickle(pickle) => Items::Pickled(pickle),
+            Bytes::Items(bytes) => {
+                let items = Strided::of_array(bytes, Plain::NUMBER, &[], 1)
+                    .group_last_axis(dtype.item_size());
+                Items::Plain(items.ok_or_else(|| no_items(dtype, bytes.shape()))?)
+            }
+        };
+        consume(Values::unchanged(&self.header, items))
     }
 }
 
@@ -91,8 +131,32 @@ impl<I: Input + ?Sized> Dataset<I> {
         dtype: &DType,
         out: &mut ArrayRef<u8, D>,
     ) -> Result<()> {
+        self.fill_bytes(Wanted::All, dtype, out)
+    }
+
+    /// As [`read_bytes_into`](Self::read_bytes_into), for the rows that
+    /// [`read_rows`](Self::read_rows) gives.
+    ///
+    /// # Errors
+    ///
+    /// As those two calls.
+    pub fn read_row_bytes_into<D: Dimension>(
+        &self,
+        rows: &[usize],
+        dtype: &DType,
+        out: &mut ArrayRef<u8, D>,
+    ) -> Result<()> {
+        self.fill_bytes(Wanted::Rows(rows), dtype, out)
+    }
+
+    fn fill_bytes<D: Dimension>(
+        &self,
+        wanted: Wanted<'_>,
+        dtype: &DType,
+        out: &mut ArrayRef<u8, D>,
+    ) -> Result<()> {
         let whole_shape = out.shape().to_vec();
-        self.get_with(Wanted::All, |part| {
+        self.get_with(wanted, |part| {
             let bytes = StridedMut::of_array(out, Plain::NUMBER, &[], 1).filter(|_| is_item(dtype));
             let items = bytes.and_then(|bytes| bytes.group_last_axis(dtype.item_size()));
             let items = items.ok_or_else(|| no_items(dtype, &whole_shape))?;

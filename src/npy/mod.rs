@@ -24,6 +24,6 @@ pub use view::{ViewMutNpyExt, ViewNpyExt};
 #[cfg(any(feature = "ndarray-0_15", feature = "ndarray-0_16"))]
 pub(crate) use view::{viewed_elements, viewed_elements_mut};
 pub use write::{
-    Frame, NpyAppender, Row, SliceWriter, WriteNpyExt, WriteOptions, create_new_npy, write_npy,
-    write_zeroed_npy,
+    Frame, FrameItem, NpyAppender, Row, SliceWriter, WriteNpyExt, WriteOptions, create_new_npy,
+    write_npy, write_zeroed_npy,
 };

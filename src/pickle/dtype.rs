@@ -16,11 +16,13 @@ pub(super) struct PickledDType {
     /// With the fields in the order of their names.
     pub listed: DType,
     pub is_reordered: bool,
+    /// For a `StringDType`, which counts as objects, the tuple of what it is made from.
+    pub string_options: Option<Id>,
 }
 
 impl From<DType> for PickledDType {
     fn from(dtype: DType) -> Self {
-        Self { stored: dtype.clone(), listed: dtype, is_reordered: false }
+        Self { stored: dtype.clone(), listed: dtype, is_reordered: false, string_options: None }
     }
 }
 
@@ -48,7 +50,8 @@ impl Resolver<'_> {
         let (callee, arguments) = graph.signature(call);
         let code = match (in_numpy(callee), arguments) {
             ("_convert_to_stringdtype_kwargs", _) => {
-                return Some(DType::native(Kind::Object, 8).into());
+                let objects = DType::native(Kind::Object, 8).into();
+                return Some(PickledDType { string_options: Some(call.arguments), ..objects });
             }
             ("dtype", &[code, ..]) => match graph.global(code) {
                 Some("numpy.record") => "V",
@@ -120,7 +123,7 @@ impl Resolver<'_> {
         stored.sort_by_key(|field| (field.offset, field.dtype.item_size()));
         let (stored, listed) =
             (DType::record_at_offsets(stored, size).ok()?, DType::packed_record(listed).ok()?);
-        Some(PickledDType { stored, listed, is_reordered: true })
+        Some(PickledDType { stored, listed, is_reordered: true, string_options: None })
     }
 
     /// From `(metadata, (unit, multiplier, 1, 1))` to `[10ms]`.

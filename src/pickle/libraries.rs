@@ -51,10 +51,12 @@ impl Resolver<'_> {
                 self.timestamp(ticks, zone, unit.first())
             }
             ("pandas", "_timedelta_unpickle" | "Timedelta", &[ticks, ref unit @ ..]) => {
-                self.pandas_time(Kind::TimeDelta, ticks, unit.first())
+                let span = self.pandas_time(Kind::TimeDelta, ticks, unit.first())?;
+                span.map(|span| self.of_class("pandas.Timedelta", span)).transpose()
             }
             ("pandas", "_nat_unpickle" | "__nat_unpickle", _) => {
-                self.time(Kind::DateTime(TimeUnit::new(BaseUnit::Generic, 1)), NAT).map(Some)
+                let nat = self.time(Kind::DateTime(TimeUnit::new(BaseUnit::Generic, 1)), NAT)?;
+                self.of_class("pandas.NaT", nat).map(Some)
             }
             ("torch", "_rebuild_parameter", &[tensor, ..]) => self.object(tensor).map(Some),
             ("torch", "_rebuild_parameter_with_state", &[tensor, _, _, state]) => {
@@ -90,7 +92,7 @@ impl Resolver<'_> {
         const UNPICKLE: &str = "pandas._libs.tslibs.timestamps._unpickle_timestamp";
         let Some(instant) = self.pandas_time(Kind::DateTime, ticks, unit)? else { return Ok(None) };
         if matches!(self.graph[zone], Node::None) {
-            return Ok(Some(instant));
+            return self.of_class(TIMESTAMP, instant).map(Some);
         }
         let (origin, zone) = match self.zone(zone)? {
             Some((_, zone)) => {

@@ -60,7 +60,11 @@ impl Machine<'_, '_> {
             BINUNICODE8 => Node::Text(self.counted::<8>()?),
             SHORT_BINBYTES => Node::Bytes(self.counted::<1>()?),
             BINBYTES => Node::Bytes(self.counted::<4>()?),
-            BINBYTES8 | BYTEARRAY8 => Node::Bytes(self.counted::<8>()?),
+            BINBYTES8 => Node::Bytes(self.counted::<8>()?),
+            BYTEARRAY8 => {
+                let bytes = self.counted::<8>().and_then(|bytes| self.add(Node::Bytes(bytes)))?;
+                self.instance_of("builtins.bytearray", vec![bytes])?
+            }
             SHORT_BINSTRING => Node::OldStr(self.counted::<1>()?),
             BINSTRING => Node::OldStr(self.counted::<4>()?),
             INT | LONG | FLOAT | STRING | UNICODE => self.line_value(opcode)?,

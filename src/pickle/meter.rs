@@ -94,6 +94,7 @@ impl Meter {
             );
         }
         if self.spent > self.checked_until {
+            crate::interrupt::check()?;
             // Boxes and short strings cannot fail gracefully, and take more than they are charged.
             const STEP: usize = 1 << 20;
             let spent = usize::try_from(self.spent).unwrap_or(usize::MAX);

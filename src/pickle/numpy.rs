@@ -45,6 +45,8 @@ impl<'a> Resolver<'a> {
             ("_reconstruct", _) => {
                 let Some((state, rest)) = self.split_state(call.state)? else { return Ok(None) };
                 let (array, attributes) = (self.array(state)?, self.rest_of_state(rest)?);
+                let array =
+                    if class == "numpy.ndarray" { array } else { self.of_class(class, array)? };
                 self.with_attributes(class, array, attributes).map(Some)
             }
             ("_mareconstruct", _) => self.masked(class, call),
@@ -67,6 +69,7 @@ impl<'a> Resolver<'a> {
                     if dtype.listed.kind() == Kind::Record && dtype.listed.has_objects() =>
                 {
                     Ok(Some(match self.object(payload)? {
+                        alone if self.keeps_classes => self.of_class("numpy.void", alone)?,
                         Object::Objects(alone) if alone.len() == 1 => {
                             alone.into_iter().next().unwrap_or_default()
                         }
@@ -82,12 +85,23 @@ impl<'a> Resolver<'a> {
                 else {
                     return Ok(None);
                 };
-                self.meter.charge(dtype.listed.heap_size())?;
-                let name = Object::Text(name_of(&dtype.listed));
-                self.instance("numpy.dtype", name, Origin::DType(dtype.listed)).map(Some)
+                self.dtype_value(dtype).map(Some)
+            }
+            ("_convert_to_stringdtype_kwargs", _) if self.keeps_classes => {
+                self.build_dtype(call, 0).map(|dtype| self.dtype_value(dtype)).transpose()
             }
             _ => Ok(None),
         }
+    }
+
+    fn dtype_value(&mut self, dtype: PickledDType) -> Result<Object> {
+        if let Some(options) = dtype.string_options {
+            let options = self.object(options)?;
+            return self.of_class("numpy.dtypes.StringDType", options);
+        }
+        self.meter.charge(dtype.listed.heap_size())?;
+        let name = Object::Text(name_of(&dtype.listed));
+        self.instance("numpy.dtype", name, Origin::DType(dtype.listed))
     }
 
     /// Finds an array's own state in what `_reconstruct` is given. A subclass adds items to that tuple,
@@ -152,7 +166,7 @@ impl<'a> Resolver<'a> {
             return Ok(Object::Array(Box::new(self.stored(state)?)));
         }
         let (dtype, ids) = (&state.dtype.listed, self.items_of(&state)?);
-        if dtype.kind() == Kind::Record && state.shape.contains(&0) {
+        if dtype.kind() == Kind::Record && state.shape.contains(&0) && !self.keeps_classes {
             // Without a record to hold them, the names of an empty table would be lost.
             self.meter.charge(dtype.heap_size())?;
             let plain = map_leaves(dtype, &|leaf| {
@@ -167,7 +181,12 @@ impl<'a> Resolver<'a> {
         for &id in ids {
             items.push(self.item(dtype, id)?);
         }
-        Ok(Object::Objects(Box::new(shaped(&state.shape, items)?)))
+        let items = Object::Objects(Box::new(shaped(&state.shape, items)?));
+        if !self.keeps_classes {
+            return Ok(items);
+        }
+        let parts = vec![items, self.dtype_value(state.dtype)?, state.fortran.into()];
+        self.of_class("numpy.ndarray", Object::Tuple(parts))
     }
 
     /// A record is pickled as a tuple of Python's values, which do not tell the unit of a time.
@@ -208,7 +227,9 @@ impl<'a> Resolver<'a> {
             self.stored(ArrayState { dtype, shape: Vec::new(), fortran: false, payload })?;
         // `np.str_` and `np.bytes_` are kinds of `str` and `bytes`.
         match scalar.dtype().kind() {
-            Kind::Text | Kind::Bytes => Ok(items::only(&scalar, &self.settings.rules, self.meter)?),
+            Kind::Text | Kind::Bytes if !self.keeps_classes => {
+                Ok(items::only(&scalar, &self.settings.rules, self.meter)?)
+            }
             _ => Ok(Object::Scalar(Box::new(scalar))),
         }
     }
@@ -256,6 +277,8 @@ impl<'a> Resolver<'a> {
             ("fill_value", self.object(fill_value)?),
         ]);
         let masked = self.instance("numpy.ma.MaskedArray", value, Origin::Masked)?;
+        let masked =
+            if in_numpy(class) == "MaskedArray" { masked } else { self.of_class(class, masked)? };
         let attributes = self.rest_of_state(Rest::Items(rest.to_vec()))?;
         self.with_attributes(class, masked, attributes).map(Some)
     }

@@ -274,6 +274,16 @@ impl Instance {
         &self.attributes
     }
 
+    /// What the class is called with to make the instance again, if its value does not say all of that:
+    /// for dates, times and zones, and the `maxlen` of a `deque`.
+    pub fn arguments(&self) -> Vec<Object> {
+        match &self.origin {
+            Origin::Call(_, arguments) => arguments.clone(),
+            Origin::Deque { max_len } => vec![max_len.map_or(Object::None, Object::Int)],
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether this crate knows what the value means. If not, it is only the state that was pickled.
     pub fn is_known(&self) -> bool {
         self.origin != Origin::Unknown

@@ -90,10 +90,49 @@ impl<I: Input + ?Sized> Dataset<I> {
         Ok(objects.into_iter().next().unwrap_or_default())
     }
 
+    /// Reads all that a pickle holds without simplifying it, for a program that makes Python's values
+    /// again. Each of these is an [`Instance`](crate::Instance), where the other calls give the nearest
+    /// plain value:
+    ///
+    /// | Class | Value |
+    /// |---|---|
+    /// | `frozenset`, `bytearray`, `OrderedDict`, `Counter`, and any subclass of a dict, a list or an array | the plain value |
+    /// | `pandas.Timestamp`, `pandas.Timedelta`, `pandas.NaT`, `pandas.NA` | the plain value |
+    /// | `collections.defaultdict` | a tuple of its arguments and the dict |
+    /// | `numpy.ndarray`, if the dtype holds objects | a tuple of the items, the dtype, and whether it is in Fortran order |
+    /// | `numpy.void`, for one record of such an array | the 0-d array |
+    /// | `numpy.dtypes.StringDType` | a tuple of `coerce` and any `na_object` |
+    /// | `builtins.str`, with a lone surrogate | a 0-d array of text |
+    /// | `datetime.timezone`, `zoneinfo.ZoneInfo` | the offset or the name |
+    /// | `__builtin__.str`, from Python 2 | the bytes |
+    /// | `builtins.type`, for a class or a function itself | its name |
+    ///
+    /// ```
+    /// let saved = ndnpy::NpyReader::open("fixtures/objects/settings.npy")?.read_with_classes()?;
+    /// assert!(matches!(saved, ndnpy::Object::Instance(array) if array.class() == "numpy.ndarray"));
+    /// # Ok::<(), ndnpy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`read_objects`](Self::read_objects), and if the array is not pickled.
+    pub fn read_with_classes(&self) -> Result<Object> {
+        if !self.query.is_pickled() || !self.query.is_all_selected()? {
+            return Err(error!(DType, "only a whole pickle has classes").at(&self.query.place));
+        }
+        self.resolve(true)
+    }
+
     /// All that the pickle holds, which in an NPY file is an array.
     pub(crate) fn pickled_value(&self) -> Result<Object> {
+        self.resolve(false)
+    }
+
+    fn resolve(&self, keeps_classes: bool) -> Result<Object> {
         let value = self.reading(read_graph).and_then(|(graph, root, mut meter)| {
-            Resolver::new(&graph, &mut meter, &self.query.settings).object(root)
+            let mut resolver = Resolver::new(&graph, &mut meter, &self.query.settings);
+            resolver.keeps_classes = keeps_classes;
+            resolver.object(root)
         });
         value.map_err(|error| error.at(&self.query.place))
     }

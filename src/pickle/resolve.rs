@@ -19,6 +19,9 @@ pub(super) struct Resolver<'a> {
     pub graph: &'a Graph,
     pub meter: &'a mut Meter,
     pub settings: &'a ReadSettings,
+    /// Whether a value whose class has no variant of its own becomes an instance, and is not taken for
+    /// the nearest plain value.
+    pub keeps_classes: bool,
     /// The containers around the node that is being resolved.
     enclosing: Vec<Id>,
     /// A pickle states a dtype once, and refers to it for each scalar.
@@ -30,7 +33,7 @@ pub(super) struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     pub fn new(graph: &'a Graph, meter: &'a mut Meter, settings: &'a ReadSettings) -> Self {
         let (enclosing, dtypes, expansions) = Default::default();
-        Self { graph, meter, settings, enclosing, dtypes, expansions }
+        Self { graph, meter, settings, keeps_classes: false, enclosing, dtypes, expansions }
     }
 
     pub fn object(&mut self, id: Id) -> Result<Object> {
@@ -60,14 +63,21 @@ impl<'a> Resolver<'a> {
                 Ok(text) => Object::Text(text),
                 Err(_) => self.text_with_surrogates(graph.string(bytes))?,
             },
+            Node::OldStr(bytes) if self.keeps_classes => {
+                let bytes = Object::Bytes(self.meter.copy(graph.string(bytes))?);
+                self.of_class("__builtin__.str", bytes)?
+            }
             Node::OldStr(bytes) => String::from_utf8(self.meter.copy(graph.string(bytes))?)
                 .map_or_else(|e| Object::Bytes(e.into_bytes()), Object::Text),
             Node::Global(name)
                 if matches!(graph.string(name), b"pandas.NA" | b"pandas._libs.missing.NA") =>
             {
-                Object::None
+                self.of_class("pandas.NA", Object::None)?
             }
-            Node::Global(name) => Object::Opaque(self.lossy_text(graph.string(name))?),
+            Node::Global(name) => match self.lossy_text(graph.string(name))? {
+                name if self.keeps_classes => self.of_class("builtins.type", Object::Text(name))?,
+                name => Object::Opaque(name),
+            },
             _ => Object::None,
         })
     }
@@ -92,7 +102,13 @@ impl<'a> Resolver<'a> {
                 _ => return Err(error!(Value, "the pickle has a `str` that is not UTF-8")),
             };
         }
-        items::text_scalar(&code_points)
+        match items::text_scalar(&code_points)? {
+            // A scalar would take a NUL at the end for padding.
+            Object::Scalar(text) if self.keeps_classes => {
+                self.of_class("builtins.str", Object::Array(text))
+            }
+            text => Ok(text),
+        }
     }
 
     /// Resolves a container, unless it contains itself or lies too deep.
@@ -147,6 +163,11 @@ impl<'a> Resolver<'a> {
         })))
     }
 
+    /// `value`, which stands for an instance of `class`. Where classes are kept, it is one.
+    pub fn of_class(&mut self, class: &str, value: Object) -> Result<Object> {
+        if self.keeps_classes { self.instance(class, value, Origin::Subclass) } else { Ok(value) }
+    }
+
     /// `value` as it is if the attributes are none, and otherwise as an instance that has them.
     pub fn with_attributes(
         &mut self,
@@ -190,7 +211,15 @@ impl<'a> Resolver<'a> {
             let has_attributes = class.starts_with("collections.");
             let attributes =
                 self.state_beside(id, &call.entries, call.state.filter(|_| has_attributes))?;
+            let object = self.standard_class(class, rest, object)?;
             return self.with_attributes(class, object, attributes);
+        }
+        // A zone of pytz stands for one offset only within a time.
+        if self.keeps_classes
+            && !callee.starts_with("pytz.")
+            && let Some((_, zone)) = self.zone(id)?
+        {
+            return Ok(zone);
         }
         if let Some(object) = self.library_value(class, call)? {
             return Ok(object);
@@ -228,6 +257,7 @@ impl<'a> Resolver<'a> {
             self.objects(arguments)?,
             Some(state).filter(|state| *state != Object::None),
         );
+        let value = self.of_class(class, value)?;
         self.with_attributes(class, value, attributes).map(Some)
     }
 

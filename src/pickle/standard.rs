@@ -71,6 +71,30 @@ impl Resolver<'_> {
         })
     }
 
+    /// Gives a container that [`Self::standard_value`] has made its class back, where classes are kept.
+    pub fn standard_class(
+        &mut self,
+        class: &str,
+        arguments: &[Id],
+        value: Object,
+    ) -> Result<Object> {
+        match class {
+            _ if !self.keeps_classes => Ok(value),
+            "builtins.frozenset" | "__builtin__.frozenset" => {
+                self.of_class("builtins.frozenset", value)
+            }
+            "builtins.bytearray" | "__builtin__.bytearray" => {
+                self.of_class("builtins.bytearray", value)
+            }
+            "collections.OrderedDict" | "collections.Counter" => self.of_class(class, value),
+            "collections.defaultdict" => {
+                let factory = Object::Tuple(self.objects(arguments)?);
+                self.of_class(class, Object::Tuple(vec![factory, value]))
+            }
+            _ => Ok(value),
+        }
+    }
+
     fn pairs(&mut self, pairs: Option<&[Id]>) -> Option<Vec<Id>> {
         self.meter.charge(2 * size_of_val(pairs?)).ok()?;
         let pair = |&id: &Id| <[Id; 2]>::try_from(self.graph.sequence(id)?).ok();

@@ -13,6 +13,7 @@ use super::object::Object;
 use super::reply::Version;
 use super::runtime::runtime;
 use crate::error::{Error, Place, Result, error};
+use crate::interrupt;
 use crate::source::{ReadAt, past_the_end};
 
 /// A longer range is cut into parts, since one connection seldom fills a link.
@@ -49,7 +50,7 @@ impl RemoteFile {
                 let found = object.fetch_head().await;
                 let _ = sender.send(found.map(|found| (object, found)));
             });
-            receiver.recv().unwrap_or_else(|_| Err(lost()))
+            receive(&receiver)?.unwrap_or_else(|| Err(lost()))
         };
         let (object, (version, head)) = open().map_err(|error| error.at(&place).into_io())?;
         Ok(Self(Arc::new(Opened { object, version, head, place })))
@@ -80,11 +81,22 @@ impl RemoteFile {
             }
         }
         drop(sender);
-        for piece in receiver {
+        while let Some(piece) = receive(&receiver)? {
             let (number, bytes) = piece?;
             parts[number].split_off_mut(..bytes.len()).ok_or_else(lost)?.copy_from_slice(&bytes);
         }
         if parts.iter().all(|unfilled| unfilled.is_empty()) { Ok(()) } else { Err(lost()) }
+    }
+}
+
+/// `None` once every sender is gone.
+fn receive<T>(receiver: &mpsc::Receiver<T>) -> Result<Option<T>> {
+    loop {
+        interrupt::check()?;
+        match receiver.recv_timeout(interrupt::INTERVAL) {
+            Err(mpsc::RecvTimeoutError::Timeout) => {}
+            received => return Ok(received.ok()),
+        }
     }
 }
 
@@ -95,6 +107,12 @@ fn lost() -> Error {
 impl ReadAt for RemoteFile {
     fn size(&self) -> io::Result<u64> {
         Ok(self.0.version.size)
+    }
+
+    fn version(&self) -> Option<String> {
+        // Not every server names versions, and one that does may use a name for several files.
+        let hash = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        Some(format!("{} {:x}", self.0.version.to_text(), self.0.head.iter().fold(1, hash)))
     }
 
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {

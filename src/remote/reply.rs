@@ -27,6 +27,12 @@ impl Version {
             && (self.etag.is_some() || self.date == other.date)
     }
 
+    /// Equal for two that [are the same](Self::is_same).
+    pub fn to_text(&self) -> String {
+        let name = self.etag.as_ref().or(self.date.as_ref()).map_or(&[][..], HeaderValue::as_bytes);
+        format!("{} {}", self.size, name.escape_ascii())
+    }
+
     /// The value for `If-Match`, in which a weak ETag never matches.
     pub fn strong_etag(&self) -> Option<&str> {
         self.etag.as_ref()?.to_str().ok().filter(|etag| !etag.starts_with("W/"))

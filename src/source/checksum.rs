@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use super::{DEFAULT_COST, FILE_COST, ReadAt, Source, block_size};
 use crate::budget::Budget;
 use crate::error::{Hint, Result, error};
+use crate::interrupt;
 use crate::threads::{Threads, lock, map_chunks};
 
 /// The CRC of two pieces in a row, from that of each.
@@ -103,6 +104,7 @@ fn crc_of(source: &dyn ReadAt, range: Range<u64>) -> io::Result<u32> {
     }
     let (mut block, size) = (Vec::new(), block_size(source));
     for offset in range.clone().step_by(size) {
+        interrupt::check()?;
         block.resize((range.end - offset).min(size as u64) as usize, 0);
         source.fill_at(&mut block, offset)?;
         hasher.update(&block);
@@ -140,6 +142,7 @@ impl<S: ReadAt> ReadAt for Checked<'_, S> {
             // Each block is hashed while it is in the cache.
             let (mut hasher, size) = (crc32fast::Hasher::new(), block_size(inner));
             for (block, at) in buffer.chunks_mut(size).zip((offset..).step_by(size)) {
+                interrupt::check()?;
                 inner.fill_at(block, at)?;
                 hasher.update(block);
             }

@@ -82,6 +82,10 @@ impl<S: ReadAt> Sequence for Gunzip<S> {
         !self.has_reached_end
     }
 
+    fn version(&self) -> Option<String> {
+        self.packed.get_ref().version()
+    }
+
     fn packed_size(&self) -> Option<u64> {
         Some(self.packed_size)
     }

@@ -104,6 +104,10 @@ impl ReadAt for PooledFile {
         Ok(self.stamp.len)
     }
 
+    fn version(&self) -> Option<String> {
+        self.with_file(|file| Ok(self.stamp.to_text(file))).ok()
+    }
+
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.with_file(|file| file.fill_at(buffer, offset))
     }

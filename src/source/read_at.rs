@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::BLOCK;
-use crate::sys;
+use crate::{interrupt, sys};
 
 /// What a call to the operating system costs, in bytes that could be copied in the same time.
 pub(crate) const FILE_COST: usize = 4 << 10;
@@ -109,6 +109,12 @@ pub trait ReadAt {
         None
     }
 
+    /// Text that tells this version of a file from every other, in any process, if the source keeps
+    /// to one version.
+    fn version(&self) -> Option<String> {
+        None
+    }
+
     /// All the bytes, if they are in memory and can be used where they lie.
     fn in_memory(&self) -> Option<&[u8]> {
         None
@@ -140,6 +146,7 @@ pub(super) fn fill_in_two_rounds(
 ) -> io::Result<()> {
     let loading = if ranges.len() > 1 { source.npy_fill_cached(ranges)? } else { None };
     for number in loading.unwrap_or_else(|| (0..ranges.len()).collect()) {
+        interrupt::check()?;
         let (offset, buffer) = &mut ranges[number];
         source.fill_at(buffer, *offset)?;
     }
@@ -267,6 +274,11 @@ macro_rules! forward {
             fn packed_size(&self) -> Option<u64> {
                 let $this = self;
                 ReadAt::packed_size($inner)
+            }
+
+            fn version(&self) -> Option<String> {
+                let $this = self;
+                ReadAt::version($inner)
             }
 
             fn in_memory(&self) -> Option<&[u8]> {

@@ -23,6 +23,11 @@ pub(crate) trait Sequence: Read {
     fn packed_size(&self) -> Option<u64> {
         None
     }
+
+    /// See [`ReadAt::version`].
+    fn version(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A reader of which nothing more is known.
@@ -84,6 +89,10 @@ impl<'a> Stream<'a> {
 impl ReadAt for Stream<'_> {
     fn size(&self) -> io::Result<u64> {
         Err(ErrorKind::NotSeekable.into())
+    }
+
+    fn version(&self) -> Option<String> {
+        self.0.borrow().reader.version()
     }
 
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {

@@ -175,6 +175,10 @@ impl<S: ReadAt> ReadAt for Window<S> {
         Ok(self.len)
     }
 
+    fn version(&self) -> Option<String> {
+        self.inner.version()
+    }
+
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.check_bounds(offset, buffer.len())?;
         match self.head.as_deref() {

@@ -4,11 +4,15 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use crate::interrupt;
+
+/// The most bytes for one system call, so that a long read or write can be interrupted.
+pub(super) const PIECE: usize = 32 << 20;
+
 /// Whether several threads can read one `File` at different offsets.
 pub(crate) const SHARED_READS: bool = cfg!(any(unix, windows));
 
-/// Fills `buf` from `offset`, and returns less than its length only at the end of the file. One
-/// call moves at most 2 GiB, and may be interrupted.
+/// Fills `buf` from `offset`, and returns less than its length only at the end of the file.
 pub(crate) fn read_at(file: &File, offset: u64, buf: &mut [u8]) -> io::Result<usize> {
     fill(buf, |done, rest| read_once(file, offset + done as u64, rest))
 }
@@ -88,10 +92,14 @@ pub(crate) fn fill(
 ) -> io::Result<usize> {
     let mut done = 0;
     while done < buf.len() {
-        match read(done, &mut buf[done..]) {
+        if done != 0 {
+            interrupt::check()?;
+        }
+        let end = buf.len().min(done + PIECE);
+        match read(done, &mut buf[done..end]) {
             Ok(0) => break,
             Ok(count) => done += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => interrupt::check_now()?,
             Err(error) => return Err(error),
         }
     }
@@ -115,13 +123,23 @@ fn read_once(mut file: &File, offset: u64, buf: &mut [u8]) -> io::Result<usize> 
 }
 
 /// Writes `bytes` at `offset`. Only on Unix does the file's own position stay where it was.
-#[cfg(unix)]
 pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    for (number, piece) in bytes.chunks(PIECE).enumerate() {
+        if number != 0 {
+            interrupt::check()?;
+        }
+        write_piece(file, offset + (number * PIECE) as u64, piece)?;
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn write_piece(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
 }
 
 #[cfg(windows)]
-pub(crate) fn write_at(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+fn write_piece(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match std::os::windows::fs::FileExt::seek_write(file, bytes, offset)? {
             0 => return Err(io::ErrorKind::WriteZero.into()),
@@ -132,7 +150,7 @@ pub(crate) fn write_at(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Re
 }
 
 #[cfg(not(any(unix, windows)))]
-pub(crate) fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+fn write_piece(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
     // No platform that lacks such a call can fork.
     static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _turn = TURN.lock();

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::disk::{self, Wait};
 use super::{access, temporary};
 use crate::error::{Error, Hint, Result, error};
+use crate::interrupt;
 
 /// What to do about a file that already has the target's name.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -169,7 +170,8 @@ impl PendingFile {
         if self.waits() {
             self.wait.sync(&self.file)?;
         }
-        Ok(super::file::check_close(&self.file)?)
+        super::file::check_close(&self.file)?;
+        interrupt::check_now()
     }
 
     /// Puts the settled file in the target's place.
@@ -239,8 +241,9 @@ impl PendingFile {
 impl Write for &PendingFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         const PART: usize = 8 << 20;
+        interrupt::check()?;
         if !self.waits() {
-            return (&self.file).write(bytes);
+            return (&self.file).write(&bytes[..bytes.len().min(super::file::PIECE)]);
         }
         let len = (&self.file).write(&bytes[..bytes.len().min(PART)])?;
         if self.dirty.fetch_add(len, Relaxed) + len >= PART {

@@ -42,6 +42,19 @@ impl Stamp {
         Ok(self.is_same_version(&Self::of(file)?, || renumbers_files(file)))
     }
 
+    /// The stamp of `file` as any machine that mounts it would write it. Devices are numbered by each
+    /// machine, and not all can tell when a file was made.
+    pub fn to_text(self, file: &File) -> String {
+        let modified = self.modified.and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let (nanos, number) = (modified.unwrap_or_default().as_nanos(), self.lasting_number(file));
+        format!("{} {nanos} {}", self.len, number.unwrap_or(0))
+    }
+
+    /// The inode of `file`, unless it may be another when the file is opened again.
+    pub fn lasting_number(self, file: &File) -> Option<u64> {
+        (!renumbers_files(file)).then_some(self.identity.1)
+    }
+
     fn is_same_version(&self, now: &Self, renumbers_files: impl FnOnce() -> bool) -> bool {
         self.has_size_and_dates_of(now) && (self.identity == now.identity || renumbers_files())
     }

@@ -82,6 +82,11 @@ impl<I: Input> Dataset<I> {
     }
 
     #[cfg(feature = "npz")]
+    pub(crate) fn input(&self) -> &I {
+        &self.shared.input
+    }
+
+    #[cfg(feature = "npz")]
     pub(crate) fn erased<'a>(self) -> Dataset<dyn Input + 'a>
     where
         I: 'a,
@@ -107,6 +112,36 @@ impl<I: Input + ?Sized> Dataset<I> {
     /// Where the data starts, in bytes from the start of the file.
     pub fn data_offset(&self) -> u64 {
         self.query.data_offset
+    }
+
+    /// Text that tells the version of the file that this reads from every other, so that another
+    /// process can make sure that it has opened the same. Files from [`open`](Dataset::open), members
+    /// from `NpzReader::dataset` and remote files have one, and joins do not.
+    ///
+    /// ```
+    /// let open = || ndnpy::Dataset::open("fixtures/example.npy");
+    /// assert!(open()?.version().is_some() && open()?.version() == open()?.version());
+    /// # Ok::<(), ndnpy::ReadNpyError>(())
+    /// ```
+    pub fn version(&self) -> Option<String> {
+        self.reading(|reading| reading.source.bytes.version())
+    }
+
+    /// Makes sure that the input is long enough for the array, without reading it. Every read does that
+    /// too, before it takes memory.
+    ///
+    /// ```
+    /// let bytes = std::fs::read("fixtures/example.npy")?;
+    /// assert!(ndnpy::NpyReader::from_bytes(&bytes[..130])?.check_len().is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the data is cut short, as far as a stream shows that, or the array holds objects.
+    pub fn check_len(&self) -> Result<()> {
+        self.query.selection()?.layout().map_err(|error| error.at(&self.query.place))?;
+        self.reading(|reading| reading.check_reaches_end())
     }
 
     /// The dtype, shape and order of what [`field`](Self::field), [`slice`](Self::slice) and

@@ -145,9 +145,7 @@ impl Dataset {
 
     /// A file that no read could get right is refused here, before hours of training depend on it.
     pub(crate) fn whole(self) -> Result<Self> {
-        self.query.selection()?.layout().map_err(|error| error.at(&self.query.place))?;
-        self.reading(|reading| reading.check_reaches_end())?;
-        Ok(self)
+        self.check_len().map(|()| self)
     }
 }
 

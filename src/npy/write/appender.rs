@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use super::WriteOptions;
-use super::frames::{Frame, FrameFormat};
+use super::frames::{Frame, FrameFormat, FrameItem};
 use super::growing_file::GrowingFile;
-use crate::element::WritableElement;
 use crate::engine::WriteSettings;
 use crate::error::{Result, WriteNpyError, error};
+use crate::format::DType;
 use crate::format::literal::Tuple;
 use crate::sys::{Existing, Wait};
 
@@ -49,7 +49,7 @@ enum Mode {
     Either,
 }
 
-impl<A: WritableElement> NpyAppender<A> {
+impl<A: FrameItem> NpyAppender<A> {
     /// Makes a file without frames, replacing any at `path`. For single values, the frame shape
     /// is `&[]`.
     ///
@@ -71,6 +71,18 @@ impl<A: WritableElement> NpyAppender<A> {
     /// order or in use. The file is then left as it was.
     pub fn open<P: AsRef<Path>>(path: P) -> Result<Self, WriteNpyError> {
         Self::start(path.as_ref(), Mode::Open, &[], None)
+    }
+
+    /// As [`open`](Self::open), converting as [`open_or_create_with`](Self::open_or_create_with) does.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open), and if a stated dtype is not the file's.
+    pub fn open_with<P: AsRef<Path>>(
+        path: P,
+        options: &WriteOptions,
+    ) -> Result<Self, WriteNpyError> {
+        Self::start(path.as_ref(), Mode::Open, &[], Some(options))
     }
 
     /// Resumes the file if there is one that is not empty, and otherwise creates it.
@@ -144,6 +156,11 @@ impl<A> NpyAppender<A> {
     /// Whether there are no frames.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// The dtype of the file.
+    pub fn dtype(&self) -> &DType {
+        self.file.dtype()
     }
 
     /// The shape of the file without its first axis.

@@ -12,7 +12,7 @@ mod whole;
 mod zeroed;
 
 pub use appender::NpyAppender;
-pub use frames::Frame;
+pub use frames::{Frame, FrameItem};
 pub use options::WriteOptions;
 pub use rows::Row;
 pub use slice_writer::SliceWriter;

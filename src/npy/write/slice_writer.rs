@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 
 use ndarray::{Order, SliceInfoElem};
 
-use super::frames::{Frame, FrameFormat};
+use super::frames::{Frame, FrameFormat, FrameItem};
 use super::growing_file::read_whole_header;
 use super::{WriteOptions, zeroed::write_zeros};
-use crate::element::WritableElement;
 use crate::engine::{Output, Selection, Values, WriteSettings, scatter};
 use crate::error::{Error, Result, WriteNpyError, error};
 use crate::format::Header;
@@ -60,7 +59,7 @@ struct SlicedFile {
     element_axes: usize,
 }
 
-impl<A: WritableElement> SliceWriter<A> {
+impl<A: FrameItem> SliceWriter<A> {
     /// Makes a file of zeros, replacing any at `path`. Others may [`open`](Self::open) it as soon as
     /// this returns. The zeros take no disk space where the file system allows.
     ///
@@ -158,6 +157,12 @@ impl<A> SliceWriter<A> {
     /// The dtype, shape and order of the file.
     pub fn header(&self) -> &Header {
         &self.file.header
+    }
+
+    /// A number that tells the file from one that takes its name later, so that another process can make
+    /// sure that it has opened the same. `None` on a file system that has no such numbers.
+    pub fn file_number(&self) -> Option<u64> {
+        sys::Stamp::of(&self.file.file).ok()?.lasting_number(&self.file.file)
     }
 
     /// Waits until what has been written is on the disk. On a network file system, other machines

@@ -13,6 +13,7 @@ pub struct Member {
     pub(super) size: u64,
     pub(super) compressed_size: u64,
     pub(super) method: u16,
+    pub(super) data_offset: Option<u64>,
     pub(crate) header: Result<Header, Error>,
 }
 
@@ -59,6 +60,12 @@ impl Member {
     /// The array's dtype, shape and order, unless it is no array or its header cannot be read.
     pub fn header(&self) -> Option<&Header> {
         self.header.as_ref().ok()
+    }
+
+    /// Where the array's items lie in the archive, for a program that maps them. `None` unless the member
+    /// is stored and holds a whole array without objects.
+    pub fn data_offset(&self) -> Option<u64> {
+        self.data_offset
     }
 
     /// Why there is no [`header`](Self::header).

@@ -77,6 +77,11 @@ impl<S: ReadAt> MemberSource<S> {
         }
     }
 
+    /// Where the bytes start in the archive, if they lie there as they are.
+    pub fn stored_at(&self) -> Option<u64> {
+        if let Layers::Stored(window) = &self.bytes { Some(window.start()) } else { None }
+    }
+
     pub fn len(&self) -> u64 {
         match &self.bytes {
             Layers::Stored(window) => window.len(),

@@ -158,12 +158,18 @@ impl<R: Read + Seek> NpzReader<R> {
 
     pub(crate) fn describe(&self, index: usize) -> Result<Member> {
         let entry = self.directory.entry(index)?;
+        let array = self.array_at(index);
+        let in_place = |array: &Dataset<MemberReader<'_, R>>| {
+            array.check_len().ok()?;
+            Some(array.input().member.stored_at()? + array.data_offset())
+        };
         Ok(Member {
             file_name: self.directory.file_names()[index].to_string(),
             size: entry.len,
             compressed_size: entry.compressed_len,
             method: entry.method,
-            header: self.array_at(index).map(|npy| npy.header().clone()),
+            data_offset: array.as_ref().ok().and_then(in_place),
+            header: array.map(|npy| npy.header().clone()),
         })
     }
 

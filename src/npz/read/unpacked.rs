@@ -128,7 +128,10 @@ impl<S: ReadAt> Unpacked<S> {
 
 impl Run {
     fn fill(&mut self, packed: &dyn ReadAt, out: &mut [u8]) -> io::Result<()> {
-        lend(&mut Feed { input: &mut self.input, packed }, || self.decoder.read_exact(out))?;
+        for block in out.chunks_mut(BLOCK) {
+            crate::interrupt::check()?;
+            lend(&mut Feed { input: &mut self.input, packed }, || self.decoder.read_exact(block))?;
+        }
         self.position += out.len() as u64;
         self.head.extend(out.iter().take(HEAD - self.head.len()));
         Ok(())
@@ -138,6 +141,10 @@ impl Run {
 impl<S: ReadAt> ReadAt for Unpacked<S> {
     fn size(&self) -> io::Result<u64> {
         Ok(self.len)
+    }
+
+    fn version(&self) -> Option<String> {
+        self.packed.version()
     }
 
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {

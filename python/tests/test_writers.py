@@ -1,0 +1,133 @@
+"""`create` and `Appender` leave what NumPy would have saved."""
+
+import io
+import multiprocessing
+import operator
+import os
+import pickle
+import subprocess
+import sys
+
+import ml_dtypes
+import ndnpy
+import numpy as np
+import pytest
+
+
+def saved(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_generated_assignments_do_what_they_do_in_numpy(tmp_path, order):
+    rng = np.random.default_rng(0)
+    wanted = np.zeros((5, 4, 3), ">f4", order)
+    out = ndnpy.create(tmp_path / "a", wanted.shape, ">f4", order)
+    parts = [0, -2, np.s_[:], np.s_[1:], np.s_[::-2], np.s_[2:0:-1], np.s_[9:], None]
+    for _ in range(500):
+        index = (*(parts[n] for n in rng.integers(len(parts), size=rng.integers(4))), ...)
+        shape = [1 if rng.random() < 0.2 else length for length in wanted[index].shape]
+        block = rng.random([1] * rng.integers(2) + shape[rng.integers(len(shape) + 1) :])
+        wanted[index] = out[index] = block
+        assert (tmp_path / "a").read_bytes() == saved(wanted)
+
+
+@pytest.mark.parametrize(
+    "dtype, value",
+    [
+        ("u1", 255),
+        ("i2", [2.0, -3.0]),
+        ("f4", np.array([1, 0.1], object)),
+        ("U3", "ab"),
+        ("M8[s]", "2020-01-01"),
+        ("M8[s]", np.datetime64("2020")),
+        ("i1,U2", (1, "é")),
+        (("f4", (2,)), [1, 2]),
+        (ml_dtypes.bfloat16, 1.5),
+        ("f4", np.ones(2, ml_dtypes.bfloat16)),
+    ],
+)
+def test_a_value_is_stored_in_the_file_s_dtype(tmp_path, dtype, value):
+    wanted = np.zeros((3, 2), dtype)
+    wanted[:] = ndnpy.create(tmp_path / "a", (3, 2), dtype)[:] = value
+    assert (tmp_path / "a").read_bytes() == saved(wanted)
+
+
+@pytest.mark.parametrize(
+    "dtype, value", [("u1", 256), ("u1", -1), ("i4", 1.5), ("f4", 1e300), ("U1", "ab"), ("f8", 1j)]
+)
+def test_a_value_that_does_not_fit_is_refused(tmp_path, dtype, value):
+    with pytest.raises(ValueError):
+        ndnpy.create(tmp_path / "a", 2, dtype)[0] = value
+    with ndnpy.Appender(tmp_path / "log", (), dtype) as log, pytest.raises(ValueError):
+        log.append(value)
+    assert np.load(tmp_path / "log").shape == (0,)
+
+
+def test_processes_fill_one_file(tmp_path):
+    out = ndnpy.create(tmp_path / "a", (100, 3), "i8")
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        pool.starmap(operator.setitem, [(out, np.s_[n::7], n) for n in range(7)])
+    out.sync()
+    np.testing.assert_array_equal(np.load(tmp_path / "a")[:, 2], np.arange(100) % 7)
+
+
+def test_a_writer_never_fills_a_later_file(tmp_path):
+    out = ndnpy.create(tmp_path / "a", 3)
+    pickled = pickle.dumps(out)
+    ndnpy.create(tmp_path / "a", 3)
+    for stale in (out, pickle.loads(pickled)):
+        with pytest.raises(OSError, match="replaced"):
+            stale[:] = 1
+    assert np.load(tmp_path / "a").tolist() == [0, 0, 0]
+    with pytest.raises(ValueError):
+        ndnpy.create(tmp_path / "b", 3, object)
+
+
+def test_a_log_grows_resumes_and_goes_back(tmp_path):
+    frames, path = np.arange(24, dtype="f4").reshape(6, 2, 2), tmp_path / "log.npy"
+    with ndnpy.Appender(path) as log:
+        log.append(frames[0])
+        log.extend(frames[1:3])
+        log.extend([])
+        log.flush()
+        assert path.read_bytes() == saved(frames[:3])
+        with pytest.raises(ValueError, match="shape"):
+            log.append(frames)
+        with pytest.raises(ValueError, match="appender"):
+            ndnpy.Appender(path)
+    with pytest.raises(ValueError, match="closed"):
+        log.append(frames[0])
+    with pytest.raises(ValueError, match="dtype"):
+        ndnpy.Appender(path, dtype="f8")
+    with ndnpy.Appender(path, (2, 2)) as log:
+        log.truncate(2)
+        log.extend(frames[2:].tolist())
+        assert len(log) == 6
+    assert path.read_bytes() == saved(frames)
+
+
+FORKS = """
+import os, sys, ndnpy
+log = ndnpy.Appender(sys.argv[1])
+log.append(1)
+reading, writing = os.pipe()
+if os.fork() == 0:
+    os.read(reading, 1)
+    try:
+        log.append(0)
+    except ValueError:
+        sys.exit(0)
+log.append(2)
+log.flush()
+os.write(writing, b"!")
+assert os.wait()[1] == 0
+log.append(3)
+"""
+
+
+def test_a_log_survives_a_fork_and_an_exit_without_closing(tmp_path):
+    subprocess.run([sys.executable, "-c", FORKS, os.fspath(tmp_path / "a")], check=True)
+    assert np.load(tmp_path / "a").tolist() == [1, 2, 3]
