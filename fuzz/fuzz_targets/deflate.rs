@@ -1,8 +1,9 @@
-//! Our deflate encoder. Each four bytes of input add a literal, noise or a copy to the data.
+//! Our encoder, as zlib-rs and our inflater read it. Each four bytes of input add a literal, noise or a copy to the data.
 
 #![no_main]
 
 use ndnpy::{NpzReader, NpzWriter};
+use zlib_rs::{Inflate, InflateFlush, Status};
 
 libfuzzer_sys::fuzz_target!(|recipe: &[u8]| {
     let (mut data, mut noise) = (vec![0], 1u32);
@@ -20,5 +21,14 @@ libfuzzer_sys::fuzz_target!(|recipe: &[u8]| {
     }
     let mut npz = NpzWriter::new_compressed(Vec::new());
     npz.add_file("x", &data[..]).unwrap();
-    assert!(NpzReader::from_bytes(npz.finish().unwrap()).unwrap().read_bytes("x").unwrap() == data);
+    let npz = NpzReader::from_bytes(npz.finish().unwrap()).unwrap();
+    assert!(npz.read_bytes("x").unwrap() == data);
+
+    let (mut zlib, mut inflated) = (Inflate::new(false, 15), vec![0; data.len() + 1]);
+    let status = zlib.decompress(
+        &npz.read_compressed_bytes("x").unwrap(),
+        &mut inflated,
+        InflateFlush::Finish,
+    );
+    assert!(status == Ok(Status::StreamEnd) && inflated[..zlib.total_out() as usize] == data);
 });

@@ -1,7 +1,7 @@
 //! Our inflater against zlib-rs. Seed it with the members of `fixtures/streams.npz`.
 //!
-//! The first byte says how to read. It may also ask for a stream that is long enough for threads,
-//! which is then made from the rest.
+//! The first byte says how to read. It may also ask for a stream that is long enough for lanes or
+//! for threads, which is then made from the rest.
 
 #![no_main]
 
@@ -10,7 +10,7 @@ use std::io::{Cursor, Read};
 use ndnpy::{NpzReader, NpzWriter};
 use zlib_rs::{Inflate, InflateFlush};
 
-const MOST: usize = 1 << 20;
+const MOST: usize = 2 << 20;
 
 /// How many bytes the stream inflates to, as far as it is sound, and whether it ends there.
 fn reference(stream: &[u8], out: &mut [u8]) -> (usize, bool) {
@@ -32,16 +32,17 @@ fn around(stream: &[u8], len: usize, crc: u32) -> Vec<u8> {
 }
 
 /// Deflates pieces of `seed` into a long stream, and damages it where the seed says.
-fn long_stream(seed: &[u8]) -> Vec<u8> {
+fn long_stream(seed: &[u8], raw_len: usize) -> Vec<u8> {
     let mut noise = crc32fast::hash(seed) | 1;
     let mut next = || {
         noise = noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         (noise >> 8) as usize
     };
     let mut raw = Vec::new();
-    while raw.len() < 700_000 {
-        raw.extend(seed[next() % seed.len()..].iter().take(next() % 6));
-        raw.push((next() >> 16) as u8 >> (seed[0] % 3));
+    let literals = 1 << (seed[seed.len() / 2] % 10);
+    while raw.len() < raw_len {
+        raw.extend(seed[next() % seed.len()..].iter().take(next() % 12));
+        raw.extend((0..=next() % literals).map(|_| (next() >> 16) as u8 >> (seed[0] % 3)));
     }
     let mut stream = vec![0; 2 * raw.len()];
     let config = zlib_rs::DeflateConfig {
@@ -58,8 +59,12 @@ fn long_stream(seed: &[u8]) -> Vec<u8> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [how, rest @ ..] = input else { return };
-    let is_long = *how == 255 && !rest.is_empty() && crc32fast::hash(rest).is_multiple_of(128);
-    let stream = &if is_long { long_stream(rest) } else { rest.to_vec() };
+    let stream = &match (how, crc32fast::hash(rest) as usize) {
+        (_, _) if rest.is_empty() => Vec::new(),
+        (255, hash) if hash.is_multiple_of(32) => long_stream(rest, 1_500_000),
+        (254, hash) => long_stream(rest, hash % 40_000 + 1),
+        _ => rest.to_vec(),
+    };
     let mut wanted = vec![0; MOST.min(1032 * stream.len())];
     let (sound_len, has_ended) = reference(stream, &mut wanted);
     // Damage just after the last byte may be reported, so that byte is not asked for.

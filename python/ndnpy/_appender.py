@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _dtypes, _native
-from ._blocks import as_block, values_of
+from ._blocks import as_block, stored_dtype, values_of
 from ._files import PathLike
 from ._locations import resolve
-from ._save import refuse_masked
 from ._slice_writer import as_shape
 
 
@@ -41,7 +40,11 @@ class Appender:
     ) -> None:
         self._path = resolve(file)
         self._frame_shape = None if frame_shape is None else as_shape(frame_shape)
-        self._dtype = None if dtype is None else np.dtype(dtype)
+        self._dtype = None if dtype is None else stored_dtype(dtype)
+        if self._dtype is not None and self._dtype.shape:
+            if self._frame_shape is not None:
+                self._frame_shape += self._dtype.shape
+            self._dtype = self._dtype.base
         self._log: _native.Appender | None = None
         self._is_closed, self._starting = False, threading.Lock()
         exists = os.path.exists(self._path) and os.path.getsize(self._path) != 0
@@ -59,19 +62,15 @@ class Appender:
 
     def append(self, frame: ArrayLike) -> None:
         """Adds one frame. Small ones wait in a buffer until it is full or flushed."""
-        self._add(self._block(frame)[np.newaxis])
+        self._add(as_block(frame, self._dtype)[np.newaxis])
 
     def extend(self, frames: ArrayLike) -> None:
         """Adds all the frames along the first axis, or none of them."""
-        block = self._block(frames)
+        block = as_block(frames, self._dtype)
         if block.ndim == 0:
             raise ValueError("`extend` takes a batch of frames, and `append` one frame")
         if block.shape != (0,):
             self._add(block)
-
-    def _block(self, value: ArrayLike) -> NDArray[Any]:
-        refuse_masked(value)
-        return np.asarray(value) if self._dtype is None else as_block(value, self._dtype)
 
     def _add(self, frames: NDArray[Any]) -> None:
         if self._frame_shape not in (None, shape := frames.shape[1:]):
@@ -110,9 +109,9 @@ class Appender:
 
     def close(self) -> None:
         """Flushes, and closes the file."""
-        self._is_closed = True
         if self._log is not None:
             self._log.close()
+        self._is_closed = True
 
     def __enter__(self) -> Self:
         return self

@@ -148,6 +148,13 @@ class Dataset:
         whole = self._open().read(None, None)
         return whole if dtype is None else whole.astype(dtype, copy=False)
 
+    def __eq__(self, other: object) -> bool:
+        if np.isscalar(other) or isinstance(other, np.ndarray):
+            raise TypeError("read the array before comparing it, as in `x[:] == 0`")
+        return self is other
+
+    __hash__ = object.__hash__
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_opened": None}
 

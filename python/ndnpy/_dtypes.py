@@ -27,3 +27,11 @@ def spell(dtype: np.dtype[Any]) -> str:
         return dtype.str
     descr = dtype_to_descr(dtype)
     return descr if isinstance(descr, str) else repr(descr)
+
+
+def record(fields: list[tuple[str, Any, int, str | None]], size: int) -> np.dtype[Any]:
+    layout: Any = dict(
+        zip(("names", "formats", "offsets", "titles"), zip(*fields, strict=True), strict=True)
+    )
+    dtype: np.dtype[Any] = np.dtype(layout | {"itemsize": size})
+    return dtype

@@ -6,8 +6,8 @@ import pickle
 import zipfile
 
 
-class UnpicklingError(pickle.UnpicklingError, ValueError):
-    """NumPy raises one or the other for a file that it cannot read, by `allow_pickle`."""
+class DataError(pickle.UnpicklingError, ValueError):
+    """A file or a value is not as it must be. For a file, NumPy raises one or the other."""
 
 
 class BadZipFile(zipfile.BadZipFile, ValueError):
@@ -26,10 +26,10 @@ _BY_KIND: dict[str, type[Exception]] = {
     "EndOfStream": EOFError,
     "Memory": MemoryError,
     "Name": MemberError,
-    "NotNpy": UnpicklingError,
+    "NotNpy": DataError,
     "Slice": IndexError,
-    "Truncated": UnpicklingError,
-    "Value": UnpicklingError,
+    "Truncated": DataError,
+    "Value": DataError,
 }
 _ERRNO_BY_IO_KIND = {
     "AlreadyExists": errno.EEXIST,

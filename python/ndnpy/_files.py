@@ -45,6 +45,17 @@ def source_of(file: IO[bytes], start: int = 0) -> Source:
     return Source(size, read_at)
 
 
+def blank_before(start: int, source: Source) -> Source:
+    """Hides what precedes an archive, whose offsets may still count from the start of the file."""
+
+    def read_at(offset: int, count: int) -> bytes:
+        return (
+            source.read_at(offset, count) if offset >= start else bytes(min(count, start - offset))
+        )
+
+    return Source(source.size, read_at)
+
+
 def map_array(file: IO[bytes], place: "Place", mode: MapMode) -> np.memmap[Any, Any]:
     (dtype, shape, fortran), offset = place
     return np.memmap(file, np.dtype(dtype), mode, offset, tuple(shape), "F" if fortran else "C")

@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, Any, Literal, cast
 
 from . import _native
 from ._archive import NpzFile
-from ._files import MapMode, PathLike, can_seek, map_array, source_of
+from ._files import MapMode, PathLike, blank_before, can_seek, map_array, source_of
 
 if TYPE_CHECKING:
     from ._native import Rules
@@ -91,7 +91,7 @@ def _load_object(file: IO[bytes], rules: "Rules", is_mapped: bool) -> Any:
     else:
         file, start = io.BytesIO(loaded.head + file.read()), 0
     if loaded.is_archive:
-        return NpzFile(_native.Archive(source_of(file), rules), file)
+        return NpzFile(_native.Archive(blank_before(start, source_of(file)), rules), file)
     value, end = _native.load_source(source_of(file, start), rules)
     file.seek(start + end)
     return value
@@ -107,6 +107,10 @@ def _map(path: str, mode: MapMode, rules: "Rules") -> Any:
             place = _native.locate(source_of(file), rules)
         if place is not None:
             return map_array(file, place, mode)
+        file.seek(0)
+        other = _native.load_stream(file, rules)
+        if not other.is_archive:
+            return _native.load_source(source_of(file), rules)[0]
         archive = _native.Archive(source_of(file), rules)
         stack.pop_all()
         # A member that was changed in place would fail its CRC, so `r+` gives copies, as in NumPy.

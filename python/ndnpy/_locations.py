@@ -109,8 +109,12 @@ def _open_all(
     # Opening mostly waits, for a server or a disk.
     if len(locations) < (2 if _URL.match(locations[0]) else 256):
         return [open_one(location) for location in locations]
-    with ThreadPoolExecutor(16) as pool:
+    pool = ThreadPoolExecutor(16)
+    try:
         return list(pool.map(open_one, locations))
+    finally:
+        # After Ctrl-C or an error, a silent server must not keep the caller waiting.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _join(shards: list[_native.Dataset]) -> _native.Dataset:

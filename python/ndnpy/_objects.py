@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 
 from . import _dtypes
-from ._errors import UnpicklingError
+from ._errors import DataError
 
 
 @dataclass(eq=False)
@@ -137,6 +137,10 @@ _BUILT_IN_TYPES = "bool bytes complex dict float frozenset int list object range
 _TYPES: dict[str, Any] = {
     **{f"builtins.{name}": getattr(builtins, name) for name in _BUILT_IN_TYPES.split()},
     **{f"numpy.{kind.__name__}": kind for kind in np.sctypeDict.values()},
+    **{
+        f"collections.{name}": getattr(collections, name)
+        for name in ("Counter", "OrderedDict", "defaultdict", "deque")
+    },
     "builtins.Ellipsis": ...,
     "builtins.long": int,
     "builtins.unicode": str,
@@ -170,7 +174,7 @@ class Classes:
 
     def opaque(self, name: str) -> Instance:
         if name == "..." and not self._keeps_state:
-            raise UnpicklingError("the file has a container that holds itself")
+            raise DataError("the file has a container that holds itself")
         return self._unknown(name, ...)
 
     def maker(self, name: str, is_known: bool) -> Callable[[Any, list[Any], Any], Any]:
@@ -208,7 +212,7 @@ class Classes:
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             if self._keeps_state:
                 return Instance(name, value, attributes)
-            raise UnpicklingError(f"the file has an invalid {name!r}: {error}") from error
+            raise DataError(f"the file has an invalid {name!r}: {error}") from error
         except ImportError:
             if self._keeps_state:
                 return Instance(name, value, attributes)
@@ -216,7 +220,7 @@ class Classes:
 
     def _unknown(self, name: str, state: Any) -> Instance:
         if not self._keeps_state:
-            raise UnpicklingError(
+            raise DataError(
                 f"the file needs {name!r}, and ndnpy runs no code from a file;"
                 " `keep_state=True` gives what was pickled, as an inert `ndnpy.Instance`"
             )

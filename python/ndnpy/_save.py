@@ -81,7 +81,7 @@ def _values(value: ArrayLike, allow_pickle: bool) -> _native.Values:
             raise ValueError("Object arrays cannot be saved when allow_pickle=False")
         values = _native.Values(descr, array, pickle.dumps(array, protocol=4))
     else:
-        refuse_masked(array)
+        refuse_masked(value, array.ndim)
         values = _native.Values(descr, array, None)
     if array.dtype.names is not None and (version := values.format_version()) > 1:
         message = f"Stored array in format {version}.0, which some readers do not know"
@@ -89,10 +89,14 @@ def _values(value: ArrayLike, allow_pickle: bool) -> _native.Values:
     return values
 
 
-def refuse_masked(array: Any) -> None:
+def refuse_masked(value: Any, depth: int) -> None:
     """`np.save` refuses too, but `np.savez` writes the hidden values as if they were data."""
-    mask = getattr(array, "mask", None) if type(array) is not np.ndarray else None
-    if mask is not None and isinstance(array, np.ma.MaskedArray) and any(mask.tobytes()):
-        raise NotImplementedError(
-            "the file has no place for a mask; save `.filled()`, or `.data` and `.mask` apart"
-        )
+    if isinstance(value, list | tuple):
+        if depth and not {int, float, str, np.ndarray}.issuperset(map(type, value)):
+            for item in value:
+                refuse_masked(item, depth - 1)
+    elif hasattr(value, "_mask") and isinstance(value, np.ma.MaskedArray):
+        if np.ma.getmask(value).tobytes().strip(b"\0"):
+            raise NotImplementedError(
+                "the file has no place for a mask; save `.filled()`, or `.data` and `.mask` apart"
+            )

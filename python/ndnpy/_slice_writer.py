@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dtypes, _native
-from ._blocks import as_block, values_of
+from ._blocks import as_block, stored_dtype, values_of
 from ._files import PathLike
 from ._indexing import select
 from ._locations import resolve
@@ -28,7 +28,7 @@ def create(
     """
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    dtype = np.dtype(dtype)
+    dtype = stored_dtype(dtype)
     return SliceWriter(resolve(file), as_shape(shape) + dtype.shape, dtype.base, order == "F")
 
 
@@ -56,14 +56,14 @@ class SliceWriter:
         self._path, self.shape, self.dtype = path, shape, dtype
         opened = _native.SliceWriter.create(path, _dtypes.spell(dtype), shape, fortran)
         self._opened: _native.SliceWriter | None = opened
-        self._identity = opened.identity()
+        self._file_id = opened.file_id()
         # Dask must not take the writes to an earlier file of this name for done.
         self._token = uuid.uuid4().hex
 
     def _open(self) -> _native.SliceWriter:
         if self._opened is None:
             opened = _native.SliceWriter.open(self._path, _dtypes.spell(self.dtype))
-            if opened.identity() != self._identity:
+            if not opened.is_file(self._file_id):
                 raise OSError(f"{self._path!r} was replaced after it was created")
             self._opened = opened
         return self._opened

@@ -1,6 +1,7 @@
 //! NumPy's arrays, to read into and to write from.
 
-use ndnpy::{AnyArray, AnyView, DType, Dataset, Header, Input, Kind, Order};
+use ndnpy::{AnyArray, AnyView, Cast, DType, Dataset, Field, Header, Input, Kind, Order};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
@@ -13,10 +14,30 @@ use crate::memory::Memory;
 pub fn numpy_dtype<'py>(py: Python<'py>, dtype: &DType) -> PyResult<Bound<'py, PyAny>> {
     let text = match dtype.ml_dtypes_name() {
         Some(name) => name.to_owned(),
-        None if dtype.kind() == Kind::Record => dtype.to_string(),
+        None if has_named_type(dtype) => return by_parts(py, dtype),
+        None if matches!(dtype.kind(), Kind::Record | Kind::Subarray) => dtype.to_string(),
         None => return Ok(PyString::new(py, &dtype.to_string()).into_any()),
     };
     py.import("ndnpy._dtypes")?.call_method1("parse", (text,))
+}
+
+/// Whether there is a type of ml_dtypes in it, which its text would spell as opaque bytes.
+fn has_named_type(dtype: &DType) -> bool {
+    let mut parts =
+        dtype.fields().iter().map(Field::dtype).chain(dtype.subarray().map(|(item, _)| item));
+    dtype.ml_dtypes_name().is_some() || parts.any(has_named_type)
+}
+
+fn by_parts<'py>(py: Python<'py>, dtype: &DType) -> PyResult<Bound<'py, PyAny>> {
+    if let Some((item, shape)) = dtype.subarray() {
+        return (numpy_dtype(py, item)?, PyTuple::new(py, shape)?).into_bound_py_any(py);
+    }
+    let describe = |field: &Field| {
+        let dtype = numpy_dtype(py, field.dtype())?;
+        (field.name(), dtype, field.offset(), field.title()).into_bound_py_any(py)
+    };
+    let fields = dtype.fields().iter().map(describe).collect::<PyResult<Vec<_>>>()?;
+    py.import("ndnpy._dtypes")?.call_method1("record", (fields, dtype.item_size()))
 }
 
 /// The dtype, the shape, and whether the order is Fortran's.
@@ -95,6 +116,16 @@ impl Values {
 
     fn format_version(&self, py: Python<'_>) -> Result<u8> {
         self.with_view(py, |view| Ok(view.header().format_version()))
+    }
+
+    fn cast<'py>(&self, py: Python<'py>, descr: &str) -> Result<Bound<'py, PyAny>> {
+        let dtype = descr.parse()?;
+        copy(
+            py,
+            &self.with_view(py, |view| {
+                run(py, || AnyArray::new(view)?.astype(dtype, Cast::Round))
+            })?,
+        )
     }
 }
 

@@ -143,6 +143,9 @@ pub fn locate<'py>(py: Python<'py>, source: Source, rules: Rules) -> Result<Opti
         Err(Failure::Library(error)) if error.hint() == Some(Hint::Archive) => return Ok(None),
         opened => opened?,
     };
+    if dataset.data_offset() == 0 {
+        return Ok(None);
+    }
     if dataset.dtype().has_objects() {
         return Err(PyValueError::new_err(
             "Array can't be memory-mapped: Python objects in dtype.",

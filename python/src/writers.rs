@@ -38,9 +38,12 @@ impl SliceWriter {
         run(py, || ndnpy::SliceWriter::open_with(path, &options)).map(Self)
     }
 
-    fn identity(&self) -> (Option<u64>, Vec<usize>, bool) {
-        let header = self.0.header();
-        (self.0.file_number(), header.shape().to_vec(), header.fortran_order())
+    fn file_id(&self) -> Result<String> {
+        Ok(self.0.file_id()?)
+    }
+
+    fn is_file(&self, file_id: &str) -> Result<bool> {
+        Ok(self.0.is_file(file_id)?)
     }
 
     fn write(&self, py: Python<'_>, takes: Vec<Take>, values: &Values) -> Result<()> {

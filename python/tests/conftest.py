@@ -20,6 +20,7 @@ class Ranges(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         time.sleep(self.server.delay)
+        self.server.answered += 1
         path = self.server.folder / Path(urllib.parse.urlsplit(self.path).path).name
         if path.name.startswith("secret") and "sesame" not in self.path + str(self.headers):
             return self.send_error(403)
@@ -43,7 +44,7 @@ class Ranges(http.server.BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
-        server.folder, server.delay = tmp_path, 0
+        server.folder, server.delay, server.answered = tmp_path, 0, 0
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -143,9 +143,11 @@ def test_an_archive_is_numpys_mapping(tmp_path):
 
 
 def test_a_mask_is_never_dropped(tmp_path):
-    for save in (ndnpy.save, ndnpy.savez):
-        with pytest.raises(NotImplementedError, match="mask"):
-            save(tmp_path / "a", np.ma.MaskedArray([1, 2], [False, True]))
+    masked = np.ma.MaskedArray([1, 2], [False, True])
+    for save in (ndnpy.save, ndnpy.savez, lambda path, value: ndnpy.Appender(path).append(value)):
+        for value in (masked, [[masked]]):
+            with pytest.raises(NotImplementedError, match="mask"):
+                save(tmp_path / "a", value)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -69,6 +69,17 @@ def test_a_stream_is_left_at_the_end_of_each_value():
         ndnpy.load(file)
 
 
+def test_an_archive_may_follow_an_array_and_a_pickle_is_not_mapped(tmp_path):
+    for savez in (np.savez, ndnpy.savez):
+        file = io.BytesIO()
+        np.save(file, 1)
+        savez(file, b=2)
+        file.seek(0)
+        assert (ndnpy.load(file), ndnpy.load(file)["b"]) == (1, 2)
+    (tmp_path / "a").write_bytes(pickle.dumps([1]))
+    assert ndnpy.load(tmp_path / "a", "r") == [1]
+
+
 def test_a_file_object_needs_only_read_or_write():
     def trickle(data):
         file = io.BytesIO(data)

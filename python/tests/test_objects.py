@@ -33,6 +33,8 @@ VALUES = [
     *([1, (2, [3])], {1, 2}, frozenset([1]), {(1, frozenset()): {}}, range(1, 9, 2), slice(3)),
     *(WEIGHTS, collections.Counter("aab"), collections.defaultdict(list, a=[1])),
     *(collections.defaultdict(), collections.deque([1], 3), collections.deque()),
+    collections.defaultdict(collections.Counter),
+    np.ones(2, [("a", ml_dtypes.bfloat16), ("b", ml_dtypes.int4, (2,)), ("c", "f4", (2,))]),
     *(argparse.Namespace(rate=0.1), types.SimpleNamespace(a=[1]), int, np.float32),
     *(decimal.Decimal("1.10"), fractions.Fraction(1, 3), pathlib.Path("/a/b"), pathlib.Path()),
     *(pathlib.PureWindowsPath("C:/a"), dt.date(2024, 2, 29), dt.timedelta(-1, 2, 3)),

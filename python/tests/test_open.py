@@ -187,10 +187,12 @@ def test_a_bucket_is_read_with_its_credentials(tmp_path, server):
         ndnpy.open("s3://bucket/other.npy", **options)
 
 
-def test_ctrl_c_stops_a_wait_for_a_server(server):
-    server.delay = 1000
+@pytest.mark.parametrize("shards", [1, 2])
+def test_ctrl_c_stops_a_wait_for_a_server(server, shards):
+    server.delay = 3
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         signal.setitimer(signal.ITIMER_REAL, 0.1)
-        ndnpy.open(f"{server.url}/a.npy", timeout=1000)
+        ndnpy.open([f"{server.url}/a.npy"] * shards, retries=0)
+    assert server.answered == 0
     signal.signal(signal.SIGALRM, before)

@@ -1,5 +1,7 @@
 """`create` and `Appender` leave what NumPy would have saved."""
 
+import datetime
+import decimal
 import io
 import multiprocessing
 import operator
@@ -47,16 +49,36 @@ def test_generated_assignments_do_what_they_do_in_numpy(tmp_path, order):
         (("f4", (2,)), [1, 2]),
         (ml_dtypes.bfloat16, 1.5),
         ("f4", np.ones(2, ml_dtypes.bfloat16)),
+        ("u8", [2**63 + 1, 1]),
+        ("i8", [2**53 + 1, 1.0]),
+        ("g", 0.1),
+        ("?", [1.0, 0]),
+        ("f8", [decimal.Decimal("0.1"), None]),
+        ("m8[s]", [datetime.timedelta(1), None]),
+        ("M8[ns]", [datetime.date(2020, 1, 1), "NaT"]),
+        ("M8[s]", "NaT"),
+        ("V3", b"ab"),
+        ("S3", "ab"),
+        ([("a", "u8"), ("p", "f4", (2,)), ("r", "i1,M8[D]")], (2**63 + 1, [1, 2], (3, "2020"))),
+        ("i1,f4", np.array([(1, 0.1)], "i8,f8")),
     ],
 )
 def test_a_value_is_stored_in_the_file_s_dtype(tmp_path, dtype, value):
     wanted = np.zeros((3, 2), dtype)
     wanted[:] = ndnpy.create(tmp_path / "a", (3, 2), dtype)[:] = value
-    assert (tmp_path / "a").read_bytes() == saved(wanted)
+    found = np.load(tmp_path / "a")
+    assert found.dtype == np.load(io.BytesIO(saved(wanted))).dtype
+    assert repr(found.view(wanted.dtype).tolist()) == repr(wanted.tolist())
 
 
 @pytest.mark.parametrize(
-    "dtype, value", [("u1", 256), ("u1", -1), ("i4", 1.5), ("f4", 1e300), ("U1", "ab"), ("f8", 1j)]
+    "dtype, value",
+    [("u1", 256), ("u1", -1), ("i4", 1.5), ("f4", 1e300), ("U1", "ab"), ("f8", 1j), ("u8", 2**64)]
+    + [("i1,U2", (1.7, "a")), ("i1,U2", (1, "abc")), ("i1,U2", (300, "a")), ("?", 2), ("U3", None)]
+    + [("M8[ns]", "3000-01-01"), ("M8[D]", "2020-01-01T12:30"), ("V2", b"abcd")]
+    + [("m8[s]", datetime.timedelta(milliseconds=1500)), ("i4", decimal.Decimal("1.5"))]
+    + [("i1", ml_dtypes.bfloat16(300)), (ml_dtypes.int4, 100), (ml_dtypes.float8_e4m3fn, 1e6)]
+    + [([("a", "i4"), ("b", "i4")], np.zeros((), [("b", "i4"), ("a", "i4")]))],
 )
 def test_a_value_that_does_not_fit_is_refused(tmp_path, dtype, value):
     with pytest.raises(ValueError):
@@ -82,8 +104,16 @@ def test_a_writer_never_fills_a_later_file(tmp_path):
         with pytest.raises(OSError, match="replaced"):
             stale[:] = 1
     assert np.load(tmp_path / "a").tolist() == [0, 0, 0]
-    with pytest.raises(ValueError):
-        ndnpy.create(tmp_path / "b", 3, object)
+    for dtype in (object, str):
+        with pytest.raises(ValueError):
+            ndnpy.create(tmp_path / "b", 3, dtype)
+    # The new file is likely to get the inode of the old one.
+    for _ in range(20):
+        pickled = pickle.dumps(ndnpy.create(tmp_path / "c.npy", 3))
+        (tmp_path / "c.npy").unlink()
+        np.save(tmp_path / "c.npy", np.zeros(3))
+        with pytest.raises(OSError, match="replaced"):
+            pickle.loads(pickled)[:] = 1
 
 
 def test_a_log_grows_resumes_and_goes_back(tmp_path):

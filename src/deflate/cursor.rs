@@ -47,7 +47,7 @@ struct Inflater {
     hasher: Option<crc32fast::Hasher>,
     fetched: Buffer,
     fetched_start: u64,
-    /// Cleared when threads find no blocks to start at.
+    /// Cleared when the guesses of other threads do not pay.
     may_guess: bool,
 }
 
@@ -94,7 +94,7 @@ impl Cursor {
             let len = (self.inflater.position - offset) as usize;
             let mut fill =
                 |buffer: &mut [u8]| self.inflater.fill(stretch, &mut Bytes { buffer, len }, end);
-            if stretch.threads > 1 && stretch.has_long_matches() {
+            if stretch.threads > 1 {
                 with_prefaulting(out, fill)?;
             } else {
                 fill(out)?;
@@ -203,13 +203,15 @@ impl Inflater {
     /// Fills some of `out` on several threads, if that is worthwhile.
     fn fill_in_parallel(&mut self, stretch: &Stretch<'_>, out: &mut Bytes<'_>) -> Result<bool> {
         const INPUT_PER_THREAD: usize = 8 << 20;
+        // Data that grows more is nearly all matches, in which a guess never comes right.
+        const MAX_GROWTH: usize = 3;
         let (room, start) = (out.buffer.len() - out.len, out.len);
         let left = stretch.compressed_range.end - self.decoder.state.bit / 8;
         let likely = stretch.input_for(room as u64).min(left.try_into().unwrap_or(usize::MAX));
         if stretch.threads == 1
             || !self.may_guess
             || likely < MIN_PARALLEL_INPUT
-            || stretch.has_long_matches()
+            || stretch.growth() > MAX_GROWTH
         {
             return Ok(false);
         }
@@ -228,7 +230,8 @@ impl Inflater {
         let input =
             Input { bytes: &input.bytes[(first - input.start) as usize..][..wanted], start: first };
         self.may_guess =
-            inflate_in_parallel(&mut self.decoder, input, out, stretch.threads).map_err(damaged)?;
+            inflate_in_parallel(&mut self.decoder, input, out, (stretch.threads, stretch.growth()))
+                .map_err(damaged)?;
         Ok(out.len != start)
     }
 
@@ -280,11 +283,11 @@ impl Inflater {
 }
 
 impl Stretch<'_> {
-    /// Whether nearly all the work is copying, which other threads cannot take over.
-    fn has_long_matches(&self) -> bool {
-        const RATIO: u64 = 64;
+    /// How many bytes each byte of input gives, rounded to a whole number of at least one.
+    fn growth(&self) -> usize {
         let Range { start, end } = self.compressed_range;
-        (self.range.end - self.range.start) / RATIO > end - start
+        (((self.range.end - self.range.start) as f64 / (end - start) as f64).round() as usize)
+            .max(1)
     }
 
     /// A generous guess at the compressed size of `len` bytes.

@@ -168,8 +168,9 @@ impl Stream {
         let threads = limit.limit().min(jobs.len());
         match source.for_threads().filter(|source| source.request_cost() <= FILE_COST) {
             Some(source) => {
-                threads::for_each(threads, &mut jobs.into_iter(), &|job, (): &mut ()| {
-                    self.run(job, Compressed::of(&*source), Threads(1))
+                threads::for_each(threads, &mut in_runs(jobs, threads), &|run, (): &mut ()| {
+                    run.into_iter()
+                        .try_for_each(|job| self.run(job, Compressed::of(&*source), Threads(1)))
                 })
             }
             None => self.fetch_and_run(source, jobs, threads),
@@ -366,6 +367,17 @@ impl Stream {
             });
         }
     }
+}
+
+/// Groups neighbouring jobs, into runs that get shorter towards the end. Threads that took turns at single
+/// chunks would meet in each huge page of a fresh result, and both would clear it.
+fn in_runs<J>(jobs: Vec<J>, threads: usize) -> impl Iterator<Item = Vec<J>> {
+    const LONGEST: usize = 16;
+    let mut jobs = jobs.into_iter();
+    std::iter::from_fn(move || {
+        let len = (jobs.len() / (2 * threads)).clamp(1, LONGEST);
+        Some(Vec::from_iter(jobs.by_ref().take(len))).filter(|run| !run.is_empty())
+    })
 }
 
 impl Drop for Stream {

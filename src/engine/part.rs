@@ -176,6 +176,10 @@ impl<'a> Part<'a> {
 
     pub(crate) fn read_into(&self, plan: &Plan, to: StridedMut<'_>) -> Result<()> {
         let from = self.positions();
+        if let Some(quicker) = from.rows.and_then(|_| self.source.bytes.npy_for_rows()) {
+            let part = Part { source: Source { bytes: &*quicker, ..self.source }, ..*self };
+            return part.read_into(plan, to);
+        }
         match from.rows.filter(|_| self.must_sort(&from)) {
             Some(rows) => load_sorted(self.loader(plan), &from, rows, to),
             None => {

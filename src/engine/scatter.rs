@@ -13,7 +13,8 @@ use crate::{interrupt, sys};
 /// in C order. The planner is allowed no gap, since the bytes in one may be another writer's.
 pub(crate) fn scatter(output: Output<'_>, layout: Layout, file: &File) -> Result<()> {
     if output.header.data_len() == 0 {
-        return Ok(());
+        // Text can still be too long for a width of zero.
+        return output.write_data(&mut |_| Ok(()));
     }
     let positions = Positions::new(layout, None);
     let plan = RangePlan::new(&positions, output.header.dtype().item_size(), 0, 0);

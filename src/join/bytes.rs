@@ -79,7 +79,10 @@ impl Joined {
 
 impl Input for Joined {
     fn npy_lend(&self, visit: Visit<'_>) {
-        visit.join(Source::random(&Bytes { joined: self, passes: &[] }, self.len), self);
+        visit.join(
+            Source::random(&Bytes { joined: self, passes: &[], has_rows: false }, self.len),
+            self,
+        );
     }
 }
 
@@ -93,7 +96,7 @@ impl Shards for Joined {
         passes: &[Pass],
         work: &mut dyn FnMut(&dyn ReadAt) -> Result<()>,
     ) -> Result<()> {
-        work(&Bytes { joined: self, passes })
+        work(&Bytes { joined: self, passes, has_rows: false })
     }
 
     fn end(&self, passes: &[Pass]) -> Result<()> {
@@ -105,6 +108,8 @@ struct Bytes<'a> {
     joined: &'a Joined,
     /// A pass over each shard, or none if the read does not cover them.
     passes: &'a [Pass],
+    /// Whether the ranges are scattered rows.
+    has_rows: bool,
 }
 
 impl Bytes<'_> {
@@ -115,7 +120,13 @@ impl Bytes<'_> {
         may_defer: bool,
     ) -> Result<Vec<usize>> {
         let ((shard, _), spool) = (&self.joined.runs()?.shards[number], &self.joined.spool);
-        shard.fill(self.passes.get(number).unwrap_or(&Pass::default()), spool, targets, may_defer)
+        shard.fill(
+            self.passes.get(number).unwrap_or(&Pass::default()),
+            spool,
+            targets,
+            may_defer,
+            self.has_rows,
+        )
     }
 
     fn fill_one_stripe(&self, runs: &Runs, ranges: &mut [Target<'_>]) -> Result<()> {
@@ -230,6 +241,10 @@ impl ReadAt for Bytes<'_> {
 
     fn fill_ranges(&self, ranges: &mut [Target<'_>]) -> io::Result<()> {
         self.fill(ranges).map_err(Error::into_io)
+    }
+
+    fn npy_for_rows(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        (!self.has_rows).then(|| Box::new(Bytes { has_rows: true, ..*self }) as _)
     }
 
     fn request_cost(&self) -> usize {

@@ -80,6 +80,7 @@ impl Shard {
         spool: &SharedSpool,
         targets: &mut [Target<'_>],
         may_defer: bool,
+        are_rows: bool,
     ) -> Result<Vec<usize>> {
         let query = &self.dataset.query;
         let mut deferred = None;
@@ -91,8 +92,10 @@ impl Shard {
                     self.gather(source, plan, query.selection()?, targets)?
                 }
                 ShardAccess::Direct(_) => {
+                    let quicker = are_rows.then(|| source.bytes.npy_for_rows()).flatten();
                     if may_defer {
-                        deferred = source.bytes.npy_fill_cached(targets)?;
+                        let bytes = quicker.as_deref().map_or(source.bytes, |quicker| quicker);
+                        deferred = bytes.npy_fill_cached(targets)?;
                     }
                     if deferred.is_none() {
                         source.bytes.fill_ranges(targets)?;

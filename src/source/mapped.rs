@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::io;
 
 use super::ReadAt;
-use crate::sys::map::{Mapping, major_faults};
+use crate::sys::file::major_faults;
+use crate::sys::map::Mapping;
 
 impl ReadAt for Mapping {
     fn size(&self) -> io::Result<u64> {

@@ -6,6 +6,7 @@ mod checksum;
 mod gzip;
 #[cfg(feature = "mmap")]
 mod mapped;
+mod open_file;
 mod pooled_file;
 mod read_at;
 mod seekable;

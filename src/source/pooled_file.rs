@@ -6,13 +6,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
+use super::open_file::OpenFile;
 use super::{FILE_COST, ReadAt};
 use crate::error::{Error, Hint, Result, error};
 use crate::sys::file::{SHARED_READS, open_file_limit};
 use crate::sys::{CacheLock, Stamp};
 
 /// Holds the file while it is open. A read keeps its own reference, so closing never disturbs one.
-type Slot = CacheLock<Option<Arc<File>>>;
+type Slot = CacheLock<Option<Arc<OpenFile>>>;
 
 /// The slots that hold an open file, oldest first.
 static OPEN: CacheLock<VecDeque<Weak<Slot>>> = CacheLock::new(VecDeque::new());
@@ -39,10 +40,14 @@ impl PooledFile {
     }
 
     /// Keeps a handle that is already open on that version, so the first read need not open one.
-    pub fn adopt(&self, file: File) -> Arc<File> {
-        let file = Arc::new(file);
-        if self.slot.lock().replace(file.clone()).is_some() {
-            return file;
+    pub fn adopt(&self, file: File) -> Arc<OpenFile> {
+        let file = Arc::new(OpenFile::new(file));
+        {
+            let mut slot = self.slot.lock();
+            if let Some(earlier) = &*slot {
+                return earlier.clone();
+            }
+            *slot = Some(file.clone());
         }
         let mut open = OPEN.lock();
         open.push_back(Arc::downgrade(&self.slot));
@@ -61,7 +66,7 @@ impl PooledFile {
 
     /// Runs `read`, and then makes sure that it read the right version. `np.save` rewrites a file in
     /// place, so even a handle that stayed open may have given new bytes.
-    fn with_file<T>(&self, read: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
+    fn with_file<T>(&self, read: impl FnOnce(&OpenFile) -> io::Result<T>) -> io::Result<T> {
         let open = self.slot.lock().clone();
         let file = match open {
             Some(file) => file,
@@ -78,7 +83,7 @@ impl PooledFile {
             let _turn = (!SHARED_READS).then(|| self.slot.lock());
             read(&file)
         };
-        check_version(self.stamp.is_unchanged(&file)).and(outcome)
+        check_version(self.stamp.is_unchanged(&file.file)).and(outcome)
     }
 }
 
@@ -105,11 +110,11 @@ impl ReadAt for PooledFile {
     }
 
     fn version(&self) -> Option<String> {
-        self.with_file(|file| Ok(self.stamp.to_text(file))).ok()
+        self.with_file(|file| Ok(self.stamp.to_text(&file.file))).ok()
     }
 
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        self.with_file(|file| file.fill_at(buffer, offset))
+        self.with_file(|file| file.file.fill_at(buffer, offset))
     }
 
     fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
@@ -120,8 +125,46 @@ impl ReadAt for PooledFile {
         self.with_file(|file| file.npy_fill_cached(ranges))
     }
 
+    fn npy_for_rows(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        let is_warm = self.slot.lock().as_ref().is_some_and(|file| file.is_warm());
+        is_warm.then(|| Box::new(CachedRows(self)) as _)
+    }
+
     fn request_cost(&self) -> usize {
         FILE_COST
+    }
+
+    fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        Some(Box::new(self))
+    }
+}
+
+/// A file whose rows have lately all been cached. The check after each read also catches a file that was
+/// cut within a page, whose map gives zeros for the rest of that page.
+struct CachedRows<'a>(&'a PooledFile);
+
+impl ReadAt for CachedRows<'_> {
+    fn size(&self) -> io::Result<u64> {
+        self.0.size()
+    }
+
+    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.0.fill_at(buffer, offset)
+    }
+
+    fn fill_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        super::read_at::fill_in_two_rounds(self, ranges)
+    }
+
+    fn npy_fill_cached(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
+        self.0.with_file(|file| match file.copy_from_map(self.0.stamp.len, ranges) {
+            true => Ok(Some(Vec::new())),
+            false => file.npy_fill_cached(ranges),
+        })
+    }
+
+    fn request_cost(&self) -> usize {
+        0
     }
 
     fn for_threads(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {

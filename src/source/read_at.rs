@@ -91,6 +91,12 @@ pub trait ReadAt {
         Ok(None)
     }
 
+    /// A handle that is quicker for scattered rows, if the source has one at present.
+    #[doc(hidden)]
+    fn npy_for_rows(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        None
+    }
+
     /// How many bytes take as long to fetch as one more request does. Two ranges with no more than
     /// this between them are read as one. The default is 64 KiB, and a file has 4 KiB.
     fn request_cost(&self) -> usize {
@@ -170,7 +176,7 @@ impl ReadAt for File {
     }
 
     fn npy_fill_cached(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
-        Ok(sys::file::read_cached(self, ranges))
+        Ok(sys::file::read_cached(self, ranges).or_else(|| sys::file::start_loading(self, ranges)))
     }
 
     fn request_cost(&self) -> usize {
@@ -259,6 +265,11 @@ macro_rules! forward {
             fn npy_fill_cached(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<Option<Vec<usize>>> {
                 let $this = self;
                 ReadAt::npy_fill_cached($inner, ranges)
+            }
+
+            fn npy_for_rows(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+                let $this = self;
+                ReadAt::npy_for_rows($inner)
             }
 
             fn request_cost(&self) -> usize {

@@ -202,6 +202,10 @@ impl<S: ReadAt> ReadAt for Window<S> {
         self.in_inner(ranges, |ranges| self.inner.npy_fill_cached(ranges))
     }
 
+    fn npy_for_rows(&self) -> Option<Box<dyn ReadAt + Sync + '_>> {
+        Some(Box::new(self.on(self.inner.npy_for_rows()?)))
+    }
+
     fn request_cost(&self) -> usize {
         self.inner.request_cost()
     }

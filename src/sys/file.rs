@@ -50,31 +50,28 @@ pub(crate) fn open_file_limit() -> usize {
 
 /// Fills those of `ranges` that are in the page cache, asks the system to start loading the others,
 /// and returns their numbers. The disk then works on all of them at once rather than one by one.
+/// `None` if the file system cannot tell them apart.
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 pub(crate) fn read_cached(file: &File, ranges: &mut [(u64, &mut [u8])]) -> Option<Vec<usize>> {
     let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
     let mut missed = Vec::new();
     for (number, (offset, buffer)) in ranges.iter_mut().enumerate() {
-        let Ok(offset) = i64::try_from(*offset) else {
-            missed.push(number);
-            continue;
-        };
         let len = buffer.len();
         let vector = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: len };
         // SAFETY: the one vector is `buffer`, which is ours to write, and the descriptor is open
         // while `file` is borrowed. The C library has this call only since 2.26, hence `syscall`.
         let read = unsafe {
-            let (count, high_offset) = (1i64, 0i64);
+            let (count, offset, high_offset) = (1i64, (*offset).min(i64::MAX as u64), 0i64);
             let (descriptor, flags) = (i64::from(descriptor), i64::from(libc::RWF_NOWAIT));
             libc::syscall(libc::SYS_preadv2, descriptor, &vector, count, offset, high_offset, flags)
         };
-        // Any failure counts as a miss. If it is a real one, the plain read will report it.
+        if read == -1 && is_unsupported(&io::Error::last_os_error()) {
+            return None;
+        }
+        // Any other failure counts as a miss. If it is a real one, the plain read will report it.
         if read != len as i64 {
             missed.push(number);
-            // SAFETY: the call takes no pointer, and is only a hint.
-            unsafe {
-                libc::posix_fadvise(descriptor, offset, len as i64, libc::POSIX_FADV_WILLNEED)
-            };
+            advise_loading(file, *offset, len);
         }
     }
     Some(missed)
@@ -84,6 +81,25 @@ pub(crate) fn read_cached(file: &File, ranges: &mut [(u64, &mut [u8])]) -> Optio
 pub(crate) fn read_cached(_file: &File, _ranges: &mut [(u64, &mut [u8])]) -> Option<Vec<usize>> {
     None
 }
+
+/// Asks the system to start loading all of `ranges`, and returns their numbers. `None` if it has no
+/// call for that.
+pub(crate) fn start_loading(file: &File, ranges: &[(u64, &mut [u8])]) -> Option<Vec<usize>> {
+    ranges.iter().for_each(|(offset, buffer)| advise_loading(file, *offset, buffer.len()));
+    cfg!(target_os = "linux").then(|| (0..ranges.len()).collect())
+}
+
+#[cfg(target_os = "linux")]
+fn advise_loading(file: &File, offset: u64, len: usize) {
+    if let (Ok(offset), Ok(len @ 1..)) = (offset.try_into(), len.try_into()) {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        // SAFETY: the call takes no pointer, and is only a hint.
+        unsafe { libc::posix_fadvise(descriptor, offset, len, libc::POSIX_FADV_WILLNEED) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_loading(_file: &File, _offset: u64, _len: usize) {}
 
 /// Calls `read` with the count so far and the rest of `buf`, until that is full or the input ends.
 pub(crate) fn fill(
@@ -214,4 +230,23 @@ pub(super) fn check_close(file: &File) -> io::Result<()> {
 #[cfg(not(target_os = "linux"))]
 pub(super) fn check_close(_file: &File) -> io::Result<()> {
     Ok(())
+}
+
+/// How often this thread has had to wait for a page to be loaded. Zero if the system does not say.
+pub(crate) fn major_faults() -> u64 {
+    #[cfg(unix)]
+    {
+        #[cfg(target_os = "linux")]
+        let whose = libc::RUSAGE_THREAD;
+        #[cfg(not(target_os = "linux"))]
+        let whose = libc::RUSAGE_SELF;
+        // SAFETY: the struct is made of numbers, and the call writes only to it.
+        unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(whose, &mut usage);
+            usage.ru_majflt as u64
+        }
+    }
+    #[cfg(not(unix))]
+    0
 }

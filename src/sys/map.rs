@@ -54,25 +54,6 @@ impl Mapping {
     }
 }
 
-/// How often this thread has had to wait for a page to be loaded. Zero if the system does not say.
-pub(crate) fn major_faults() -> u64 {
-    #[cfg(unix)]
-    {
-        #[cfg(target_os = "linux")]
-        let whose = libc::RUSAGE_THREAD;
-        #[cfg(not(target_os = "linux"))]
-        let whose = libc::RUSAGE_SELF;
-        // SAFETY: the struct is made of numbers, and the call writes only to it.
-        unsafe {
-            let mut usage: libc::rusage = std::mem::zeroed();
-            libc::getrusage(whose, &mut usage);
-            usage.ru_majflt as u64
-        }
-    }
-    #[cfg(not(unix))]
-    0
-}
-
 /// Valid, aligned elements inside a mapping that nothing else looks at.
 #[derive(Debug)]
 pub(crate) struct Mapped<A> {

@@ -40,7 +40,8 @@ pub(crate) fn with_prefaulting<T>(bytes: &mut [u8], fill: impl FnOnce(&mut [u8])
         use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
         const STEP: usize = 2 << 20;
         let (start, is_done) = (bytes.as_ptr().addr(), AtomicBool::new(false));
-        let steps = start.div_ceil(STEP)..(start + bytes.len()) / STEP;
+        // `fill` is already at the first page, and two threads that meet at one would both clear it.
+        let steps = start.div_ceil(STEP) + 1..(start + bytes.len()) / STEP;
         let prefault = || {
             for step in steps.clone().take_while(|_| !is_done.load(Relaxed)) {
                 let address = std::ptr::without_provenance_mut(step * STEP);

@@ -7,6 +7,7 @@ mod cache_lock;
 mod copy;
 pub(crate) mod disk;
 pub(crate) mod file;
+mod guarded_map;
 #[cfg(feature = "npz")]
 pub(crate) mod lent;
 mod lock;
@@ -29,6 +30,7 @@ pub(crate) use cache_lock::CacheLock;
 #[cfg(all(test, unix))]
 pub(crate) use cache_lock::holds_in_child;
 pub(crate) use disk::Wait;
+pub(crate) use guarded_map::GuardedMap;
 pub(crate) use lock::Locked;
 #[cfg(feature = "pickle")]
 pub(crate) use memory::advise_growing;
@@ -39,6 +41,6 @@ pub use plain::Plain;
 pub(crate) use plain::tick_count;
 pub(crate) use replace::{Existing, PendingFile};
 pub(crate) use slots::{Slots, build_vec};
-pub(crate) use stamp::Stamp;
+pub(crate) use stamp::{Stamp, file_id, is_same_file};
 pub(crate) use strided::{Strided, StridedMut};
 pub(crate) use temporary::scratch_file;

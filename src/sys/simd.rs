@@ -23,14 +23,20 @@ pub(crate) fn widest<T>(kernel: impl FnOnce() -> T) -> T {
 /// Asks the processor to bring the start of `bytes` into its cache. It follows on by itself.
 #[inline(always)]
 pub(crate) fn prefetch(bytes: &[u8]) {
+    const MAX_LEN: usize = 1024;
+    prefetch_at(bytes.as_ptr(), bytes.len().min(MAX_LEN));
+}
+
+/// As [`prefetch`], for all of `len` bytes, which need not be valid memory.
+#[inline(always)]
+pub(super) fn prefetch_at(start: *const u8, len: usize) {
     const CACHE_LINE: usize = 64;
-    const MAX_LINES: usize = 16;
-    for line in bytes.chunks(CACHE_LINE).take(MAX_LINES) {
+    for line in (0..len).step_by(CACHE_LINE).map(|at| start.wrapping_add(at)) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch has no effect but on the cache, and every x86-64 has SSE.
         unsafe {
             use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast());
+            _mm_prefetch::<_MM_HINT_T1>(line.cast());
         }
         #[cfg(not(target_arch = "x86_64"))]
         let _ = line;

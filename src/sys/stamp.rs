@@ -51,7 +51,7 @@ impl Stamp {
     }
 
     /// The inode of `file`, unless it may be another when the file is opened again.
-    pub fn lasting_number(self, file: &File) -> Option<u64> {
+    fn lasting_number(self, file: &File) -> Option<u64> {
         (!renumbers_files(file)).then_some(self.identity.1)
     }
 
@@ -62,6 +62,40 @@ impl Stamp {
     fn has_size_and_dates_of(&self, other: &Self) -> bool {
         (self.len, self.modified, self.created) == (other.len, other.modified, other.created)
     }
+}
+
+/// What stays the same of a file while it is written to, with `?` for what is not known. An inode alone
+/// is often used again at once.
+pub(crate) fn file_id(file: &File) -> io::Result<String> {
+    let stamp = Stamp::of(file)?;
+    let created = stamp.created.and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
+    let parts = [
+        stamp.lasting_number(file).map(u128::from),
+        generation(file),
+        created.map(|at| at.as_nanos()),
+    ];
+    Ok(parts.map(|part| part.map_or("?".to_owned(), |part| part.to_string())).join(" "))
+}
+
+/// A machine that mounts a folder may know less than the one that has it.
+pub(crate) fn is_same_file(id: &str, other: &str) -> bool {
+    let agree = |(own, other): (&str, &str)| own == other || own == "?" || other == "?";
+    id.split(' ').count() == other.split(' ').count()
+        && id.split(' ').zip(other.split(' ')).all(agree)
+}
+
+/// The number that tells the uses of one inode apart.
+#[cfg(target_os = "linux")]
+fn generation(file: &File) -> Option<u128> {
+    let (descriptor, mut generation) = (std::os::fd::AsRawFd::as_raw_fd(file), 0u64);
+    // SAFETY: the call writes at most a `long`, and the descriptor is open while `file` is borrowed.
+    let status = unsafe { libc::ioctl(descriptor, libc::FS_IOC_GETVERSION, &raw mut generation) };
+    (status == 0 && !renumbers_files(file)).then_some(generation.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn generation(_file: &File) -> Option<u128> {
+    None
 }
 
 /// Whether the file system may make up inode numbers, and forget them once a file is closed.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use ndnpy::{Compression, NpzReader, NpzWriter};
 
-use crate::support::{rounds, unzip, zipped};
+use crate::support::{rounds, unzip, zipped, zipped_by_others};
 
 /// Stretches of noise, small integers, runs, and copies from every distance.
 fn patchwork(rng: &mut Rng, len: usize) -> Vec<u8> {
@@ -40,6 +40,30 @@ fn any_data_inflates_to_itself() {
         };
         let bytes = patchwork(&mut rng, len);
         assert!(unzip(&zipped(&bytes, Compression::deflate()), "x.npy") == bytes, "seed {seed}");
+    }
+}
+
+/// As literals, all of these take about the same room, so only a look at the data shows the change.
+#[test]
+fn data_whose_nature_changes_stays_near_zlib_s_size() {
+    const MIB: usize = 1 << 20;
+    let mut rng = Rng::with_seed(0);
+    let noise: Vec<u8> = (0..MIB / 8).flat_map(|_| rng.f64().to_le_bytes()).collect();
+    for (item, values) in [(8, 200), (8, 3000), (4, 2000), (3, 300), (12, 500)] {
+        let drawn = std::iter::repeat_with(|| &noise[rng.usize(..values) * item..][..item]);
+        let drawn: Vec<u8> = drawn.take(MIB / item).flatten().copied().collect();
+        for parts in [[&noise[..], &drawn], [&noise[..MIB * 5 / 8], &drawn[..MIB * 3 / 8]]] {
+            let bytes = parts.concat();
+            let (ours, theirs) =
+                (zipped(&bytes, Compression::deflate()), zipped_by_others(&bytes, 6));
+            assert!(
+                ours.len() < theirs.len() * 11 / 10,
+                "{values} of {item}: {} and {}",
+                ours.len(),
+                theirs.len()
+            );
+            assert!(unzip(&ours, "x.npy") == bytes);
+        }
     }
 }
 

@@ -83,6 +83,74 @@ fn threads_share_one_stream_and_a_false_block_start_changes_nothing() {
     }
 }
 
+/// Bytes with few repeats, in stretches whose codes differ: some all of one length, and some very long.
+fn measurements(rng: &mut Rng, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0];
+    while bytes.len() < len {
+        let (kind, matches) = (rng.u8(..4), 1 << rng.u32(5..14));
+        for _ in 0..rng.usize(..60_000) {
+            match kind {
+                _ if rng.u32(..matches) == 0 => {
+                    let from = bytes.len() - rng.usize(1..=bytes.len().min(32_000));
+                    let len = if rng.u8(..) == 0 { 300 } else { 5 };
+                    (from..from + len).for_each(|at| bytes.push(bytes[at]));
+                }
+                0 => bytes.push(rng.u8(..128)),
+                1 => bytes.push(rng.u8(..) & rng.u8(..)),
+                2 => bytes.push(rng.u8(..16) << 4 | rng.u32(..).trailing_zeros() as u8 & 15),
+                _ => bytes.extend(rng.f32().to_le_bytes()),
+            }
+        }
+    }
+    bytes.truncate(len);
+    bytes
+}
+
+#[test]
+fn blocks_of_literals_inflate_in_pieces_of_any_size_and_damage_is_an_error() {
+    for seed in 0..rounds(60) {
+        let mut rng = Rng::with_seed(seed);
+        let len = if seed % 10 == 0 { 2 * MIB } else { rng.usize(2000..200_000) };
+        let raw = measurements(&mut rng, len);
+        let archive = if seed % 3 == 0 {
+            zipped(&raw, Compression::deflate())
+        } else {
+            zipped_by_others(&raw, 6)
+        };
+        let stream = NpzReader::from_bytes(archive).unwrap().read_compressed_bytes("x").unwrap();
+        let inflate = |stream: &[u8]| {
+            NpzReader::from_source(around(stream, &raw)).unwrap().threads(3).read_bytes("x")
+        };
+        assert!(inflate(&stream).unwrap() == raw, "seed {seed}");
+
+        let npz = NpzReader::new(std::io::Cursor::new(around(&stream, &raw))).unwrap();
+        let (mut member, mut piece) =
+            (npz.open_member("x").unwrap(), vec![0; rng.usize(700..90_000)]);
+        for part in raw.chunks(piece.len()) {
+            std::io::Read::read_exact(&mut member, &mut piece[..part.len()]).unwrap();
+            assert!(piece[..part.len()] == *part, "seed {seed}");
+        }
+
+        let mut damaged = stream.clone();
+        damaged[rng.usize(..stream.len())] ^= 1 << rng.u32(..8);
+        assert!(inflate(&damaged).map_or(true, |bytes| bytes == raw), "seed {seed}");
+        assert!(inflate(&stream[..rng.usize(..stream.len() - 8)]).is_err(), "seed {seed}");
+    }
+}
+
+/// A thread that starts in the middle does not know the pattern, however long it goes on.
+#[test]
+fn a_pattern_that_is_copied_through_the_whole_stream_is_never_guessed() {
+    let mut rng = Rng::with_seed(0);
+    let pattern = measurements(&mut rng, 200);
+    let raw: Vec<u8> =
+        (0..100).flat_map(|_| [measurements(&mut rng, 20_000), pattern.clone()].concat()).collect();
+    for threads in [2, 7] {
+        let npz = NpzReader::from_bytes(zipped_by_others(&raw, 6)).unwrap().threads(threads);
+        assert!(npz.read_bytes("x").unwrap() == raw);
+    }
+}
+
 #[test]
 fn long_runs_inflate_whole_while_another_thread_prepares_their_memory() {
     let raw: Vec<u8> = (0..12 * MIB).map(|at| (at / 1000 % 251) as u8).collect();

@@ -10,6 +10,8 @@ mod appender;
 mod archive_methods;
 mod archive_reading;
 mod archive_writing;
+#[cfg(target_os = "linux")]
+mod cached_rows;
 mod casts;
 mod cut_archives;
 mod damage;

@@ -20,7 +20,13 @@ fn parts_of_any_dtype_are_cast_to_the_file_s() {
     assert_eq!(unstated.unwrap_err().kind(), ErrorKind::DType);
     let made = SliceWriter::<AnyArray>::create_with(&grid, &[1, 2], &storing(">u2")).unwrap();
     let opened = SliceWriter::<AnyArray>::open(&grid).unwrap();
-    assert_eq!(opened.file_number(), made.file_number());
+    assert!(opened.is_file(&made.file_id().unwrap()).unwrap());
+    let other = SliceWriter::<AnyArray>::create_with(&log, &[1], &storing("U0")).unwrap();
+    assert!(!other.is_file(&made.file_id().unwrap()).unwrap());
+    let cut = other.write_slice(s![..], &AnyArray::new(&["a"]).unwrap());
+    assert_eq!(cut.unwrap_err().kind(), ErrorKind::Value);
+    drop(other);
+    std::fs::remove_file(&log).unwrap();
     opened.write_slice(s![0, ..], &fits).unwrap();
 
     NpyAppender::<AnyArray>::open_or_create_with(&log, &[2], &storing(">u2"))

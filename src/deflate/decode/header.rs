@@ -82,15 +82,22 @@ impl CodeLengths {
 
         let (mut all, mut done) = ([0; SYMBOLS + DISTANCE_SYMBOLS], 0);
         let all = &mut all[..symbols + distances];
-        while done < all.len() {
-            let symbol = table[fields.input.peek(fields.bit) as usize % table.len()];
-            fields.bit += u64::from(spelling[usize::from(symbol)]);
-            let (len, count) = match symbol {
-                ..16 => {
-                    all[done] = symbol;
-                    done += 1;
-                    continue;
+        'words: while done < all.len() {
+            // One word has room for eight codes, and most are a plain length.
+            let (mut word, mut left) = (fields.input.peek(fields.bit), 8.min(all.len() - done));
+            let symbol = loop {
+                let [bits, symbol] = table[word as usize % table.len()].to_le_bytes();
+                (word, fields.bit) = (word >> bits, fields.bit + u64::from(bits));
+                if symbol >= 16 {
+                    break symbol;
                 }
+                all[done] = symbol;
+                (done, left) = (done + 1, left - 1);
+                if left == 0 {
+                    continue 'words;
+                }
+            };
+            let (len, count) = match symbol {
                 16 => (*all[..done].last().ok_or(BAD)?, 3 + fields.take(2)),
                 17 => (0, 3 + fields.take(3)),
                 _ => (0, 11 + fields.take(7)),
@@ -121,14 +128,14 @@ fn is_code(lengths: &[u8]) -> bool {
     used == ALL || (used < ALL && lengths.iter().all(|&len| len <= 1))
 }
 
-/// The symbol that each string of 7 bits starts with.
-fn spelling_table(lengths: &[u8; 19]) -> [u8; 128] {
+/// The symbol that each string of 7 bits starts with, above the bits of its code.
+fn spelling_table(lengths: &[u8; 19]) -> [u16; 128] {
     let (mut table, mut code) = ([0; 128], 0u8);
     for len in 1..=7 {
         for symbol in (0..19).filter(|&symbol| lengths[usize::from(symbol)] == len) {
             (usize::from(code.reverse_bits())..128)
                 .step_by(1 << len)
-                .for_each(|at| table[at] = symbol);
+                .for_each(|at| table[at] = u16::from_le_bytes([len, symbol]));
             code = code.wrapping_add(1 << (8 - len));
         }
     }

@@ -2,13 +2,15 @@
 
 mod blocks;
 mod header;
+mod lanes;
 mod output;
+mod pace;
 mod parallel;
 mod tables;
 
 use header::{CodeLengths, Header};
 pub(super) use output::Bytes;
-use output::Output;
+use pace::Pace;
 pub(super) use parallel::{MIN_PARALLEL_INPUT, inflate_in_parallel};
 use tables::{Entry, Tables};
 
@@ -32,6 +34,12 @@ impl Input<'_> {
         let rest = self.bytes.get((bit / 8 - self.start) as usize..).unwrap_or_default();
         let padded = || std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
         u64::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(padded)) >> (bit % 8)
+    }
+
+    /// Without the bytes that lie well past this position in the stream.
+    fn up_to(self, bit: u64) -> Self {
+        let len = (bit / 8 + 32).saturating_sub(self.start).min(self.bytes.len() as u64);
+        Self { bytes: &self.bytes[..len as usize], ..self }
     }
 
     fn end_bit(&self) -> u64 {
@@ -87,16 +95,17 @@ impl State {
 pub(super) struct Decoder {
     pub state: State,
     tables: Box<Tables>,
+    pace: Pace,
 }
 
 impl Decoder {
     pub fn new(state: State) -> Self {
-        Self { state, tables: Box::new(Tables::EMPTY) }
+        Self { state, tables: Box::new(Tables::EMPTY), pace: Pace::default() }
     }
 
     /// Inflates to the end of a block, or as far as the input and the output allow. The input must
     /// not start after the state's position.
-    pub fn run(&mut self, input: Input<'_>, out: &mut impl Output) -> Result<Stop, Damage> {
+    pub fn run(&mut self, input: Input<'_>, out: &mut Bytes<'_>) -> Result<Stop, Damage> {
         if self.state.phase == Phase::BetweenBlocks {
             if self.state.is_final_block {
                 return Ok(Stop::StreamEnd);
@@ -109,6 +118,7 @@ impl Decoder {
                 Header::Stored { len } => Phase::Stored { left: len },
                 Header::Coded(lengths) => {
                     self.state.lengths = lengths;
+                    self.pace.start_block(end);
                     Phase::Coded
                 }
             };
@@ -123,7 +133,7 @@ impl Decoder {
         Ok(stop)
     }
 
-    fn copy_stored(&mut self, input: Input<'_>, out: &mut impl Output, left: usize) -> Stop {
+    fn copy_stored(&mut self, input: Input<'_>, out: &mut Bytes<'_>, left: usize) -> Stop {
         let available =
             input.bytes.get((self.state.bit / 8 - input.start) as usize..).unwrap_or_default();
         let len = left.min(available.len()).min(out.room());
@@ -139,8 +149,8 @@ impl Decoder {
         }
     }
 
-    fn decode_coded(&mut self, input: Input<'_>, out: &mut impl Output) -> Result<Stop, Damage> {
-        let Self { state, tables } = self;
+    fn decode_coded(&mut self, input: Input<'_>, out: &mut Bytes<'_>) -> Result<Stop, Damage> {
+        let Self { state, tables, pace } = self;
         tables.prepare(&state.lengths);
         loop {
             if let Phase::Copying { left, distance } = state.phase {
@@ -154,13 +164,17 @@ impl Decoder {
                 }
                 state.phase = Phase::Coded;
             }
+            let until = pace.run(tables, input, &mut state.bit, out);
             if out.has_slack() {
                 state.bit = simd::widest(
                     #[inline(always)]
-                    || decode_fast(tables, input, state.bit, out),
+                    || decode_fast(tables, input.up_to(until), state.bit, out),
                 )?;
             }
             if let Some(stop) = decode_one(tables, input, state, out)? {
+                if stop == Stop::BlockEnd {
+                    pace.end_block(state.bit);
+                }
                 return Ok(stop);
             }
         }
@@ -175,7 +189,7 @@ fn decode_one(
     tables: &Tables,
     input: Input<'_>,
     state: &mut State,
-    out: &mut impl Output,
+    out: &mut Bytes<'_>,
 ) -> Result<Option<Stop>, Damage> {
     const MAX_CODE: u64 = 15;
     // A code that seems bad may only be cut short.
@@ -212,7 +226,7 @@ fn decode_fast(
     tables: &Tables,
     input: Input<'_>,
     bit: u64,
-    out: &mut impl Output,
+    out: &mut Bytes<'_>,
 ) -> Result<u64, Damage> {
     let rest = input.bytes.get((bit / 8 - input.start) as usize..).unwrap_or_default();
     let mut reader = BitReader { rest, bits: 0, len: LAG };

@@ -1,4 +1,4 @@
-//! Where the inflater puts literals and matches: straight into bytes, or into a list for later.
+//! Where the inflater puts literals and matches.
 
 use crate::deflate::format::MAX_MATCH;
 
@@ -6,33 +6,6 @@ use crate::deflate::format::MAX_MATCH;
 const STEP: usize = 32;
 /// The room that one round of the fast loop may write to.
 const SLACK: usize = MAX_MATCH + 2 * STEP;
-
-pub(in crate::deflate) trait Output: Default {
-    /// How many more bytes it takes.
-    fn room(&self) -> usize;
-
-    fn push_bytes(&mut self, bytes: &[u8]);
-
-    /// Fails if the match reaches back too far.
-    fn push_match(&mut self, len: usize, distance: usize) -> bool;
-
-    /// Whether the two methods below may be called.
-    fn has_slack(&self) -> bool;
-
-    /// Adds the first `count` of `bytes`, up to four times after one check for slack.
-    fn push_literals(&mut self, bytes: [u8; 2], count: usize);
-
-    fn push_match_with_slack(&mut self, len: usize, distance: usize) -> bool;
-
-    /// The compiler keeps a local value in registers, but not one behind a reference.
-    #[inline(always)]
-    fn with_local_copy<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let mut local = std::mem::take(self);
-        let result = work(&mut local);
-        *self = local;
-        result
-    }
-}
 
 /// Memory of which the first `len` bytes are output. Matches may refer to any of those.
 #[derive(Default)]
@@ -69,39 +42,50 @@ impl Bytes<'_> {
             distance = if distance < STEP { 2 * distance } else { distance };
         }
     }
-}
 
-impl Output for Bytes<'_> {
-    fn room(&self) -> usize {
+    /// How many more bytes it takes.
+    pub(super) fn room(&self) -> usize {
         self.buffer.len() - self.len
     }
 
     #[inline]
-    fn push_bytes(&mut self, bytes: &[u8]) {
+    pub(super) fn push_bytes(&mut self, bytes: &[u8]) {
         self.buffer[self.len..][..bytes.len()].copy_from_slice(bytes);
         self.len += bytes.len();
     }
 
-    fn push_match(&mut self, len: usize, distance: usize) -> bool {
+    /// Fails if the match reaches back too far.
+    pub(super) fn push_match(&mut self, len: usize, distance: usize) -> bool {
         let Some(from) = self.len.checked_sub(distance) else { return false };
         (0..len).for_each(|at| self.buffer[self.len + at] = self.buffer[from + at]);
         self.len += len;
         true
     }
 
+    /// The compiler keeps a local value in registers, but not one behind a reference.
     #[inline(always)]
-    fn has_slack(&self) -> bool {
+    pub(super) fn with_local_copy<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut local = std::mem::take(self);
+        let result = work(&mut local);
+        *self = local;
+        result
+    }
+
+    /// Whether the two methods below may be called.
+    #[inline(always)]
+    pub(super) fn has_slack(&self) -> bool {
         self.buffer.get(self.len..).is_some_and(|room| room.len() >= SLACK)
     }
 
+    /// Adds the first `count` of `bytes`, up to four times after one check for slack.
     #[inline(always)]
-    fn push_literals(&mut self, bytes: [u8; 2], count: usize) {
+    pub(super) fn push_literals(&mut self, bytes: [u8; 2], count: usize) {
         self.buffer[self.len..][..2].copy_from_slice(&bytes);
         self.len += count;
     }
 
     #[inline(always)]
-    fn push_match_with_slack(&mut self, len: usize, distance: usize) -> bool {
+    pub(super) fn push_match_with_slack(&mut self, len: usize, distance: usize) -> bool {
         let (buffer, start) = (&mut *self.buffer, self.len);
         let Some(from) = start.checked_sub(distance) else { return false };
         self.len += len;
@@ -120,106 +104,6 @@ impl Output for Bytes<'_> {
                 (4..9).for_each(|number| step(number * STEP));
             }
         }
-        true
-    }
-}
-
-/// A match, and the literals before it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Sequence {
-    /// Where those end among all the literals.
-    literals_end: u32,
-    len: u16,
-    distance: u16,
-}
-
-/// Literals and matches that cannot become bytes yet, because the output before them is unknown.
-#[derive(Default)]
-pub(super) struct Recording<'a> {
-    pub literals: &'a mut [u8],
-    pub sequences: &'a mut [Sequence],
-    pub counts: Counts,
-}
-
-/// How much a recording holds.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Counts {
-    literals: usize,
-    sequences: usize,
-    /// The bytes that all the matches make.
-    matched: usize,
-}
-
-impl Recording<'_> {
-    /// Whether all that was recorded fits `out`.
-    pub fn fits(&self, out: &Bytes<'_>) -> bool {
-        self.counts.literals + self.counts.matched + SLACK <= out.room()
-    }
-
-    /// Turns the recording into bytes, which must fit. Fails if a match reaches back too far.
-    #[inline(always)]
-    pub fn replay(&self, out: &mut Bytes<'_>) -> bool {
-        const SHORT: usize = 16;
-        let (literals, mut used) = (&*self.literals, 0);
-        out.with_local_copy(
-            #[inline(always)]
-            |out| {
-                for &Sequence { literals_end, len, distance } in
-                    &self.sequences[..self.counts.sequences]
-                {
-                    let end = literals_end as usize;
-                    if end - used <= SHORT {
-                        out.buffer[out.len..out.len + SHORT]
-                            .copy_from_slice(&literals[used..used + SHORT]);
-                        out.len += end - used;
-                    } else {
-                        out.push_bytes(&literals[used..end]);
-                    }
-                    used = end;
-                    if !out.push_match_with_slack(len.into(), distance.into()) {
-                        return false;
-                    }
-                }
-                out.push_bytes(&literals[used..self.counts.literals]);
-                true
-            },
-        )
-    }
-}
-
-impl Output for Recording<'_> {
-    /// It never takes part of a match, so it is full as soon as it has no slack.
-    fn room(&self) -> usize {
-        if self.has_slack() { self.literals.len() - self.counts.literals - STEP } else { 0 }
-    }
-
-    fn push_bytes(&mut self, bytes: &[u8]) {
-        self.literals[self.counts.literals..][..bytes.len()].copy_from_slice(bytes);
-        self.counts.literals += bytes.len();
-    }
-
-    fn push_match(&mut self, len: usize, distance: usize) -> bool {
-        self.push_match_with_slack(len, distance)
-    }
-
-    #[inline(always)]
-    fn has_slack(&self) -> bool {
-        self.counts.literals + SLACK <= self.literals.len()
-            && self.counts.sequences < self.sequences.len()
-    }
-
-    #[inline(always)]
-    fn push_literals(&mut self, bytes: [u8; 2], count: usize) {
-        self.literals[self.counts.literals..self.counts.literals + 2].copy_from_slice(&bytes);
-        self.counts.literals += count;
-    }
-
-    #[inline(always)]
-    fn push_match_with_slack(&mut self, len: usize, distance: usize) -> bool {
-        let Counts { literals, sequences, matched } = &mut self.counts;
-        self.sequences[*sequences] =
-            Sequence { literals_end: *literals as u32, len: len as u16, distance: distance as u16 };
-        (*sequences, *matched) = (*sequences + 1, *matched + len);
         true
     }
 }

@@ -4,6 +4,7 @@ use super::header::CodeLengths;
 use crate::deflate::format::{
     DISTANCE_SYMBOLS, END_OF_BLOCK, MIN_MATCH, SYMBOLS, Span, distance_span, length_span,
 };
+use crate::sys::simd;
 
 const SYMBOL_BITS: usize = 12;
 const DISTANCE_BITS: usize = 10;
@@ -103,9 +104,58 @@ impl Entry {
     }
 }
 
+/// A literal whose code the table holds: from the low end, the bits of the code, a flag at bit 7, and the
+/// byte. It is zero for any other symbol.
+#[derive(Clone, Copy)]
+pub(super) struct Literal(pub u16);
+
+impl Literal {
+    const FLAG: u16 = 1 << 7;
+
+    fn of(entry: Entry) -> Self {
+        let packed = (entry.0 >> 8) as u16 & 0xff00 | Self::FLAG | entry.bits() as u16;
+        Self(if entry.is_literal() { packed } else { 0 })
+    }
+
+    #[inline(always)]
+    pub fn exists(self) -> bool {
+        self.0 & Self::FLAG != 0
+    }
+
+    #[inline(always)]
+    pub fn byte(self) -> u8 {
+        (self.0 >> 8) as u8
+    }
+
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        u32::from(self.0 & 63)
+    }
+
+    /// The input after its code.
+    #[inline(always)]
+    pub fn skip(self, input: u64) -> u64 {
+        input >> self.bits()
+    }
+}
+
+/// A literal, or a match with its distance.
+#[derive(Clone, Copy)]
+pub(super) struct WholeSymbol {
+    /// The byte or the length.
+    pub value: u16,
+    /// Zero for a literal.
+    pub distance: u16,
+    pub bits: u32,
+}
+
 pub(super) struct Tables {
     symbols: [Entry; 1 << SYMBOL_BITS],
     distances: [Entry; 1 << DISTANCE_BITS],
+    /// Only for a block that is mostly literals.
+    literals: [Literal; 1 << SYMBOL_BITS],
+    is_mostly_literals: bool,
+    mean_bits: f32,
     symbol_code: Canonical,
     distance_code: Canonical,
     /// What they were built from.
@@ -117,6 +167,9 @@ impl Tables {
     pub const EMPTY: Self = Self {
         symbols: [Entry(0); _],
         distances: [Entry(0); _],
+        literals: [Literal(0); _],
+        is_mostly_literals: false,
+        mean_bits: 1.0,
         symbol_code: Canonical::EMPTY,
         distance_code: Canonical::EMPTY,
         lengths: CodeLengths::NONE,
@@ -126,10 +179,75 @@ impl Tables {
         if self.lengths != *lengths {
             self.lengths = *lengths;
             self.symbol_code.sort(&lengths.symbols);
-            self.symbol_code.fill(&mut self.symbols, Entry::of_symbol, true);
+            self.estimate();
+            self.symbol_code.fill(&mut self.symbols, Entry::of_symbol, !self.is_mostly_literals);
+            if self.is_mostly_literals {
+                simd::widest(
+                    #[inline(always)]
+                    || {
+                        self.literals
+                            .iter_mut()
+                            .zip(&self.symbols)
+                            .for_each(|(literal, &entry)| *literal = Literal::of(entry));
+                    },
+                );
+            }
             self.distance_code.sort(&lengths.distances);
             self.distance_code.fill(&mut self.distances, Entry::of_distance, false);
         }
+    }
+
+    /// A code of `n` bits stands for about one symbol in 2ⁿ.
+    fn estimate(&mut self) {
+        const ALL: u32 = 1 << MAX_BITS;
+        let share = |len: u8| (ALL >> len) % ALL;
+        let (literals, lengths) = self.lengths.symbols.split_at(END_OF_BLOCK + 1);
+        let matches: u32 = lengths.iter().map(|&len| share(len)).sum();
+        self.is_mostly_literals = matches < ALL / 16;
+
+        let bits = |lens: &[u8], extra: &dyn Fn(usize) -> u32| -> f32 {
+            let each =
+                lens.iter().enumerate().map(|(at, &len)| share(len) * (u32::from(len) + extra(at)));
+            each.sum::<u32>() as f32 / ALL as f32
+        };
+        let distance = bits(&self.lengths.distances, &|at| distance_span(at).extra_bits);
+        let length = bits(lengths, &|at| length_span(END_OF_BLOCK + 1 + at).extra_bits);
+        let literal = literals.iter().map(|&len| share(len) * u32::from(len)).sum::<u32>() as f32
+            / ALL as f32;
+        self.mean_bits = (literal + length + distance * matches as f32 / ALL as f32).max(1.0);
+    }
+
+    /// Whether [`Self::literal`] may be used. Its block has no entries for two symbols, which would take
+    /// longer to make than they could save.
+    pub fn is_mostly_literals(&self) -> bool {
+        self.is_mostly_literals
+    }
+
+    /// The bits that a literal or a match is likely to take.
+    pub fn mean_bits(&self) -> f32 {
+        self.mean_bits
+    }
+
+    #[inline(always)]
+    pub fn literal(&self, input: u64) -> Literal {
+        self.literals[input as usize % (1 << SYMBOL_BITS)]
+    }
+
+    /// `None` for the end of the block, or a bad code.
+    #[inline(always)]
+    pub fn whole_symbol(&self, input: u64) -> Option<WholeSymbol> {
+        let symbol = self.single_symbol(input)?;
+        if symbol.is_literal() {
+            return Some(WholeSymbol {
+                value: symbol.literals()[0].into(),
+                distance: 0,
+                bits: symbol.bits(),
+            });
+        }
+        let after = input >> symbol.bits();
+        let far = self.distance(after).filter(|_| symbol.is_length())?;
+        let (value, distance) = (symbol.length(input) as u16, far.distance(after) as u16);
+        Some(WholeSymbol { value, distance, bits: symbol.bits() + far.bits() })
     }
 
     /// The entry for the next one or two symbols.

@@ -10,6 +10,11 @@ use crate::deflate::format::{
 
 const MAX_HEADER: usize = 600;
 
+/// The most bytes for [`write_literals`].
+pub(super) const MAX_LITERAL_BLOCK: usize = 64 << 10;
+/// Room for the codes of any block: a literal takes up to 12 bits, and a token 48.
+const ROOM: usize = 2 * MAX_LITERAL_BLOCK;
+
 /// Adds a block of `bytes` as literals.
 #[inline(always)]
 pub(super) fn write_literals(bits: Bits, bytes: &[u8], out: &mut Vec<u8>) -> Bits {
@@ -19,25 +24,27 @@ pub(super) fn write_literals(bits: Bits, bytes: &[u8], out: &mut Vec<u8>) -> Bit
     counts[..256].copy_from_slice(&estimate_counts(bytes));
     counts[END_OF_BLOCK] = 1;
     let symbols = codes(&counts, MAX_BITS);
-    let out = bits.reserve(MAX_HEADER + 2 * bytes.len(), out);
+    let out = bits.reserve(MAX_HEADER + ROOM, out);
     let mut bits = write_header(bits, &symbols, &codes(&[0; DISTANCE_SYMBOLS], MAX_BITS), out);
 
     let values: [u64; 256] = std::array::from_fn(|byte| symbols[byte].bits.into());
     let lens: [u32; 256] = std::array::from_fn(|byte| symbols[byte].len.into());
     let (eights, rest) = bytes.as_chunks::<8>();
+    let mut stretch = bits.stretch::<ROOM>(out);
     for eight in eights {
         for four in eight.as_chunks::<4>().0 {
             // Joining them first keeps the chain of dependent steps short.
-            let [a, b, c, d] = four.map(usize::from);
+            let (a, b, c, d) =
+                (four[0] as usize, four[1] as usize, four[2] as usize, four[3] as usize);
             let (front, back) = (
                 values[a] | values[b].wrapping_shl(lens[a]),
                 values[c] | values[d].wrapping_shl(lens[c]),
             );
             let front_len = lens[a] + lens[b];
-            bits.add(front | back.wrapping_shl(front_len), front_len + lens[c] + lens[d]);
-            bits.store(out);
+            stretch.put(front | back.wrapping_shl(front_len), front_len + lens[c] + lens[d]);
         }
     }
+    bits = stretch.end();
     for symbol in rest.iter().map(|&byte| usize::from(byte)).chain([END_OF_BLOCK]) {
         symbols[symbol].add_to(&mut bits);
         bits.store(out);
@@ -111,19 +118,20 @@ pub(super) fn write_tokens(bits: Bits, tokens: &Tokens, out: &mut Vec<u8>) -> Bi
         second_codes[symbol] = SlotCode::new(code, 0, distance_span(symbol).extra_bits);
     }
 
-    let out = bits.reserve(MAX_HEADER + 6 * tokens.len(), out);
+    let out = bits.reserve(MAX_HEADER + ROOM, out);
     let mut bits = write_header(bits, &symbols, &distances, out);
+    let mut stretch = bits.stretch::<ROOM>(out);
     for &token in tokens {
         let (first, second) = slots(token);
         let (first, second) = (&first_codes[first], &second_codes[second]);
         let back = u64::from(second.bits)
             | u64::from(token >> (2 * SLOT_BITS)).wrapping_shl(second.code_len.into());
-        bits.add(
+        stretch.put(
             u64::from(first.bits) | back.wrapping_shl(first.len.into()),
             u32::from(first.len) + u32::from(second.len),
         );
-        bits.store(out);
     }
+    bits = stretch.end();
     symbols[END_OF_BLOCK].add_to(&mut bits);
     bits.store(out);
     bits

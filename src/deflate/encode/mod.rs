@@ -13,9 +13,11 @@ mod items;
 mod matcher;
 mod probes;
 mod strategy;
+mod texture;
 mod tokens;
 
 use strategy::{Strategy, Workspace};
+use texture::Texture;
 
 use super::format::WINDOW;
 
@@ -43,6 +45,7 @@ pub(super) struct Choice {
     strategy: Strategy,
     /// The compressed size over the raw size. `None` if the chunk was too short for a sample.
     ratio: Option<f32>,
+    texture: Texture,
 }
 
 #[derive(Default)]
@@ -113,11 +116,37 @@ impl Encoder {
     fn try_choice(&mut self, chunk: &[u8], choice: Choice) -> bool {
         // The strategies that look for no matches would not notice that a chunk has them.
         let is_blind = matches!(choice.strategy, Strategy::Literals | Strategy::Runs);
-        if choice.ratio.is_none() || (is_blind && probes::has_far_repeats(chunk)) {
+        if choice.ratio.is_none()
+            || (is_blind && probes::has_far_repeats(chunk))
+            || self.is_outdated(chunk, choice)
+        {
             return false;
         }
         self.attempt(choice.strategy, chunk);
         self.is_like(chunk, choice)
+    }
+
+    /// Whether parts of the chunk are of another nature than the sample, for which the strategy would cost
+    /// much. The size that it gives cannot tell, since that may well stay the same.
+    fn is_outdated(&mut self, chunk: &[u8], choice: Choice) -> bool {
+        const PARTS: usize = 6;
+        const NOTICEABLE: f32 = 0.08;
+        const TRIAL: usize = SAMPLE / 2;
+        let ends = (0..PARTS).map(|part| chunk.len() * (2 * part + 1) / (2 * PARTS) / 16 * 16);
+        let change_at = |end: usize| (Texture::of(&chunk[..end]).change_from(choice.texture), end);
+        let changes = ends.filter(|&end| end >= WINDOW + TRIAL).map(change_at);
+        let changed: Vec<_> = changes.filter(|&(change, _)| change > NOTICEABLE).collect();
+        let Some(&(_, end)) = changed.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else {
+            return false;
+        };
+        let trial = &chunk[end - WINDOW - TRIAL..end];
+        let [own, reference] = [choice.strategy, Strategy::Chains].map(|strategy| {
+            self.workspace.run(strategy, trial, WINDOW, &mut self.spare) as f32 / TRIAL as f32
+        });
+        // The parts that have not changed are taken to lose nothing.
+        let share = changed.len() as f32 / PARTS as f32;
+        let expected = share * reference + (1.0 - share) * choice.ratio.unwrap_or(reference);
+        share * (own - reference) > 0.05 * expected + 0.001
     }
 
     fn is_like(&self, chunk: &[u8], choice: Choice) -> bool {
@@ -151,7 +180,7 @@ impl Encoder {
 
     pub fn choose(&mut self, chunk: &[u8]) -> Choice {
         if chunk.len() < 2 * (WINDOW + SAMPLE) {
-            return Choice { strategy: Strategy::Bytes, ratio: None };
+            return Choice { strategy: Strategy::Bytes, ratio: None, texture: Texture::default() };
         }
         let mut ratio_of = |strategy, len: usize| {
             let len = len.min(chunk.len() - WINDOW);
@@ -174,6 +203,7 @@ impl Encoder {
         let mut ratios = strategies.map(|strategy| (strategy, ratio_of(strategy, sample_len)));
         let (strategy, ratio) =
             ratios.find(|&(_, ratio)| ratio <= limit).unwrap_or((Strategy::Chains, reference));
-        Choice { strategy, ratio: Some(ratio) }
+        let texture = Texture::of(&chunk[..(chunk.len() + WINDOW + SAMPLE) / 32 * 16]);
+        Choice { strategy, ratio: Some(ratio), texture }
     }
 }

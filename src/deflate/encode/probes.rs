@@ -5,7 +5,7 @@ use crate::deflate::format::WINDOW;
 
 /// Whether some of the chunk repeats earlier bytes, other than in runs.
 pub(super) fn has_far_repeats(chunk: &[u8]) -> bool {
-    const PROBES: usize = 24;
+    const PROBES: usize = 12;
     let probes = (WINDOW.min(chunk.len() / 2)..chunk.len()).step_by((chunk.len() / PROBES).max(1));
     probes
         .filter_map(|from| key_from(chunk, from, 16))
@@ -35,7 +35,11 @@ fn contains(bytes: &[u8], key: &[u8]) -> bool {
     for start in starts {
         let matches_at =
             |at: usize| equal_bytes(ahead_of(bytes, start + at), &[key[at]; AHEAD], AHEAD);
-        let mut candidates = matches_at(0) & matches_at(1) & matches_at(key.len() / 2);
+        let mut candidates = matches_at(0) & matches_at(1);
+        if candidates == 0 {
+            continue;
+        }
+        candidates &= matches_at(key.len() / 2);
         while candidates != 0 && tries != 0 {
             if bytes[start + candidates.trailing_zeros() as usize..].starts_with(key) {
                 return true;

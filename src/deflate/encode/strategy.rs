@@ -3,7 +3,7 @@
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush};
 
 use super::bits::Bits;
-use super::block::{write_literals, write_tokens};
+use super::block::{MAX_LITERAL_BLOCK, write_literals, write_tokens};
 use super::chains::Chains;
 use super::compare::Tables;
 use super::items;
@@ -146,12 +146,11 @@ fn write_blocks(
 }
 
 fn run_literals(bytes: &[u8], out: &mut Vec<u8>) -> usize {
-    const BLOCK: usize = 64 << 10;
     let write = |bits, block| {
         simd::widest(
             #[inline(always)]
             || write_literals(bits, block, out),
         )
     };
-    bytes.chunks(BLOCK).fold(Bits::default(), write).finish(out)
+    bytes.chunks(MAX_LITERAL_BLOCK).fold(Bits::default(), write).finish(out)
 }

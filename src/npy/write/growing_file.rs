@@ -94,7 +94,7 @@ impl GrowingFile {
                 _ => error.with_kind(ErrorKind::NotAppendable),
             })?;
         if header.fortran_order() {
-            let advice = "save it again with `WriteOptions::order(Order::C)`";
+            let advice = "save it again in C order";
             return Err(error!(
                 NotAppendable,
                 "in Fortran order, new rows cannot go at the end; {advice}"

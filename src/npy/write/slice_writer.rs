@@ -159,10 +159,23 @@ impl<A> SliceWriter<A> {
         &self.file.header
     }
 
-    /// A number that tells the file from one that takes its name later, so that another process can make
-    /// sure that it has opened the same. `None` on a file system that has no such numbers.
-    pub fn file_number(&self) -> Option<u64> {
-        sys::Stamp::of(&self.file.file).ok()?.lasting_number(&self.file.file)
+    /// Text that tells the file from any that takes its name later, for [`is_file`](Self::is_file).
+    ///
+    /// # Errors
+    ///
+    /// If the file system fails.
+    pub fn file_id(&self) -> Result<String, WriteNpyError> {
+        sys::file_id(&self.file.file).map_err(|error| self.file.report(error.into()))
+    }
+
+    /// Whether this is the file that has given `file_id`, in any process or on another machine, as far as
+    /// the file system tells.
+    ///
+    /// # Errors
+    ///
+    /// If the file system fails.
+    pub fn is_file(&self, file_id: &str) -> Result<bool, WriteNpyError> {
+        Ok(sys::is_same_file(&self.file_id()?, file_id))
     }
 
     /// Waits until what has been written is on the disk. On a network file system, other machines
