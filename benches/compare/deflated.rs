@@ -10,12 +10,11 @@ use crate::archives::{Number, peer_save, read_race, save};
 use crate::race::{Checksum, Race, Times, Who};
 use crate::{Bench, print_row};
 
-const DEFLATE_JOBS: [&str; 5] = [
+const DEFLATE_JOBS: [&str; 4] = [
     "write deflated (other: ISA-L)",
-    "read deflated by NumPy",
-    "read deflated by ndnpy",
-    "inflate NumPy's in memory (other: libdeflate)",
-    "inflate ours in memory (other: libdeflate)",
+    "read deflated by NumPy (other: libdeflate)",
+    "read deflated by ndnpy (other: libdeflate)",
+    "read deflated by ndnpy (other: blosc2, its own format)",
 ];
 
 /// Level 1 with a CRC, in pieces that stay in the cache.
@@ -23,7 +22,7 @@ const ISAL: &str = "c = isal_zlib.compressobj(1, wbits=31); f = open('out.gz', '
     [f.write(c.compress(v[i : i + 2**20])) for i in range(0, len(v), 2**20)]; f.write(c.flush()); f.close()";
 
 pub fn run(bench: &Bench) {
-    bench.numpy.run("from isal import isal_zlib; b = a[:2048]");
+    bench.numpy.run("import blosc2; from isal import isal_zlib; b = a[:2048]");
     let field = "(np.sin(np.arange(len(b))[:, None] / 300) * np.cos(np.arange(8192) / 200) \
         + np.sin((np.arange(len(b))[:, None] * 1.3 + np.arange(8192)) / 777)).astype('f4')";
     let kinds = [
@@ -62,7 +61,7 @@ fn deflated_kind<A: Number>(
     bench: &Bench,
     kind: &str,
     data: &str,
-) -> ([Option<Times>; 5], Option<String>) {
+) -> ([Option<Times>; 4], Option<String>) {
     let prepared = Cell::new(false);
     let prepare = || {
         if !prepared.replace(true) {
@@ -71,8 +70,7 @@ fn deflated_kind<A: Number>(
             bench.prepare("np.savez_compressed('numpy.npz', x=x)");
         }
     };
-    let [write, read_theirs, read_ours, inflate_theirs, inflate_ours] =
-        DEFLATE_JOBS.map(|job| format!("{job}: {kind}"));
+    let [write, read_theirs, read_ours, blosc2] = DEFLATE_JOBS.map(|job| format!("{job}: {kind}"));
     let written = bench.job(&write, || {
         prepare();
         let x: ArrayD<A> = ndnpy::read_npy("in.npy").unwrap();
@@ -90,48 +88,44 @@ fn deflated_kind<A: Number>(
     let read = |name: &str, file| {
         bench.job(name, || {
             prepare();
-            read_race::<A>(bench, file).read_limit("in.npy").run()
+            with_libdeflate(read_race::<A>(bench, file), file).read_limit("in.npy").run()
         })
     };
-    let inflate = |name: &str, file| {
-        bench.job(name, || {
-            prepare();
-            inflate_race::<A>(bench, file)
-        })
+    let against_blosc2 = || {
+        prepare();
+        bench.prepare("blosc2.save_array(x, 'in.b2', mode='w')");
+        let read = |threads| -> ArrayD<A> {
+            NpzReader::open("ndnpy.npz").unwrap().threads(threads).read("x").unwrap()
+        };
+        Race::new(&bench.numpy)
+            .we_read(read)
+            .before_each("r = None")
+            .other_runs("r = blosc2.load_array('in.b2')")
+            .run()
     };
     let times = [
         written,
         read(&read_theirs, "numpy.npz"),
         read(&read_ours, "ndnpy.npz"),
-        inflate(&inflate_theirs, "numpy.npz"),
-        inflate(&inflate_ours, "ndnpy.npz"),
+        bench.job(&blosc2, against_blosc2),
     ];
     let len = |file| fs::metadata(file).unwrap().len() as f64;
-    (times, prepared.get().then(|| format!("{kind} {:.3}", len("ndnpy.npz") / len("numpy.npz"))))
+    let size = |file| format!("{:.3}", len(file) / len("numpy.npz"));
+    let theirs = times[3].map(|_| format!(" (blosc2 {})", size("in.b2"))).unwrap_or_default();
+    (times, prepared.get().then(|| format!("{kind} {}{theirs}", size("ndnpy.npz"))))
 }
 
-/// From memory into memory that is already there, which is how libdeflate is at its best.
-fn inflate_race<A: Number>(bench: &Bench, file: &str) -> Times {
-    let (archive, array) =
-        (&fs::read(file).unwrap(), ndnpy::read_npy::<_, ArrayD<A>>("in.npy").unwrap());
-    let open = || NpzReader::from_bytes(archive).unwrap();
+/// From memory into memory that is already there, which is how libdeflate is at its best. The others read
+/// a file into a fresh array.
+fn with_libdeflate<'a>(race: Race<'a>, file: &str) -> Race<'a> {
+    let archive = NpzReader::open(file).unwrap();
     let (stream, whole) =
-        (open().read_compressed_bytes("x").unwrap(), open().read_bytes("x").unwrap());
+        (archive.read_compressed_bytes("x").unwrap(), archive.read_bytes("x").unwrap());
     let crc = crc32fast::hash(&whole);
-    let ours = |threads| {
-        move |out: &mut ArrayD<A>| {
-            open().threads(threads).array("x").unwrap().read_into(out).unwrap()
-        }
-    };
-    let zeros = || array.map(|_| A::zeroed());
-    Race::new(&bench.numpy)
-        .fills(Who::Ndnpy, zeros(), ours(0))
-        .fills(Who::OneThread, zeros(), ours(1))
-        .fills(Who::Other, WholeFile(whole), |WholeFile(out)| {
-            libdeflater::Decompressor::new().deflate_decompress(&stream, out).unwrap();
-            assert_eq!(libdeflater::crc32(out), crc);
-        })
-        .run()
+    race.fills(Who::Other, WholeFile(whole), move |WholeFile(out)| {
+        libdeflater::Decompressor::new().deflate_decompress(&stream, out).unwrap();
+        assert_eq!(libdeflater::crc32(out), crc);
+    })
 }
 
 struct WholeFile(Vec<u8>);

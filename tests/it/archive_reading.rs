@@ -80,7 +80,7 @@ fn a_member_that_cannot_be_read_never_blocks_the_others() {
     assert_eq!(npz.read_bytes("notes.txt").unwrap(), b"hello");
     says(npz.read::<Vec<f64>>("cut"), &["expected 8 bytes, found 7"]);
     #[cfg(not(feature = "npz-methods"))]
-    says(npz.read::<i64>("bzip2"), &["not supported", "read_compressed_bytes"]);
+    says(npz.read::<i64>("bzip2"), &["not supported", "npz-methods"]);
     assert!(npz.read_compressed_bytes("bzip2").unwrap().starts_with(b"BZh"));
 }
 

@@ -98,11 +98,15 @@ impl Encoder {
                 && (own.strategy == choice.strategy || self.try_choice(chunk, own));
             // There is no sample, or the rest of the chunk is unlike it.
             if !is_settled || self.best.cost == usize::MAX || !self.is_like(chunk, own) {
-                self.attempt(Strategy::Bytes, chunk);
+                let quick = self.attempt(Strategy::Bytes, chunk);
                 if self.ratio(chunk) < 0.85 || own.ratio.is_none() {
                     // These levels of zlib-rs do as well as NumPy's zlib.
                     let level = if self.ratio(chunk) < SPARSE { 7 } else { 6 };
-                    self.attempt(Strategy::Level(level), chunk);
+                    let thorough = self.attempt(Strategy::Level(level), chunk);
+                    // Some part needs matches of three bytes, and another may need a thorough search.
+                    if own.ratio.is_some() && quick < thorough - thorough / 10 {
+                        self.attempt(Strategy::Chains, chunk);
+                    }
                 }
             }
         }
@@ -158,7 +162,8 @@ impl Encoder {
         self.best.len as f32 / chunk.len() as f32
     }
 
-    fn attempt(&mut self, strategy: Strategy, chunk: &[u8]) {
+    /// Returns the length that the chunk has on its own.
+    fn attempt(&mut self, strategy: Strategy, chunk: &[u8]) -> usize {
         let len = self.workspace.run(strategy, chunk, 0, &mut self.spare);
         self.keep_if_better(Attempt { len, is_joined: false, cost: len });
         // A chunk that starts afresh must spell out a pattern that the one before it already has. That
@@ -169,6 +174,7 @@ impl Encoder {
             let len = self.workspace.run(strategy, &self.joined, start, &mut self.spare);
             self.keep_if_better(Attempt { len, is_joined: true, cost: len + price });
         }
+        len
     }
 
     fn keep_if_better(&mut self, attempt: Attempt) {
