@@ -35,6 +35,7 @@
 //! | save rows from an iterator | [`WriteOptions::save_rows`] | |
 //! | grow a file frame by frame | [`NpyAppender`] | |
 //! | use bytes or a mapped file in place | [`ViewNpyExt`], `MappedArray` | `open_memmap` |
+//! | stop a long call, as on Ctrl-C | [`interruptible`] | |
 //! | list any NumPy file by name, saved dicts included | `Tree` | `np.load` |
 //! | read pickled objects without running them | `Dataset::unpickle`, `read_object` | `allow_pickle` |
 //!
@@ -50,20 +51,7 @@
 //!
 //! # Features
 //!
-//! | Feature | Adds | Default |
-//! |---|---|---|
-//! | `npz` | archives | yes |
-//! | `compressed_npz` | members packed with deflate or Deflate64, and `.npy.gz` | yes |
-//! | `num-complex-0_4` | `Complex<f32>` and `Complex<f64>` | yes |
-//! | `half` | `half::f16` and `half::bf16`; casting those files to `f32` needs no feature | |
-//! | `derive` | `#[derive(Element)]` for records, and `#[derive(Npz)]` for archives | |
-//! | `serde` | `#[npy(json)]`, for a field that serde knows | |
-//! | `ndarray-0_16`, `ndarray-0_15` | the arrays and views of those versions, beside 0.17's | |
-//! | `mmap` | `MappedArray`, `MappedArrayMut`, `Dataset::map` and `NpzReader::map` | |
-//! | `pickle` | object arrays, Python's values and `Tree` | |
-//! | `npz-methods` | members packed with bzip2, LZMA, xz or Zstandard | |
-//! | `remote` | files on web servers and in buckets; needs a C compiler | |
-
+#![doc = include_str!("../docs/features.md")]
 #![cfg_attr(not(feature = "npz"), allow(rustdoc::broken_intra_doc_links))]
 
 // Each module imports only from those before it.
@@ -77,9 +65,9 @@ mod geometry;
 
 mod sys;
 
-mod atomic_file;
-
 mod threads;
+
+mod atomic_file;
 
 mod budget;
 

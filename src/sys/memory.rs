@@ -50,13 +50,14 @@ pub(crate) fn with_prefaulting<T>(bytes: &mut [u8], fill: impl FnOnce(&mut [u8])
                 unsafe { libc::madvise(address, STEP, libc::MADV_POPULATE_WRITE) };
             }
         };
-        let fill = || {
+        return std::thread::scope(|scope| {
+            // Without the thread, we only lose speed.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, prefault);
             let result = fill(bytes);
             // After an error, the remaining pages are not needed.
             is_done.store(true, Relaxed);
             result
-        };
-        return crate::threads::join(prefault, fill).1;
+        });
     }
     fill(bytes)
 }
