@@ -18,6 +18,9 @@ EXCEPTIONS = {
     "test_pickle_python2_python3": (
         "It wants an `ImportError` for `fix_imports=False`, but nothing is ever imported."
     ),
+    "test_metadata_dtype[dt0-True]": (
+        "In NumPy 1.26 it wants an error from a file that NumPy 1.26 spoils, and we write soundly."
+    ),
 }
 MOST_EXCEPTIONS = 0.15
 

@@ -79,7 +79,9 @@ def loaded(value, **options):
 @pytest.mark.parametrize("number", range(len(VALUES)))
 def test_a_value_keeps_its_class_and_contents(number):
     value = VALUES[number]
-    assert describe(loaded(value)) == describe(value)
+    # NumPy 1 pickles with a protocol that has no room for a time's `fold`.
+    saved = value if np.__version__ >= "2.1" else pickle.loads(pickle.dumps(value, 3))
+    assert describe(loaded(value)) == describe(saved)
     for protocol in range(2, 6):
         bare = pickle.dumps([value], protocol)
         assert describe(ndnpy.load(io.BytesIO(bare))[0]) == describe(pickle.loads(bare)[0])
