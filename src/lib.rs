@@ -205,7 +205,7 @@ pub use ndnpy_derive::Element;
 /// A value that has no member, such as an empty map, is stored as an empty array. Members without a
 /// field are ignored. In an [update](NpzWriter::update) they stay, unless they lie in a `Vec` or a map,
 /// which is replaced whole. With the feature `pickle`, any level may also be a pickled dict, list or
-/// dataclass.
+/// dataclass. An update makes members of such a dict's keys, also of those without a field.
 ///
 /// | Attribute of a field | Meaning |
 /// |---|---|

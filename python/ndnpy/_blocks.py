@@ -4,7 +4,10 @@ NumPy's own conversions wrap integers, cut text and drop the time of a date with
 value keeps a dtype that holds it exactly, and the crate converts that, or says what does not fit.
 """
 
+import datetime
 import importlib
+import math
+import numbers
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _dtypes, _native
 from ._save import refuse_masked
+
+# A list that holds only one of these gets the dtype that each item would.
+_UNIFORM = {bool, float, complex, str, bytes, datetime.date, datetime.datetime}
 
 
 def stored_dtype(given: DTypeLike) -> np.dtype[Any]:
@@ -39,33 +45,97 @@ def _convertible(value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     own = getattr(value, "dtype", None)
     if isinstance(own, np.dtype) and own == dtype:
         return np.asarray(value)
+    if type(value).__name__ == "DataFrame" and dtype.names is None:
+        # Its own conversion takes one dtype for all columns.
+        return _item_by_item([column for _, column in value.items()], dtype).T
+    if isinstance(value, list | tuple) and _is_mixed(value, dtype):
+        return _item_by_item(value, dtype)
     if dtype.names is not None:
         return _records(value, dtype)
     block = np.asarray(value)
     if block.size == 0:
         return np.empty(block.shape, dtype)
-    if dtype.kind == "V" and not _is_from_a_package(dtype):
+    if dtype.kind == "V" and not _is_from_a_package(dtype) and not block.dtype.hasobject:
         return _opaque(block, dtype)
     if _is_from_a_package(block.dtype):
         block = block.astype(np.float64)
     if _is_from_a_package(dtype):
         return _narrowed(_exactly(block, np.dtype(np.float64)), dtype)
-    if dtype.kind in "Mm" and block.dtype.kind in "OUS":
-        if block.dtype.hasobject and any(isinstance(item, int | np.integer) for item in block.flat):
-            raise ValueError("times and plain numbers cannot be mixed")
-        # Without a unit, NumPy takes the finest that the values have.
-        block = block.astype(f"{dtype.kind}8")
-    elif dtype.kind in "iub" and (
-        block.dtype.hasobject or own is None and block.dtype.kind in "fc"
-    ):
-        # A list may have integers that no float holds.
-        block = _integers(np.asarray(value, object), dtype)
-    elif block.dtype.hasobject:
-        block = np.asarray(block.tolist())
-        if block.dtype.hasobject and dtype.kind in "fc":
-            block = block.astype(np.result_type(dtype, np.float64))
+    if block.dtype.hasobject:
+        return _objects(block, dtype)
+    if dtype.kind in "Mm" and block.dtype.kind in "US":
+        return _parsed(block, dtype)
+    if dtype.kind not in "Mm" and block.dtype.kind in "Mm" and np.isnat(block).any():
+        raise ValueError(f"NaT does not fit {dtype}")
     # The crate makes no long doubles.
     return block.astype(dtype) if dtype.char in "gG" and np.can_cast(block.dtype, dtype) else block
+
+
+def _is_mixed(items: list[Any] | tuple[Any, ...], dtype: np.dtype[Any]) -> bool:
+    """Whether NumPy would look for a dtype that suits all the items, which may not hold them."""
+    types = set(map(type, items))
+    if dtype.names is not None:
+        return isinstance(items, list) and not types <= {tuple}
+    if types == {int}:
+        return not -(2**63) <= min(items) <= max(items) < 2**63
+    if len(types) > 1 or types <= _UNIFORM:
+        return len(types) > 1
+    dtypes = [getattr(item, "dtype", None) for item in items]
+    return not all(isinstance(own, np.dtype) and own == dtypes[0] for own in dtypes)
+
+
+def _item_by_item(items: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    return np.array([_exactly(item, dtype) for item in items], dtype)
+
+
+def _objects(block: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if block.ndim == 0:
+        return _convertible(_plain(block.item(), dtype), dtype)
+    items = list(block.flat)
+    types = set(map(type, items))
+    if dtype.kind == "M" and types in ({datetime.date}, {datetime.datetime}):
+        return block.astype("M8")
+    convert = _convertible if types in ({int}, {float}, {str}) else _item_by_item
+    flat = convert(items, dtype)
+    return flat.reshape(block.shape + flat.shape[1:])
+
+
+def _plain(item: Any, dtype: np.dtype[Any]) -> Any:
+    """A value that NumPy has a dtype for, in place of a Python object."""
+    if not np.asarray(item).dtype.hasobject:
+        return item
+    if dtype.kind in "fcMm" and (item is None or type(item).__name__ in ("NaTType", "NAType")):
+        return np.array(None, dtype)
+    if dtype.kind in "Mm" and isinstance(item, datetime.date | datetime.timedelta):
+        # NumPy would drop the nanoseconds of pandas' subclasses.
+        if hasattr(item, "to_numpy"):
+            return item.to_numpy()
+        if isinstance(item, datetime.date):
+            return np.datetime64(item)
+        return np.int64(item // datetime.timedelta(microseconds=1)).astype("m8[us]")
+    if isinstance(item, numbers.Number):
+        number: Any = item
+        if dtype.kind in "iub" and int(number) == number and -(2**63) <= number < 2**64:
+            return int(number)
+        if dtype.kind in "fc":
+            rounded = float(number)
+            may_round = not isinstance(item, int) and not math.isinf(rounded)
+            if may_round or rounded == number:
+                return rounded
+    raise ValueError(f"{item!r} does not fit {dtype}")
+
+
+def _parsed(texts: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    # Without a unit, NumPy takes the finest that the texts have, and wraps what that cannot reach.
+    times = texts.astype(f"{dtype.kind}8")
+    if dtype.kind == "m" or np.array_equal(times.astype("M8[s]"), texts.astype("M8[s]"), True):
+        return times
+    if texts.ndim:
+        return _item_by_item(texts, dtype)
+    text = texts.astype(str).item()
+    if "." not in text or not text.endswith("0"):
+        raise ValueError(f"{text!r} is out of the range of {times.dtype}")
+    return _parsed(np.asarray(text.rstrip("0").rstrip(".")), dtype)
 
 
 def _is_from_a_package(dtype: np.dtype[Any]) -> bool:
@@ -77,26 +147,24 @@ def _exactly(value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     return block if block.dtype == dtype else values_of(block).cast(_dtypes.spell(dtype))
 
 
-def _integers(objects: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    items = [item.item() if isinstance(item, np.generic) else item for item in objects.flat]
-    whole = [int(item.real if isinstance(item, complex) else item) for item in items]
-    if whole != items:
-        raise ValueError(f"a value is no integer, so it does not fit {dtype}")
-    return np.array(whole, np.int64 if min(whole) < 0 else np.uint64).reshape(objects.shape)
-
-
 def _records(value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     names = dtype.names or ()
     given = getattr(getattr(value, "dtype", None), "names", None)
     if given not in (None, names):
         raise ValueError(f"the fields are {given}, but the file's are {names}")
-    if given is None and isinstance(value, np.ndarray):
-        value = value.tolist()
-    loose = [(name, object, dtype[name].shape) for name in names]
-    table = np.asarray(value) if given else np.asarray(value, loose)
+    if given is None and isinstance(value, np.ndarray | np.generic):
+        if value.size and not value.dtype.hasobject:
+            raise ValueError(f"records are tuples or have fields, but this is {value.dtype}")
+        return _convertible(value.tolist(), dtype)
+    table = np.asarray(value, None if given else [(name, object) for name in names])
     records = np.zeros(table.shape, dtype)
     for name in names if table.size else ():
-        records[name] = _exactly(table[name] if given else table[name].tolist(), dtype[name].base)
+        values = table[name] if given else table[name].tolist()
+        column = _exactly(values, dtype[name].base)
+        refuse_masked(values, column.ndim)
+        # One value may stand for all of a field that is an array.
+        missing = range(table.ndim, table.ndim + records[name].ndim - column.ndim)
+        records[name] = np.expand_dims(column, tuple(missing))
     return records
 
 

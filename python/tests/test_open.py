@@ -5,6 +5,8 @@ import multiprocessing
 import operator
 import pickle
 import signal
+import subprocess
+import sys
 import time
 
 import ndnpy
@@ -196,3 +198,30 @@ def test_ctrl_c_stops_a_wait_for_a_server(server, shards):
         ndnpy.open([f"{server.url}/a.npy"] * shards, retries=0)
     assert server.answered == 0
     signal.signal(signal.SIGALRM, before)
+
+
+FORKS_WHILE_READING = """
+import os, resource, sys, threading
+import ndnpy, numpy as np
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+paths = [f"{sys.argv[1]}/{number}.npy" for number in range(40)]
+for number, path in enumerate(paths):
+    np.save(path, [[number]])
+x, rows = ndnpy.open(paths), np.arange(4000) % 40
+
+def read():
+    while True:
+        x[rows]
+
+for _ in range(3):
+    threading.Thread(target=read, daemon=True).start()
+for _ in range(200):
+    if os.fork() == 0:
+        os._exit(any(x[row, 0] != row for row in range(40)))
+    assert os.wait()[1] == 0
+os._exit(0)
+"""
+
+
+def test_a_child_gets_the_right_shards_while_threads_open_and_close_them(tmp_path):
+    subprocess.run([sys.executable, "-c", FORKS_WHILE_READING, tmp_path], check=True, timeout=120)

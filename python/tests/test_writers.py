@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import io
+import itertools
 import multiprocessing
 import operator
 import os
@@ -13,6 +14,7 @@ import sys
 import ml_dtypes
 import ndnpy
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -57,6 +59,7 @@ def test_generated_assignments_do_what_they_do_in_numpy(tmp_path, order):
         ("m8[s]", [datetime.timedelta(1), None]),
         ("M8[ns]", [datetime.date(2020, 1, 1), "NaT"]),
         ("M8[s]", "NaT"),
+        ("M8[us]", "1601-01-01T00:00:00.0000000"),
         ("V3", b"ab"),
         ("S3", "ab"),
         ([("a", "u8"), ("p", "f4", (2,)), ("r", "i1,M8[D]")], (2**63 + 1, [1, 2], (3, "2020"))),
@@ -78,6 +81,10 @@ def test_a_value_is_stored_in_the_file_s_dtype(tmp_path, dtype, value):
     + [("M8[ns]", "3000-01-01"), ("M8[D]", "2020-01-01T12:30"), ("V2", b"abcd")]
     + [("m8[s]", datetime.timedelta(milliseconds=1500)), ("i4", decimal.Decimal("1.5"))]
     + [("i1", ml_dtypes.bfloat16(300)), (ml_dtypes.int4, 100), (ml_dtypes.float8_e4m3fn, 1e6)]
+    + [("M8[ns]", "2500-01-01T00:00:00.000000001"), ("M8[us]", pd.Timestamp(1))]
+    + [("f8", decimal.Decimal("1e400")), ("f8", 2**70 + 1), ("m8[us]", datetime.timedelta.max)]
+    + [("i8", None), ("i8", np.timedelta64("NaT", "s")), ([("t", "m8[s]")], np.array(5, "m8[ns]"))]
+    + [([("a", "i4"), ("b", "i4")], [np.zeros((), [("b", "i4"), ("a", "i4")])[()]])]
     + [([("a", "i4"), ("b", "i4")], np.zeros((), [("b", "i4"), ("a", "i4")]))],
 )
 def test_a_value_that_does_not_fit_is_refused(tmp_path, dtype, value):
@@ -86,6 +93,55 @@ def test_a_value_that_does_not_fit_is_refused(tmp_path, dtype, value):
     with ndnpy.Appender(tmp_path / "log", (), dtype) as log, pytest.raises(ValueError):
         log.append(value)
     assert np.load(tmp_path / "log").shape == (0,)
+
+
+def stored(path, dtype, values):
+    """The bytes of the values in a file, or `None` if they are refused."""
+    try:
+        ndnpy.create(path, len(values), dtype)[:] = values
+    except ValueError:
+        return None
+    return np.load(path).tobytes()
+
+
+NUMBERS = [True, -1, 0.5, 2**53 + 1, 2**63 + 1, 2**70, np.float32(0.1), decimal.Decimal(3), None]
+TIMES = ["9999-12-31", "2020-01-01T00:00:00.123456000", np.datetime64("2500-01-01"), pd.NaT]
+TIMES += [np.datetime64(1, "ns"), pd.Timestamp(1), datetime.date(2020, 1, 1), None]
+
+
+@pytest.mark.parametrize(
+    "dtype, values",
+    [(dtype, NUMBERS) for dtype in ("f8", "i8", "u8")]
+    + [(dtype, TIMES) for dtype in ("M8[ns]", "M8[us]")]
+    + [("U2", ["a", "abc", None, b"b"])],
+)
+def test_a_value_is_stored_as_if_it_were_alone(tmp_path, dtype, values):
+    path = tmp_path / "a"
+    for pair in itertools.product(values, repeat=2):
+        alone = [stored(path, dtype, [value]) for value in pair]
+        wanted = None if None in alone else b"".join(alone)
+        assert stored(path, dtype, list(pair)) == wanted, pair
+        assert stored(path, dtype, np.array(pair, object)) == wanted, pair
+        assert stored(path, [("x", dtype)], [(value,) for value in pair]) == wanted, pair
+
+
+def test_times_keep_their_nanoseconds(tmp_path):
+    path, wanted = tmp_path / "a", np.array([999, 1001], "M8[ns]")
+    zoned = pd.DatetimeIndex(wanted, tz="UTC").tz_convert("Europe/Oslo")
+    for values in (zoned, list(zoned), list(wanted), wanted.astype(str)):
+        assert stored(path, "M8[ns]", values) == wanted.tobytes()
+    assert stored(path, "m8[ns]", [pd.Timedelta(999), pd.Timedelta(1001)]) == wanted.tobytes()
+    days = np.array(["2020-01-01", "NaT"], "M8[D]")
+    for row in ([days.astype("M8[ns]")], [days[0], pd.NaT]):
+        assert stored(path, [("t", "M8[D]", (2,))], [(row,)]) == days.tobytes()
+
+
+def test_columns_keep_their_digits_and_a_mask_in_a_record_is_refused(tmp_path):
+    ndnpy.create(tmp_path / "a", (1, 2), "i8")[:] = pd.DataFrame({"a": [2**53 + 1], "b": [1.0]})
+    assert np.load(tmp_path / "a").tolist() == [[2**53 + 1, 1]]
+    out = ndnpy.create(tmp_path / "a", 1, [("p", "f8", (2,))])
+    with pytest.raises(NotImplementedError, match="mask"):
+        out[:] = [(np.ma.array([1.0, 2.0], mask=[0, 1]),)]
 
 
 def test_processes_fill_one_file(tmp_path):

@@ -10,6 +10,7 @@ use super::open_file::OpenFile;
 use super::{FILE_COST, ReadAt};
 use crate::error::{Error, Hint, Result, error};
 use crate::sys::file::{SHARED_READS, open_file_limit};
+use crate::sys::forks::wait_for_forks;
 use crate::sys::{CacheLock, Stamp};
 
 /// Holds the file while it is open. A read keeps its own reference, so closing never disturbs one.
@@ -41,6 +42,7 @@ impl PooledFile {
 
     /// Keeps a handle that is already open on that version, so the first read need not open one.
     pub fn adopt(&self, file: File) -> Arc<OpenFile> {
+        wait_for_forks();
         let file = Arc::new(OpenFile::new(file));
         {
             let mut slot = self.slot.lock();

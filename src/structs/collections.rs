@@ -91,6 +91,11 @@ impl Node<'_> {
                     entries.push((T::read(self.take(&name, T::STORED))?, name));
                 }
             }
+        } else if self.inside.0.values().all(Item::has_names) {
+            // A dict of dicts is not flattened, so a slash is a part of its key.
+            for (name, item) in std::mem::take(&mut self.inside.0) {
+                entries.push((T::read(self.child(&name, Some(item)))?, name));
+            }
         }
         for name in self.inside.first_parts() {
             entries.push((T::read(self.take(&name, T::STORED))?, name));

@@ -22,6 +22,17 @@ pub(super) enum Item {
     Several,
 }
 
+impl Item {
+    /// Whether it is a Python value whose parts have names, as a dict's do.
+    pub fn has_names(&self) -> bool {
+        match self {
+            #[cfg(feature = "pickle")]
+            Self::Value(value) => has_names(value),
+            _ => false,
+        }
+    }
+}
+
 /// Items by their names, which may have slashes.
 #[derive(Default)]
 pub(super) struct Items(pub BTreeMap<String, Item>);
@@ -59,6 +70,17 @@ impl Items {
         Ok(())
     }
 
+    /// If `name` is a dict or the like, puts its parts in its place.
+    #[cfg(feature = "pickle")]
+    pub fn unfold(&mut self, name: &str) -> Result<()> {
+        if self.0.get(name).is_some_and(Item::has_names)
+            && let Some(Item::Value(value)) = self.0.remove(name)
+        {
+            self.add_parts(&format!("{name}/"), attributes_of(value)?)?;
+        }
+        Ok(())
+    }
+
     /// Takes out all that lies under `folder`, and names it from there.
     pub fn take_folder(&mut self, folder: &str) -> Self {
         // `0` is the character after `/`.
@@ -81,6 +103,18 @@ impl Items {
         parts.sort_unstable();
         parts.dedup();
         parts.into_iter().map(String::from).collect()
+    }
+}
+
+#[cfg(feature = "pickle")]
+pub(super) fn has_names(value: &Object) -> bool {
+    match value {
+        Object::Objects(items) => {
+            items.len() == 1 && matches!(items.first(), Some(Object::Record(_)))
+        }
+        Object::Record(_) => true,
+        Object::Instance(own) if !own.is_known() => true,
+        _ => value.as_dict().is_some(),
     }
 }
 

@@ -14,7 +14,10 @@ use crate::npy::read::Wanted;
 use crate::npy::{Dataset, FromNpy, Input, NpyReader};
 use crate::npz::NpzReader;
 #[cfg(feature = "pickle")]
-use {super::items::attributes_of, crate::pickle::Object};
+use {
+    super::items::{attributes_of, has_names},
+    crate::pickle::Object,
+};
 
 /// A struct may hold a `Vec` of itself, and then the file decides how deep the calls go.
 const MAX_DEPTH: usize = 128;
@@ -118,6 +121,19 @@ impl<'a> Node<'a> {
             return Err(error!(DType, "found {found}, which has none of the struct's fields")
                 .at(&self.place));
         };
+        // A key with a slash, such as `meta/llama`, puts a map's struct one level too deep.
+        let is_deeper = |name: &&String| {
+            name.rsplit_once('/').is_some_and(|(_, last)| self.absent.iter().any(|own| own == last))
+        };
+        if self.depth != 0
+            && self.inside.0.len() == before
+            && let Some(name) = self.inside.0.keys().find(is_deeper)
+        {
+            let name = self.whole_name(name);
+            let error =
+                error!(Name, "none of the struct's fields is here, but {name:?} lies deeper");
+            return Err(error.at(&self.place));
+        }
         let has_items = |name: &&String| self.inside.has(&format!("{name}/0"));
         match self.absent.iter().find(has_items) {
             Some(name) => Err(self.child(name, None).not_one_array("0")),
@@ -208,18 +224,12 @@ impl<'a> Node<'a> {
                     _ => None,
                 };
                 let value = attributes_of(value).map_err(|error| error.at(&self.place))?;
-                let has_names = match &value {
-                    Object::Objects(items) => {
-                        items.len() == 1 && matches!(items.first(), Some(Object::Record(_)))
-                    }
-                    _ if value.as_dict().is_some() || matches!(value, Object::Record(_)) => true,
-                    _ if value.as_slice().is_some() => false,
-                    _ => {
-                        let error =
-                            error!(DType, "found {}, wanted a dict or a list", shorten(value));
-                        return Err(error.at(&self.place));
-                    }
-                };
+                let has_names = has_names(&value);
+                if !has_names && value.as_slice().is_none() && !matches!(value, Object::Objects(_))
+                {
+                    let error = error!(DType, "found {}, wanted a dict or a list", shorten(value));
+                    return Err(error.at(&self.place));
+                }
                 self.inside.add_parts("", value).map_err(|error| error.at(&self.place))?;
                 return Ok((class, has_names));
             }
@@ -307,12 +317,12 @@ impl<'a> Node<'a> {
 }
 
 #[cfg(feature = "pickle")]
-fn unpickled<I: Input + ?Sized>(npy: Dataset<I>) -> Result<Item> {
+pub(super) fn unpickled<I: Input + ?Sized>(npy: Dataset<I>) -> Result<Item> {
     Ok(npy.keep_state(true).pickled_value()?.into())
 }
 
 #[cfg(not(feature = "pickle"))]
-fn unpickled<I: Input + ?Sized>(npy: Dataset<I>) -> Result<Item> {
+pub(super) fn unpickled<I: Input + ?Sized>(npy: Dataset<I>) -> Result<Item> {
     let error = error!(DType, "this holds pickled Python objects");
     Err(error.with_hint(crate::Hint::Feature("pickle")).at(&npy.query.place))
 }

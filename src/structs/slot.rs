@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use super::fields::{Attributes, Stored, WriteField};
+use super::items::{Item, Items};
+use super::node::unpickled;
 use crate::engine::WriteSettings;
 use crate::engine::plan::Stated;
 use crate::error::{Result, WriteNpzError, error};
@@ -16,6 +18,8 @@ pub struct Slot<'a> {
     archive: &'a mut Archive,
     /// In an update, the file names that were there before this value, and that it has not replaced.
     earlier: &'a mut BTreeSet<String>,
+    /// The values of the pickled dicts that structs are replacing, as far as no field has replaced them.
+    pickled: &'a mut Items,
     /// The whole name, unless this is the whole archive.
     name: Option<String>,
     settings: WriteSettings,
@@ -34,6 +38,7 @@ impl Slot<'_> {
             writer,
             archive,
             earlier,
+            pickled: &mut Items::default(),
             name: None,
             settings: WriteSettings::default(),
         })?)
@@ -67,6 +72,8 @@ impl Slot<'_> {
     ) -> Result<()> {
         self.check_is_no_pickle_above(&name)?;
         let file_name = format!("{name}.npy");
+        let keeps_others = stored == Stored::Struct && value.is_some();
+        self.unfold(&name, keeps_others).map_err(|error| self.archive.in_member(&name, error))?;
         let was_there = self.earlier.remove(&file_name);
         if value.is_none() || !stored.is_one_member() {
             if was_there {
@@ -83,6 +90,9 @@ impl Slot<'_> {
         let Some(value) = value else { return Ok(()) };
         let before = self.archive.added_count();
         write(value, self.named(name.clone(), settings))?;
+        if keeps_others {
+            self.keep_pickled(&name)?;
+        }
         // Without a member it would be missing. This is what NumPy saves for `[]`.
         if self.archive.added_count() == before {
             self.named(name, WriteSettings::default()).array(&[0.0f64; 0][..])?;
@@ -95,9 +105,48 @@ impl Slot<'_> {
             writer: self.writer,
             archive: self.archive,
             earlier: self.earlier,
+            pickled: self.pickled,
             name: Some(name),
             settings,
         }
+    }
+
+    /// Takes apart the pickled dicts that `name` lies in, and with `is_struct` the one that it replaces.
+    fn unfold(&mut self, name: &str, is_struct: bool) -> Result<()> {
+        for file_name in [format!("{name}.npy"), name.to_owned()].iter().filter(|_| is_struct) {
+            if let Some(path) = self.archive.path()
+                && self.earlier_dtype(file_name)?.is_some_and(|dtype| dtype.has_objects())
+            {
+                let item = unpickled(NpzReader::open(path)?.array(file_name)?)?;
+                self.pickled.0.insert(name.to_owned(), item);
+                break;
+            }
+        }
+        #[cfg(feature = "pickle")]
+        for end in
+            name.match_indices('/').map(|found| found.0).chain(is_struct.then_some(name.len()))
+        {
+            self.pickled.unfold(&name[..end])?;
+        }
+        self.pickled.0.remove(name);
+        Ok(())
+    }
+
+    /// Makes members of what a pickled dict held, and the struct that replaces it has no field for.
+    fn keep_pickled(&mut self, name: &str) -> Result<()> {
+        for (key, item) in self.pickled.take_folder(name).0 {
+            let name = format!("{name}/{key}");
+            let is_free = !self.earlier.contains(&format!("{name}.npy"));
+            match item {
+                Item::Array(array) if is_free => self.named(name, Default::default()).array(&array),
+                #[cfg(feature = "pickle")]
+                Item::Value(value) if is_free => self.named(name, Default::default()).array(&value),
+                _ => Err(self
+                    .archive
+                    .in_member(&name, error!(Name, "more than one value has this name"))),
+            }?;
+        }
+        Ok(())
     }
 
     /// The dtype of the array that the archive had under exactly this file name before the update.
@@ -125,6 +174,7 @@ impl Slot<'_> {
     }
 
     fn remove_under(&mut self, name: &str) -> Result<()> {
+        self.pickled.take_folder(name);
         // `0` is the character after `/`.
         let inside = self.earlier.range(format!("{name}/")..format!("{name}0"));
         for file_name in Vec::from_iter(inside.cloned()) {

@@ -8,6 +8,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
+use super::forks::generation;
+
 /// A mutex for what can be lost and made again. A child that was forked while it was locked finds
 /// it free, with the default value.
 #[derive(Default)]
@@ -61,30 +63,6 @@ impl<T: Default> CacheLock<T> {
         }
         self.state.store(ready, Release);
     }
-}
-
-/// A number that never changes within a process, and is higher in its forked children.
-#[cfg(all(unix, not(target_os = "emscripten")))]
-fn generation() -> usize {
-    use std::sync::atomic::AtomicBool;
-    use std::sync::atomic::Ordering::Relaxed;
-    static FORKS: AtomicUsize = AtomicUsize::new(0);
-    static IS_COUNTING: AtomicBool = AtomicBool::new(false);
-    extern "C" fn count() {
-        FORKS.fetch_add(1, Relaxed);
-    }
-    // A `Once` would itself be a lock. If two threads get here, each fork merely counts twice.
-    if !IS_COUNTING.load(Acquire) {
-        // SAFETY: the handler only changes an atomic, which is allowed in a forked child.
-        let status = unsafe { libc::pthread_atfork(None, None, Some(count)) };
-        IS_COUNTING.store(status == 0, Release);
-    }
-    FORKS.load(Relaxed)
-}
-
-#[cfg(not(all(unix, not(target_os = "emscripten"))))]
-fn generation() -> usize {
-    0
 }
 
 /// Whether `check` holds in a child that is forked while another thread has what `hold` returns.

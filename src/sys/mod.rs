@@ -7,6 +7,7 @@ mod cache_lock;
 mod copy;
 pub(crate) mod disk;
 pub(crate) mod file;
+pub(crate) mod forks;
 mod guarded_map;
 #[cfg(feature = "npz")]
 pub(crate) mod lent;

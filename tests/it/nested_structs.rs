@@ -346,6 +346,87 @@ fn an_update_keeps_what_a_struct_has_no_field_for_and_never_writes_into_a_pickle
     assert_eq!(read_npz::<_, Run>(&path).unwrap().scores, [("f1".into(), 1.0)].into());
 }
 
+fn dict<const N: usize>(entries: [(&str, Object); N]) -> Object {
+    Object::from_iter(entries)
+}
+
+#[test]
+fn an_update_keeps_the_keys_of_a_saved_dict_that_a_struct_has_no_field_for() {
+    #[derive(Npz)]
+    struct Inner {
+        rate: f64,
+    }
+    #[derive(Npz)]
+    struct Optimiser {
+        inner: Inner,
+        #[npy(rename = "decay/rate")]
+        decay: f64,
+        gone: Option<i64>,
+        scores: BTreeMap<String, i64>,
+    }
+    #[derive(Npz)]
+    struct Checkpoint {
+        opt: Optimiser,
+    }
+    let inner = || dict([("rate", 0.5.into()), ("step", 3.into())]);
+    let opt = dict([
+        ("momentum", AnyArray::new(&[1u8, 2]).unwrap().into()),
+        ("inner", inner()),
+        ("decay", inner()),
+        ("other", inner()),
+        ("gone", 1.into()),
+        ("scores", dict([("old", 1.into())])),
+    ]);
+    let folder = folder();
+    let path = folder.path().join("a.npz");
+    let mut npz = NpzWriter::create(&path).unwrap();
+    npz.add_array("opt", &opt).unwrap();
+    npz.finish().unwrap();
+
+    let scores = [("new".into(), 2)].into();
+    let opt = Optimiser { inner: Inner { rate: 1.0 }, decay: 2.0, gone: None, scores };
+    let mut npz = NpzWriter::update(&path).unwrap();
+    Checkpoint { opt }.to_npz(&mut npz).unwrap();
+    npz.finish().unwrap();
+
+    let npz = NpzReader::open(&path).unwrap().cast(Cast::Checked);
+    let numbers = [
+        ("inner/rate", 1),
+        ("inner/step", 3),
+        ("decay/rate", 2),
+        ("decay/step", 3),
+        ("scores/new", 2),
+    ];
+    for (name, wanted) in numbers {
+        assert_eq!(npz.read::<i64>(&format!("opt/{name}")).unwrap(), wanted, "{name}");
+    }
+    assert_eq!(npz.read::<Vec<u8>>("opt/momentum").unwrap(), [1, 2]);
+    assert_eq!(npz.array("opt/other").unwrap().read_object().unwrap(), inner());
+    assert_eq!(npz.len(), numbers.len() + 2);
+}
+
+#[test]
+fn a_key_with_a_slash_is_never_regrouped() {
+    #[derive(Npz, Debug, PartialEq)]
+    struct Model {
+        #[npy(default)]
+        rate: f64,
+    }
+    let folder = folder();
+    let path = folder.path().join("a.npy");
+    let rates = [("bert", 0.25), ("meta/llama", 0.5), ("meta/opt", 1.0)];
+    write_npy(&path, &dict(rates.map(|(key, rate)| (key, dict([("rate", rate.into())]))))).unwrap();
+    let models: BTreeMap<String, Model> = read_npz(&path).unwrap();
+    assert_eq!(models, rates.map(|(key, rate)| (key.to_owned(), Model { rate })).into());
+    let maps: BTreeMap<String, BTreeMap<String, f64>> = read_npz(&path).unwrap();
+    assert!(maps.len() == 3 && rates.iter().all(|&(key, rate)| maps[key]["rate"] == rate));
+
+    // As members, the names no longer say where a key ends.
+    let flat = archive(&BTreeMap::from(rates.map(|(key, rate)| (format!("{key}/rate"), rate))));
+    let outcome = from_bytes::<BTreeMap<String, Model>>(&flat);
+    assert_eq!(cause(outcome), (ErrorKind::Name, "meta".into()));
+}
+
 #[test]
 fn an_update_replaces_an_array_that_was_stored_without_a_suffix() {
     #[derive(Npz, Debug, PartialEq)]
