@@ -4,7 +4,7 @@
 
 use std::marker::PhantomData;
 
-use ndnpy::ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, RawArrayViewMut, ShapeBuilder};
+use ndnpy::ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, StrideShape};
 use pyo3::exceptions::PyValueError;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -41,18 +41,24 @@ impl<'py> Memory<'py> {
         if shape.contains(&0) {
             return Ok(fill(ArrayViewMutD::from_shape(shape, &mut []).map_err(too_large)?));
         }
-        // SAFETY: the items are apart, and the caller has the only reference to the array.
-        Ok(fill(unsafe { memory.raw_view().deref_into_view_mut() }))
+        let (layout, lowest) = memory.rising_layout();
+        // SAFETY: these are the array's own bytes, its items are apart, and the caller has the only reference.
+        Ok(fill(unsafe { ArrayViewMutD::from_shape_ptr(layout, lowest) }))
     }
 
     pub fn view(&self) -> PyResult<ArrayViewD<'_, u8>> {
-        let (shape, _) = self.axes();
+        let (shape, strides) = self.axes();
         if shape.contains(&0) {
             return ArrayViewD::from_shape(shape, &[]).map_err(too_large);
         }
+        let (layout, lowest) = self.rising_layout();
         // SAFETY: the memory lasts as long as `self`. As in NumPy's own calls that release the GIL, the
         // program must not write to an array while it is being saved.
-        Ok(unsafe { self.raw_view().deref_into_view() })
+        let mut view = unsafe { ArrayViewD::from_shape_ptr(layout, lowest) };
+        (0..shape.len())
+            .filter(|&axis| strides[axis] < 0)
+            .for_each(|axis| view.invert_axis(Axis(axis)));
+        Ok(view)
     }
 
     fn axes(&self) -> (Vec<usize>, Vec<isize>) {
@@ -62,22 +68,14 @@ impl<'py> Memory<'py> {
         (0..ndim as usize).map(axis).chain([(itemsize as usize, 1)]).unzip()
     }
 
-    /// The array must have some bytes.
-    fn raw_view(&self) -> RawArrayViewMut<u8, IxDyn> {
+    /// ndarray starts from the lowest address, with no negative stride. The array must have some bytes.
+    fn rising_layout(&self) -> (StrideShape<IxDyn>, *mut u8) {
         let (shape, strides) = self.axes();
-        // ndarray starts from the lowest address, and turns an axis round afterwards.
         let below =
             shape.iter().zip(&strides).map(|(&len, &stride)| (len as isize - 1) * stride.min(0));
         let lowest = self.buffer.buf.cast::<u8>().wrapping_offset(below.sum());
         let steps: Vec<usize> = strides.iter().map(|stride| stride.unsigned_abs()).collect();
-        // SAFETY: these are the array's own bytes, of which NumPy allows at most `isize::MAX`.
-        let mut view = unsafe {
-            RawArrayViewMut::from_shape_ptr(IxDyn(&shape).strides(IxDyn(&steps)), lowest)
-        };
-        (0..shape.len())
-            .filter(|&axis| strides[axis] < 0)
-            .for_each(|axis| view.invert_axis(Axis(axis)));
-        view
+        (IxDyn(&shape).strides(IxDyn(&steps)), lowest)
     }
 }
 
