@@ -70,12 +70,17 @@ impl Items {
         Ok(())
     }
 
-    /// If `name` is a dict or the like, puts its parts in its place.
+    /// If `name` is a dict or the like, puts its parts and its attributes in its place.
     #[cfg(feature = "pickle")]
     pub fn unfold(&mut self, name: &str) -> Result<()> {
         if self.0.get(name).is_some_and(Item::has_names)
             && let Some(Item::Value(value)) = self.0.remove(name)
         {
+            if let Object::Instance(own) = &value
+                && own.attributes != Object::None
+            {
+                self.add(format!("{name}/{}", tree::STATE), own.attributes.clone().into());
+            }
             self.add_parts(&format!("{name}/"), attributes_of(value)?)?;
         }
         Ok(())

@@ -406,6 +406,32 @@ fn an_update_keeps_the_keys_of_a_saved_dict_that_a_struct_has_no_field_for() {
 }
 
 #[test]
+fn an_update_keeps_the_attributes_of_a_saved_dict() {
+    #[derive(Npz)]
+    struct Inner {
+        rate: i64,
+    }
+    #[derive(Npz)]
+    struct Outer {
+        opt: Inner,
+    }
+    // `OrderedDict(rate=1)`, with the attribute `unit = 7`.
+    let pickle =
+        b"\x80\x02ccollections\nOrderedDict\n)RX\x04\0\0\0rateK\x01s}X\x04\0\0\0unitK\x07sb.";
+    let folder = folder();
+    let path = folder.path().join("a.npz");
+    let mut npz = NpzWriter::create(&path).unwrap();
+    npz.add_file("opt.npy", &[&saved(&dict([]))[..128], pickle].concat()[..]).unwrap();
+    npz.finish().unwrap();
+
+    let mut npz = NpzWriter::update(&path).unwrap();
+    Outer { opt: Inner { rate: 2 } }.to_npz(&mut npz).unwrap();
+    npz.finish().unwrap();
+    let all: BTreeMap<String, i64> = read_npz(&path).unwrap();
+    assert_eq!(all, [("opt/rate".into(), 2), ("opt/__state__/unit".into(), 7)].into());
+}
+
+#[test]
 fn a_key_with_a_slash_is_never_regrouped() {
     #[derive(Npz, Debug, PartialEq)]
     struct Model {
